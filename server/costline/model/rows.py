@@ -1,0 +1,94 @@
+"""The rows that every reader emits and the ledger stores, in file order.
+
+Rows are stored as arrays, so a new field goes last and needs a default. Times are Unix
+milliseconds, and 0 when the file gives none. No row holds conversation text.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Outcome = Literal["ok", "failed", "denied", "failedOrDenied"]
+
+# A reply is a point on the charts. A part is more of the reply before it, billed for another model.
+# The other kinds count in totals only.
+CallKind = Literal["reply", "part", "compaction", "side"]
+
+
+class Call(Struct, tag=0, array_like=True, gc=False):
+    """One usage record for one model. A later row with the same key revises it."""
+
+    key: str
+    time: int
+    model: str
+    input: int  # Uncached only.
+    output: int
+    cache_read: int
+    cache_write: int
+    cache_write_1h: int = 0  # Part of `cache_write`.
+    picodollars: int | None = None  # As the agent recorded it.
+    effort: str | None = None
+    tools: int = 0
+    began: int = 0  # When the message before the reply was written.
+    inherited: bool = False  # Copied from the session that paid for it.
+    provider: str | None = None  # Set when the table may price the call only if this is the model's vendor.
+    tier: str | None = None  # "fast", "priority", "flex" or whatever the agent wrote; None is standard.
+    window: int | None = None
+    partial: bool = False  # The real usage may be higher.
+    kind: CallKind = "reply"
+    count: int = 1  # Requests behind this record.
+    regional: bool = False
+    searches: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.output + self.cache_read + self.cache_write
+
+
+class Prompt(Struct, tag=1, array_like=True, gc=False):
+    """Something the user typed, or a subagent's task. Its words stay in the file, at `offset`."""
+
+    time: int
+    offset: int
+    inherited: bool = False
+    turn: str | None = None  # Shared by a chat's prompt and the subagent work that it caused.
+
+
+class Tool(Struct, tag=2, array_like=True, gc=False):
+    """A finished tool call of the reply before it."""
+
+    name: str
+    outcome: Outcome
+    size: int | None
+    time: int
+    inherited: bool = False
+
+
+class Jump(Struct, tag=3, array_like=True, gc=False):
+    """What follows continues from an earlier entry, or from nothing."""
+
+    to: str | None
+
+
+class Compaction(Struct, tag=4, array_like=True, gc=False):
+    """The context was summarised. `owed` says that a call of kind "compaction" should exist for it."""
+
+    owed: bool
+
+
+class Effort(Struct, tag=5, array_like=True, gc=False):
+    """The level for later replies on this branch that do not name their own."""
+
+    level: str
+
+
+class Claim(Struct, tag=6, array_like=True, gc=False):
+    """The agent's own inclusive total for the span from `start` to `end`."""
+
+    start: int
+    end: int
+    picodollars: int
+
+
+# A bare string is an entry id: it names the current place, for later jumps.
+Row = str | Call | Prompt | Tool | Jump | Compaction | Effort | Claim

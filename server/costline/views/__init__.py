@@ -1,0 +1,1 @@
+"""What clients see: wire structs, text, charts and HTML."""
