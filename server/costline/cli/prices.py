@@ -1,0 +1,21 @@
+"""`costline prices [MODEL]`."""
+
+import shutil
+
+from costline.cli.options import parser, print_json
+from costline.pricing.table import PriceTable
+from costline.settings.paths import prices_file
+from costline.views.prices import prices_view
+
+
+def run(arguments: list[str]) -> int:
+    command = parser("prices")
+    command.add_argument("model", nargs="?", metavar="MODEL", help="show this model id's history")
+    command.add_argument("--json", action="store_true", help="print the result of costline/prices")
+    options = command.parse_args(arguments)
+    prices = prices_view(PriceTable.load(prices_file()), options.model, shutil.get_terminal_size((120, 24)).columns)
+    if options.json:
+        print_json(prices)
+    else:
+        print(prices.text)
+    return 0
