@@ -1,0 +1,1 @@
+"""What tests and benchmarks share: a protocol client, the recordings and synthetic homes."""
