@@ -37,11 +37,12 @@ def billed(listed: dict[str, Decimal]) -> Fields:
 
 
 def multiplier(model: ModelInfo, tier: str, moment: datetime, long: bool = False) -> Decimal | None:
-    """What a tier multiplies every rate by, or None if it has no rates or scales them unevenly."""
+    """What a tier multiplies every rate by, or None if it has no rates or no one six-decimal number gives them."""
     context = next((variant.when for variant in model.price_variants or () if tier in variant.when.values()), None)
     standard, tiered = rates(model.get_prices(moment), long), rates(model.get_prices(moment, context), long)
     ratios = {tiered[name] / rate for name, rate in standard.items()}
-    return ratios.pop() if len(ratios) == 1 and ratios != {1} else None
+    times = ratios.pop()
+    return times if not ratios and times != 1 and times == round(times, 6) else None
 
 
 def noon(day: date) -> datetime:

@@ -3,6 +3,7 @@
 import textwrap
 import time
 from difflib import get_close_matches
+from itertools import takewhile
 from typing import Literal
 
 from costline.model.errors import UserError
@@ -38,6 +39,7 @@ class PeakHours(Wire):
 class Price(Wire):
     model: str
     since: str  # A UTC day, YYYY-MM-DD.
+    rates_since: str  # Earlier than `since` if only tiers or fees changed then.
     origin: Literal["bundled", "user"]
     providers: list[str] | None  # The Pi providers that it holds for; None is all.
     rates: Rates
@@ -87,13 +89,24 @@ def _rates(rates: entries.Rates) -> Rates:
     return Rates(rates.input / ONE, rates.output / ONE, rates.cache_read / ONE, rates.cache_write / ONE, hourly)
 
 
+def _rates_since(history: list[entries.Price], price: entries.Price) -> str:
+    def token_rates(other: entries.Price) -> object:
+        long = other.long_context
+        return other.rates, long and (long.above, long.rates)
+
+    earlier = reversed(history[: history.index(price) + 1])
+    return min(same.start for same in takewhile(lambda other: token_rates(other) == token_rates(price), earlier))
+
+
 def _price(table: PriceTable, model: str, price: entries.Price, day: str) -> Price:
-    long, peak, context = price.long_context, price.peak, table.entry("context", model)
+    entry, context = _entry(table, model), table.entry("context", model)
+    long, peak = price.long_context, price.peak
     return Price(
         model=model,
         since=price.start,
+        rates_since=_rates_since(entry.prices, price),
         origin="user" if table.is_overridden(model) else "bundled",
-        providers=_entry(table, model).providers,
+        providers=entry.providers,
         rates=_rates(price.rates),
         long_context=LongContext(long.above, _rates(long.rates), long.unpriced) if long else None,
         tiers={tier: times / ONE for tier, times in price.tiers.items()},
@@ -154,7 +167,7 @@ def _listing(table: PriceTable, prices: list[Price], width: int) -> list[str]:
         shown = [
             price for price in prices if price.origin == origin and (origin == "user" or "[1m]" not in price.model)
         ]
-        if rows := [row for price in shown for row in _rows(price.model, price, price.since)]:
+        if rows := [row for price in shown for row in _rows(price.model, price, price.rates_since)]:
             grid = _grid(["model", *_COLUMNS, "since"], rows, width)
             lines += [*_wrap(_source(table, origin), width), *(line for row in grid for line in row), ""]
     more = "`costline prices MODEL` adds history, tiers, fees and the window, and knows Claude's [1m] ids."

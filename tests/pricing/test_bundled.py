@@ -1,0 +1,44 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from costline.pricing import overrides
+from costline.pricing.bundled import FILE, Bundled
+from tests.pricing.samples import MILLION, at, load, usd
+
+
+def test_a_look_up_finds_for_every_id_what_the_strict_parser_reads():
+    bundled, parsed = Bundled(), overrides.parse(FILE, overrides.read(FILE))
+    assert len(parsed) > 200
+    assert {key: bundled.find(*key) for key in parsed} == parsed
+
+
+def test_every_bundled_price_names_its_source_and_its_providers():
+    text = Path(FILE).read_text(encoding="utf-8")
+    assert text.count("[[model.price]]\n") == text.count("[[model.price]]\n# https://")
+    assert all(entry.providers for entry in Bundled().entries("model"))
+    assert "The MIT License" in text
+
+
+@pytest.mark.parametrize(
+    ("model", "released", "rate"), [("claude-sonnet-4-6", "2026-02-17", 15), ("gpt-5.3-codex", "2026-02-05", 14)]
+)
+def test_a_model_is_priced_on_every_day_from_its_release(home, model, released, rate):
+    table, first = load(home), at(released)
+    assert usd(table, model, first - 1, output=MILLION) is None
+    assert {usd(table, model, first + day * 86_400_000, output=MILLION) for day in range(500)} == {rate}
+
+
+def test_pricing_a_call_imports_nothing_heavy(home):
+    script = """
+import sys
+from costline.model.rows import Call
+before = set(sys.modules)
+from costline.pricing.table import PriceTable
+assert PriceTable.load("missing.toml").tariff(Call("key", 1798890000000, "gpt-5.5", 1, 1, 1, 1))
+print(*(name for name in set(sys.modules) - before if not name.startswith("costline")))
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=home, capture_output=True, text=True, check=True)
+    assert set(done.stdout.split()) <= {"binascii"}

@@ -1,0 +1,108 @@
+import os
+import sys
+
+import pytest
+
+from costline.model.errors import UserError
+from tests.pricing.samples import ACME, MILLION, at, load, usd
+
+OWN_SONNET = ACME.split("[[context]]")[0].replace('"acme-large", "acme-large[1m]"', '"claude-sonnet-4-6"')
+
+
+def test_an_override_replaces_the_whole_history_of_its_ids_and_nothing_else(home):
+    table = load(home, OWN_SONNET)
+    assert usd(table, "claude-sonnet-4-6", output=MILLION) == 10
+    assert usd(table, "claude-sonnet-4-6", "2026-02-20", output=MILLION) is None
+    assert usd(table, "claude-sonnet-4-6[1m]", output=MILLION) == 15
+    assert table.window("claude-sonnet-4-6", at("2026-03-01")) == 200_000
+
+
+def test_a_window_is_overridden_apart_from_the_price(home):
+    table = load(home, "[[context]]" + ACME.split("[[context]]")[1].replace("acme-large", "claude-haiku-4-5"))
+    assert table.window("claude-haiku-4-5", at("2026-03-01")) == MILLION
+    assert usd(table, "claude-haiku-4-5", output=MILLION) == 5
+
+
+def test_a_model_of_the_users_own_is_priced_for_any_provider(home):
+    assert usd(load(home, ACME), "acme-large", output=MILLION, provider="local") == 10
+
+
+def test_overriding_a_vendors_model_does_not_price_its_local_copies(home):
+    table = load(home, OWN_SONNET)
+    assert usd(table, "claude-sonnet-4-6", output=MILLION, provider="anthropic") == 10
+    assert usd(table, "claude-sonnet-4-6", output=MILLION, provider="ollama") is None
+
+
+def test_an_entry_that_names_providers_holds_for_just_those(home):
+    table = load(home, OWN_SONNET.replace("ids =", 'providers = ["proxy"]\nids ='))
+    costs = [usd(table, "claude-sonnet-4-6", output=MILLION, provider=name) for name in ("proxy", "anthropic", None)]
+    assert costs == [10, None, 10]
+
+
+def test_six_decimals_are_exact(home):
+    table = load(home, ACME.replace("output = 10.00", "output = 1_000.000001"))
+    assert usd(table, "acme-large", output=10**12) == 1_000_000_001
+
+
+def test_the_fingerprint_follows_content_and_not_how_it_was_saved(home):
+    missing, clean = load(home).fingerprint, load(home, ACME).fingerprint
+    windows = load(home, "\ufeff" + ACME.replace("\n", "\r\n"))
+    assert usd(windows, "acme-large", output=MILLION) == 10
+    assert windows.fingerprint == clean
+    assert load(home, "").fingerprint == missing
+    assert len({missing, clean, load(home, ACME.replace("10.00", "11.00")).fingerprint}) == 3
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "where", "problem"),
+    [
+        ("input = 2.00", "inptu = 2.00", "line 5: model.price.inptu", "unknown key"),
+        ("[[context", "[[contexts", "line 18: contexts", "unknown key"),
+        ("output = 10.00\n", "", "line 3: model.price.output", "missing"),
+        ("output = 15.00\n", "", "line 11: model.price.long_context.output", "missing"),
+        *(
+            ("input = 4.00", f"input = {rate}", "line 13: model.price.long_context.input", "USD per million tokens")
+            for rate in ("-1", "-0.5", '"4"', "4e0", "inf", "nan", "0.0000001", "true", "[4]", "99999")
+        ),
+        ("2026-03-01\ninput", "2026-03-01T00:00:00Z\ninput", "line 4: model.price.from", "a day such as"),
+        ("2026-03-01\ninput", '"2026-03-01"\ninput', "line 4: model.price.from", "no quotes"),
+        (
+            "000_000\n",
+            "000\n[[context.window]]\nfrom = 2026-03-01\ntokens = 1",
+            "line 24: context.window.from",
+            "after",
+        ),
+        ('"acme-large[1m]"', '""', "line 2: model.ids", "a list of ids"),
+        ('"acme-large[1m]"', '"acme "', "line 2: model.ids", "no space"),
+        ('"acme-large[1m]"', '"\\u001b[2J"', "line 2: model.ids", "a list of ids"),
+        ('"acme-large[1m]"', '"acme-large"', "line 2: model.ids", "each id once"),
+        ("[[context]]\n", ACME.split("[[context]]")[0] + "[[context]]\n", "line 19: model.ids", "each id once"),
+        ("[[model.price]]", "[model.price]", "line 3: model.price", "[[model.price]] tables"),
+        ("1_000_000", "0", "line 22: context.window.tokens", "1 or more"),
+        ("200_000", "2.5", "line 12: model.price.long_context.above", "whole number"),
+        ("input = 2.00", "input = $2", "line 5", "not valid TOML"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_name_line_key_and_what_was_expected(home, old, new, where, problem):
+    with pytest.raises(UserError) as refusal:
+        load(home, ACME.replace(old, new))
+    message = str(refusal.value)
+    assert message.startswith(str(home / "prices.toml"))
+    assert where in message
+    assert problem in message
+    assert message.isprintable()
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"), [(ACME.encode("utf-16"), "UTF-8"), (b"\n" * (2**20 + 1), "1 MiB")], ids=["utf-16", "large"]
+)
+def test_a_file_that_is_not_short_utf8_text_is_refused(home, content, problem):
+    with pytest.raises(UserError, match=problem):
+        load(home, content)
+
+
+@pytest.mark.parametrize("make", [os.mkdir] if sys.platform == "win32" else [os.mkdir, os.mkfifo])
+def test_a_folder_or_a_named_pipe_is_refused_without_waiting(home, make):
+    make(home / "prices.toml")
+    with pytest.raises(UserError, match=r"prices\.toml"):
+        load(home)
