@@ -83,10 +83,9 @@ class Effort(Struct, tag=5, array_like=True, gc=False):
 
 
 class Claim(Struct, tag=6, array_like=True, gc=False):
-    """The agent's own inclusive total for the span from `start` to `end`."""
+    """The agent's own inclusive total from `start` up to this row."""
 
     start: int
-    end: int
     picodollars: int
 
 

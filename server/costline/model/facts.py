@@ -1,0 +1,73 @@
+"""What is known about one file. These shapes are stored in the ledger and outlive the file and its reader."""
+
+from msgspec import Struct
+
+from costline.model.sums import Sums
+
+MAIN = ""  # The strand of a file's own session. Other strands are sessions that it speaks for.
+
+
+class Head(Struct, array_like=True, gc=False):
+    """What a file's opening lines say: enough to decide whether to read the rest."""
+
+    id: str
+    parent: str | None
+    cwd: str | None
+
+
+class Link(Struct, array_like=True, gc=False):
+    """A child that a file mentions."""
+
+    run: str
+    index: int
+    name: str | None = None
+    file: str | None = None  # The child's own session file.
+    status: str | None = None  # A file that will say more about the run.
+    artifacts: str | None = None  # The folder that holds copies of its replies.
+    via: str | None = None  # For a grandchild, the key of the link to its parent.
+    started: bool = True  # False if this may be no session at all, only a container of runs.
+
+    @property
+    def key(self) -> str:
+        return f"{self.run}:{self.index}"
+
+
+class Reading(Struct, array_like=True, gc=False):
+    """The level of one plan window, as reported."""
+
+    limit: str | None  # None for the account's main limit.
+    minutes: int
+    percent: float
+    resets_at: int | None
+    observed_at: int
+
+
+class Facts(Struct, omit_defaults=True, gc=False):
+    """A reader's findings about a file's place among others. Only that agent's linker interprets them."""
+
+    id: str | None = None
+    parent: str | None = None
+    cwd: str | None = None
+    started: int = 0
+    role: str | None = None  # The kind of subagent, as the agent names it.
+    title: int | None = None  # The offset of the line that holds it.
+    source: str | None = None  # Names a session whose calls this file may repeat without marking them.
+    base: tuple[str, int] | None = None  # The file whose history this one continues, and where that ends.
+    marks: tuple[str, ...] = ()  # Ids by which other files refer to this one.
+    links: dict[str, Link] | None = None
+    readings: dict[str, list[Reading]] | None = None
+
+
+class SessionFile(Struct, array_like=True, gc=False):
+    facts: Facts
+    sums: dict[str, Sums]  # By strand.
+    skipped: int = 0  # Lines that could not be read, or not in full.
+    first_skipped: int = 0  # A line number.
+    born: int = 0  # Nanoseconds; set only where it tells a copy from its original.
+    # Not stored:
+    path: str = ""
+    gone: bool = False
+    problem: str | None = None  # Why it cannot be read now.
+
+    def calls(self, strand: str = MAIN) -> int:
+        return self.sums[strand].total.calls if strand in self.sums else 0

@@ -1,0 +1,158 @@
+"""One strand in full: its calls on their branches, the spend of each prompt, and its tool results."""
+
+from collections.abc import Iterable
+from sys import intern
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from costline.model.rows import Call, Compaction, Effort, Jump, Prompt, Row, Tool
+from costline.model.spend import Spend
+from costline.model.sums import Fill, Price, fill_of, supersedes
+
+
+class Place(NamedTuple):
+    """What holds at one entry, along the branch that leads to it."""
+
+    step: int = -1
+    prompt: int = 0
+    effort: str | None = None
+    compacted: bool = False
+
+
+class Step(Struct, gc=False):
+    call: Call
+    cost: int | None
+    after: Place
+    ended: int  # Its last tool result, if it has any.
+    parts: tuple[int, ...] = ()  # Steps billed as part of this one.
+
+
+class Turn(Struct, gc=False):
+    """A prompt and what the strand itself spent on it."""
+
+    prompt: Prompt | None
+    spend: Spend
+
+
+class ToolCount(Struct, gc=False):
+    finished: int = 0
+    failed: int = 0
+    denied: int = 0
+    doubtful: int = 0  # Failures that may have been denials.
+    size: int = 0
+    sized: int = 0
+
+    def add(self, other: "ToolCount") -> None:
+        for name in self.__struct_fields__:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+
+
+class History:
+    def __init__(self, price: Price) -> None:
+        self.steps: list[Step] = []
+        self.turns = [Turn(None, Spend())]  # Turn 0 holds calls before the first prompt.
+        self.tools: dict[str, ToolCount] = {}
+        self.places: dict[str, Place] = {}
+        self.tip = Place()
+        self.version = 0
+        self.revised: list[int] = []  # Steps that changed when they were no longer the last.
+        self._by_key: dict[str, int] = {}
+        self._price = price
+
+    def add(self, rows: Iterable[Row]) -> None:
+        self.version += 1
+        for row in rows:
+            if type(row) is str:
+                self.places[row] = self.tip
+            elif type(row) is Call:
+                self._add_call(row)
+            elif type(row) is Tool:
+                self._add_tool(row)
+            elif type(row) is Prompt:
+                self.tip = self.tip._replace(prompt=len(self.turns))
+                self.turns.append(Turn(row, Spend()))
+            elif type(row) is Jump:
+                # An unknown entry was most likely on a skipped line, just before this one.
+                self.tip = Place() if row.to is None else self.places.get(row.to, self.tip)
+            elif type(row) is Compaction:
+                self.tip = self.tip._replace(compacted=True)
+            elif type(row) is Effort:
+                self.tip = self.tip._replace(effort=row.level)
+
+    def _add_call(self, call: Call) -> None:
+        # Decoding gives every row its own copy of these few strings.
+        call.model = intern(call.model)
+        call.effort = call.effort and intern(call.effort)
+        call.provider = call.provider and intern(call.provider)
+        index = self._by_key.setdefault(call.key, len(self.steps))
+        if index < len(self.steps):
+            step = self.steps[index]
+            if not supersedes(call, step.call) or call.inherited > step.call.inherited:
+                return
+            self._count(step, -1)
+            step.call, step.cost, step.ended = call, self._price(call), max(step.ended, call.time)
+            self._touch(step.after.step if call.kind == "part" else index)
+        else:
+            tip = self.tip
+            self.steps.append(step := Step(call, self._price(call), tip, call.time))
+            if call.kind == "reply":
+                self.tip = Place(index, tip.prompt, tip.effort)
+            elif call.kind == "part" and tip.step >= 0:
+                self.steps[tip.step].parts += (index,)
+                self._touch(tip.step)
+        self._count(step, 1)
+
+    def _count(self, step: Step, sign: int) -> None:
+        if not step.call.inherited:
+            self.turns[step.after.prompt].spend.add_call(step.call, step.cost, sign)
+
+    def _touch(self, index: int) -> None:
+        if index < len(self.steps) - 1:
+            self.revised.append(max(index, 0))
+
+    def _add_tool(self, tool: Tool) -> None:
+        inherited = tool.inherited
+        if self.tip.step >= 0:
+            step = self.steps[self.tip.step]
+            inherited = inherited or step.call.inherited
+            if step.call.tools and step.after.prompt == self.tip.prompt and tool.time > step.ended:
+                step.ended = tool.time
+                self._touch(self.tip.step)
+        if inherited:
+            return
+        count = self.tools.get(tool.name) or self.tools.setdefault(tool.name, ToolCount())
+        count.finished += 1
+        count.failed += tool.outcome in ("failed", "failedOrDenied")
+        count.denied += tool.outcome == "denied"
+        count.doubtful += tool.outcome == "failedOrDenied"
+        if tool.size is not None:
+            count.size += tool.size
+            count.sized += 1
+
+    def place_of(self, entry: str) -> Place:
+        """Readers may keep only the end of a long id. An empty one is the place before any entry."""
+        known = (self.places[entry[start:]] for start in range(len(entry)) if entry[start:] in self.places)
+        return next(known, self.tip) if entry else Place()
+
+    def fill(self, place: Place) -> Fill | None:
+        compacted = place.compacted
+        while place.step >= 0:
+            step = self.steps[place.step]
+            if step.call.kind == "reply":
+                fill = fill_of(step.call)
+                fill.effort = fill.effort or step.after.effort
+                fill.tokens = None if compacted else fill.tokens
+                return fill
+            place = step.after
+        return None
+
+    def place_before(self, end: int) -> Place:
+        """For entries whose ids are their positions: the last place before position `end`."""
+        return self.places.get(str(max((n for n in map(int, self.places) if n < end), default=-1)), Place())
+
+    def spend_of(self, step: Step) -> Spend:
+        spend = Spend()
+        for part in (step, *(self.steps[index] for index in step.parts)):
+            spend.add_call(part.call, part.cost)
+        return spend

@@ -1,0 +1,82 @@
+"""Sessions, and the trees that they form."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from costline.model.facts import MAIN, SessionFile
+
+
+class Part(NamedTuple):
+    """One session's rows within one file."""
+
+    file: SessionFile
+    strand: str = MAIN
+
+
+class Node(Struct, eq=False):
+    """A session, as an agent's linker describes it."""
+
+    id: str
+    parent: str | None
+    parts: list[Part]  # Its spend. Where two parts hold the same call, the earlier owns it.
+    main: Part | None  # The part that holds its current branch.
+    path: str
+    started: int = 0
+    name: str | None = None
+    titled: SessionFile | None = None  # The file whose `facts.title` names it.
+    bases: tuple[tuple[Part, int], ...] = ()  # Earlier history on its branch, oldest first, and where each ends.
+    owners: tuple[Part, ...] = ()  # Other sessions' parts, whose calls it does not pay for again.
+    doubt: str | None = None  # Why its figures are a lower bound.
+    optional: bool = False  # It is a subagent only once it has spent something.
+    depth: int = 0
+
+    @property
+    def gone(self) -> bool:
+        return bool(self.parts) and all(part.file.gone for part in self.parts)
+
+
+def best_first(copies: list[SessionFile]) -> list[SessionFile]:
+    """Copies of one file, starting with the one to follow."""
+    if len(copies) == 1:
+        return copies
+    return sorted(copies, key=lambda file: (file.gone, -file.calls(), file.path))
+
+
+def forest(nodes: Iterable[Node]) -> list[list[Node]]:
+    """Each tree as a depth-first list. A session with no known parent is a root, as is the oldest in a cycle."""
+    by_id = {node.id: node for node in sorted(nodes, key=lambda node: (node.started, node.id))}
+    children: dict[str, list[Node]] = {}
+    roots = []
+    for node in by_id.values():
+        if node.parent is not None and node.parent in by_id:
+            children.setdefault(node.parent, []).append(node)
+        else:
+            roots.append(node)
+    trees = [_walk(root, children) for root in roots]
+    while children:
+        root = _oldest_in_cycle(by_id[next(iter(children))], by_id)
+        children[root.parent or ""].remove(root)
+        trees.append(_walk(root, children))
+    return trees
+
+
+def _oldest_in_cycle(node: Node, by_id: dict[str, Node]) -> Node:
+    trail: dict[str, Node] = {}
+    while node.id not in trail:
+        trail[node.id] = node
+        node = by_id[node.parent or ""]
+    cycle = list(trail.values())[list(trail).index(node.id) :]
+    return min(cycle, key=lambda member: (member.started, member.id))
+
+
+def _walk(root: Node, children: dict[str, list[Node]]) -> list[Node]:
+    root.parent = None
+    tree, stack = [], [root]
+    while stack:
+        tree.append(node := stack.pop())
+        for child in reversed(children.pop(node.id, ())):
+            child.depth = node.depth + 1
+            stack.append(child)
+    return tree

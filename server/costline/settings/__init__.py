@@ -1,0 +1,1 @@
+"""Where costline keeps its own files, and what the user has configured."""

@@ -1,0 +1,48 @@
+import os
+
+
+def home(*parts: str) -> str:
+    return os.path.join(os.path.expanduser("~"), *parts)
+
+
+def from_environment(variable: str) -> str | None:
+    value = os.environ.get(variable)
+    return os.path.expanduser(value) if value else None
+
+
+def _base(variable: str, *default: str) -> str:
+    # The XDG specification says to ignore a relative path.
+    value = os.environ.get(variable, "")
+    return os.path.join(value if os.path.isabs(value) else home(*default), "costline")
+
+
+def config_dir() -> str:
+    return _base("XDG_CONFIG_HOME", ".config")
+
+
+def state_dir() -> str:
+    return _base("XDG_STATE_HOME", ".local", "state")
+
+
+def config_file() -> str:
+    return os.path.join(config_dir(), "config.toml")
+
+
+def prices_file() -> str:
+    return os.path.join(config_dir(), "prices.toml")
+
+
+def is_within(path: str, folder: str) -> bool:
+    path, folder = os.path.normcase(path), os.path.normcase(folder)
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def up_to_repository(folder: str) -> list[str]:
+    """The folder and those above it, as far as its repository's root. Outside a repository, the folder alone."""
+    folders = [folder]
+    while not os.path.exists(os.path.join(folders[-1], ".git")):
+        parent = os.path.dirname(folders[-1])
+        if parent == folders[-1]:
+            return [folder]
+        folders.append(parent)
+    return folders
