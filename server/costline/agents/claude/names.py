@@ -1,0 +1,40 @@
+"""What the paths of Claude Code's files say."""
+
+import os
+from typing import Literal
+
+Kind = Literal["chat", "subagent", "meta", "record"]
+
+RECORD = "calls.jsonl.record"
+ANCHOR = "@"  # Begins a mark that names a line where a copy of the chat could start.
+
+_SUBAGENTS = f"{os.sep}subagents{os.sep}"
+
+
+def kind_of(path: str) -> Kind:
+    name = path.rpartition(os.sep)[2]
+    if name.startswith("agent-"):
+        return "meta" if name.endswith(".meta.json") else "subagent"
+    return "record" if name == RECORD else "chat"
+
+
+def chat_path(path: str) -> str | None:
+    """The chat file that a file belongs to. None for a subagent that lies beside its chat, as they once did."""
+    kind = kind_of(path)
+    if kind == "chat":
+        return path
+    stem, found, _ = path.rpartition(_SUBAGENTS)
+    return stem + ".jsonl" if found else None
+
+
+def session_id(path: str) -> str | None:
+    name = (chat_path(path) or "").rpartition(os.sep)[2].removesuffix(".jsonl")
+    return name if len(name) == 36 and name.count("-") == 4 else None
+
+
+def agent_id(path: str) -> str:
+    return path.rpartition(os.sep)[2].removeprefix("agent-").removesuffix(".jsonl").removesuffix(".meta.json")
+
+
+def project_name(cwd: str) -> str:
+    return "".join(character if character.isascii() and character.isalnum() else "-" for character in cwd)

@@ -1,0 +1,24 @@
+"""What Codex's ids and file names say."""
+
+import os
+
+UNKNOWN_PARENT = "?"
+
+_UUID = 36
+
+
+def is_uuid7(text: str) -> bool:
+    return len(text) == _UUID and text[13:15] == "-7"
+
+
+def is_younger(one: str, other: str) -> bool:
+    """Whether one id was made no earlier than another. True unless both are UUIDv7, which begin with their time."""
+    return one[:13] >= other[:13] or not (is_uuid7(one) and is_uuid7(other))
+
+
+def ids_in(path: str) -> tuple[str, str]:
+    """The thread id and the rollout id, which differ only after a revert. Empty if the name has none."""
+    name = path.rpartition(os.sep)[2].partition(".jsonl")[0]
+    first, _, second = name.partition("_")
+    thread = first[-_UUID:] if name.startswith("rollout-") and first[-_UUID:].count("-") == 4 else ""
+    return thread, second or thread

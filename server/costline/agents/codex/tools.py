@@ -1,0 +1,25 @@
+"""Tells how a Codex tool call ended, which is often only in its output."""
+
+import re
+
+from msgspec import Raw
+
+from costline.model.rows import Outcome
+
+_DENIALS = (b"rejected by user", b"rejected due to unacceptable risk", b"blocked by PreToolUse hook")
+_EXIT_CODE = rb'(?:Process exited with code |Exit code: |"metadata\\": ?\{\\"exit_code\\": ?)(-?\d{1,9})'
+
+
+def outcome_of(name: str, output: Raw, commands: Outcome) -> Outcome:
+    """`commands` is the worst end among the commands that the call ran, where the file lists them."""
+    if commands != "ok":
+        return commands
+    text = memoryview(output)
+    if name == "exec" and b"Script completed" in bytes(text[:64]):
+        return "ok"
+    opening = bytes(text[:400])
+    if name != "exec" and (code := re.search(_EXIT_CODE, opening) or re.search(_EXIT_CODE, bytes(text[-120:]))):
+        return "failed" if int(code[1]) else "ok"
+    if any(words in opening for words in _DENIALS):
+        return "denied"
+    return "failed" if b"Script failed" in opening[:64] else "ok"

@@ -1,0 +1,1 @@
+"""Pi, with the pi-subagents extension or the bundled example one."""

@@ -1,0 +1,150 @@
+"""Where Pi's files lie."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from costline.agents.agent import Agent, Survey, TableWindow
+from costline.agents.pi.linking import Child, Family
+from costline.agents.pi.names import ARTIFACTS, artifact_link, kind_of, run_of, tail
+from costline.agents.pi.settings import ModelWindows, session_dir, subagent_session_dir
+from costline.model.facts import SessionFile
+from costline.model.sums import Fill
+from costline.model.tree import Node
+from costline.settings.paths import from_environment, home
+
+if TYPE_CHECKING:
+    from costline.agents.reader import Reader
+
+
+class Layout(Agent):
+    name = "pi"
+    version = 1
+    subfolders = ("sessions",)
+
+    def default_homes(self) -> list[str]:
+        return [from_environment("PI_CODING_AGENT_DIR") or home(".pi", "agent")]
+
+    def other_roots(self) -> list[str]:
+        chats = from_environment("PI_CODING_AGENT_SESSION_DIR") or session_dir(self.homes[0])
+        return [folder for folder in (chats, self._subagent_dir) if folder]
+
+    @cached_property
+    def _subagent_dir(self) -> str | None:
+        return subagent_session_dir(self.homes[0])
+
+    @cached_property
+    def _windows(self) -> ModelWindows:
+        return ModelWindows(self.homes[0])
+
+    def cover(self, folder: str) -> str | None:
+        runs = re.match(r".*?[/\\](async-subagent-runs|run-\d+)(?=[/\\]|$)", folder)
+        return super().cover(folder) or (runs[0] if runs else None)
+
+    def wants(self, name: str) -> bool:
+        return name.endswith((".jsonl", "_meta.json"))
+
+    def recognises(self, opening: list[dict[str, Any]]) -> bool:
+        return opening[0].get("type") == "session"
+
+    def reader(self, path: str) -> "type[Reader[Any]]":
+        kind = kind_of(path)
+        if kind == "session":
+            from costline.agents.pi.session import SessionReader
+
+            return SessionReader
+        from costline.agents.pi import artifacts
+
+        if kind == "transcript":
+            return artifacts.TranscriptReader
+        return artifacts.MetaReader if kind == "meta" else artifacts.StatusReader
+
+    def id_in_name(self, path: str) -> str | None:
+        found = re.search(r"\dZ_([^/\\]+)\.jsonl$", path)
+        return found[1] if found else None
+
+    def may_be_chat(self, path: str) -> bool:
+        return kind_of(path) == "session" and not run_of(path)
+
+    def read_by_default(self, path: str) -> bool:
+        return kind_of(path) != "transcript"
+
+    def related(self, seed: str, files: dict[str, SessionFile], survey: Survey) -> Iterator[str]:
+        sessions = {path: file for path, file in files.items() if kind_of(path) == "session" and file.facts.id}
+        for path in (seed, *sessions):
+            yield from self._ancestors(path, files.get(path), survey, search=path == seed)
+        stems = {path.removesuffix(".jsonl") for path in (seed, *sessions)}
+        outermost = ""
+        for stem in sorted(stem + os.sep for stem in stems):
+            if not (outermost and stem.startswith(outermost)):
+                outermost = stem
+                yield from filter(self.read_by_default, survey.files(stem[:-1], deep=True))
+        yield from self._by_header(seed, sessions, survey)
+
+    def _ancestors(self, path: str, file: SessionFile | None, survey: Survey, search: bool) -> Iterator[str]:
+        folder = os.path.dirname(path)
+        while search and folder != os.path.dirname(folder):
+            if survey.exists(folder + ".jsonl"):
+                yield folder + ".jsonl"
+            folder = os.path.dirname(folder)
+        if file and file.facts.parent:
+            parent, beside = file.facts.parent, os.path.join(os.path.dirname(path), tail(file.facts.parent))
+            # Every subagent is given a name, so an unnamed fork is the user's and its source can stay unread.
+            if file.facts.role or file.facts.title is not None or run_of(path):
+                yield beside if survey.exists(beside) else parent
+
+    def _by_header(self, seed: str, sessions: dict[str, SessionFile], survey: Survey) -> Iterator[str]:
+        """Files outside the tree's own folders whose headers point into it."""
+        tails, ids = set(map(tail, sessions)), {file.facts.id for file in sessions.values()}
+        oldest = min(map(os.path.basename, (seed, *sessions)))
+        candidates = []
+        for folder in {os.path.dirname(path) for path in (seed, *sessions) if not run_of(path)}:
+            # Names begin with the time of creation, and a child is younger than its parent.
+            candidates += [
+                path
+                for path in survey.files(folder)
+                if not (self.id_in_name(path) and self.id_in_name(oldest)) or os.path.basename(path) > oldest
+            ]
+            candidates += survey.files(os.path.join(folder, ARTIFACTS))
+        if self._subagent_dir:
+            candidates += survey.files(self._subagent_dir, deep=True)
+        for path in filter(self.read_by_default, candidates):
+            head = None if path in sessions else survey.head(path)
+            if head and head.parent and (head.parent in ids or tail(head.parent) in tails):
+                yield path
+
+    def named(self, files: dict[str, SessionFile], survey: Survey) -> Iterator[str]:
+        if not any(file.facts.links or kind_of(path) == "meta" for path, file in files.items()):
+            return
+        family = Family(files)
+        runs: dict[str, set[str]] = {}
+        for child in family.children.values():
+            link, session = child.link, family.session_of(child.link)
+            # A finished run of several steps is listed in full only by its status file.
+            if link.status:
+                yield link.status
+            if session is None:
+                if link.file:
+                    yield link.file
+                for folder in self._artifact_folders(child, family):
+                    runs.setdefault(folder, set()).add(link.run)
+        for folder, wanted in runs.items():
+            artifacts = (path for path in survey.files(folder) if kind_of(path) != "session")
+            yield from (path for path in artifacts if artifact_link(path).run in wanted)
+
+    def _artifact_folders(self, child: Child, family: Family) -> Iterable[str]:
+        owner = family.sessions[child.owner][0]
+        folders = [os.path.join(os.path.dirname(owner.path), ARTIFACTS), child.link.artifacts]
+        if cwd := owner.facts.cwd:
+            folders += [os.path.join(cwd, name, "artifacts") for name in (".pi-subagents", ".pi/subagents")]
+        if child.link.status:
+            folders.append(os.path.join(child.link.status, "..", "..", "..", "artifacts"))
+        return [os.path.normpath(folder) for folder in folders if folder]
+
+    def link(self, files: dict[str, SessionFile]) -> list[Node]:
+        return Family(files).nodes()
+
+    def window(self, fill: Fill, table: TableWindow) -> int | None:
+        return self._windows.get(fill.provider, fill.model) or table(fill.model, fill.time, fill.provider)

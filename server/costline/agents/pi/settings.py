@@ -1,0 +1,65 @@
+"""The few things that costline takes from Pi's own settings."""
+
+import os
+from functools import cached_property
+
+from msgspec import json
+
+from costline.follow.lines import Source, parse_leniently
+
+_CUSTOM_MODEL_WINDOW = 128_000  # Pi's default for a custom model that names none.
+
+
+def _document(*path: str) -> dict[str, object]:
+    try:
+        with Source(os.path.join(*path)) as source:
+            data = source.whole()
+    except OSError:
+        return {}
+    try:
+        return _table(json.decode(data))
+    except (ValueError, RecursionError):
+        return _table(parse_leniently(data))
+
+
+def _table(value: object) -> dict[str, object]:
+    return value if isinstance(value, dict) else {}
+
+
+def _folder(value: object) -> str | None:
+    folder = os.path.expanduser(value) if isinstance(value, str) else ""
+    return os.path.realpath(folder) if os.path.isabs(folder) else None
+
+
+def session_dir(agent_dir: str) -> str | None:
+    return _folder(_document(agent_dir, "settings.json").get("sessionDir"))
+
+
+def subagent_session_dir(agent_dir: str) -> str | None:
+    return _folder(_document(agent_dir, "extensions", "subagent", "config.json").get("defaultSessionDir"))
+
+
+class ModelWindows:
+    """Context windows from the user's models and the downloaded catalogue. Nothing else in them is kept."""
+
+    def __init__(self, agent_dir: str) -> None:
+        self._agent_dir = agent_dir
+
+    @cached_property
+    def _windows(self) -> dict[tuple[str | None, object], object]:
+        windows: dict[tuple[str | None, object], object] = {}
+        catalogue = _document(self._agent_dir, "models-store.json")
+        custom = _table(_document(self._agent_dir, "models.json").get("providers"))
+        for providers, default in ((catalogue, None), (custom, _CUSTOM_MODEL_WINDOW)):
+            for provider, entry in providers.items():
+                models = _table(entry).get("models")
+                for model in map(_table, models if isinstance(models, list) else ()):
+                    windows[provider, str(model.get("id"))] = model.get("contextWindow", default)
+                for name, override in _table(_table(entry).get("modelOverrides")).items():
+                    if window := _table(override).get("contextWindow"):
+                        windows[provider, name] = window
+        return windows
+
+    def get(self, provider: str | None, model: str) -> int | None:
+        window = self._windows.get((provider, model))
+        return window if type(window) is int and 0 < window < 10**9 else None

@@ -1,0 +1,116 @@
+"""Pi's entries, and the calls and tool results in them."""
+
+from msgspec import Raw
+
+from costline.agents.decoding import NO_TEXT, Count, Dollars, Name, Shape, Time
+from costline.model.rows import Call, Outcome, Tool
+
+UNKNOWN_MODEL = "unknown"
+
+
+class Cost(Shape):
+    total: Dollars = 0
+
+
+class Usage(Shape, rename="camel"):
+    input: Count = 0
+    output: Count = 0
+    cache_read: Count = 0
+    cache_write: Count = 0
+    cache_write1h: Count = 0
+    cost: Cost | Dollars = 0  # A plain number in a child's summary.
+    turns: Count = 1
+
+
+class Block(Shape):
+    type: str = ""
+    text: Raw = NO_TEXT
+
+
+class Message(Shape, rename="camel"):
+    role: str = ""
+    content: list[Block] | str = ""
+    provider: Name | None = None
+    model: Name | None = None
+    usage: Usage | None = None
+    stop_reason: str | None = None
+    thinking_level: Name | None = None
+    response_model: Name | None = None
+    tool_name: Name = "unknown"
+    details: Raw = NO_TEXT
+    is_error: bool = False
+    duration_ms: float | None = None
+
+
+class Entry(Shape, rename="camel"):
+    type: str = ""
+    id: Name | None = None
+    parent_id: Name | None = ""  # Empty in version 1, where each entry follows the one before.
+    timestamp: Time | None = None
+    message: Message | None = None
+    usage: Usage | None = None
+
+
+class Rest(Shape, rename="camel"):
+    """The fields of the rarer entries."""
+
+    cwd: str | None = None
+    parent_session: str | None = None
+    branched_from: str | None = None
+    provider: Name | None = None
+    model: Name | None = None
+    model_id: Name | None = None
+    thinking_level: Name | None = None
+    name: str | None = None
+    summary: str = ""
+    custom_type: str = ""
+    content: Raw = NO_TEXT
+    details: Raw = NO_TEXT
+
+
+def call_of(usage: Usage | None, key: str, time: int, provider: str | None, model: str | None) -> Call | None:
+    """None if nothing was billed."""
+    if usage is None:
+        return None
+    dollars = usage.cost.total if isinstance(usage.cost, Cost) else usage.cost
+    if not (usage.input or usage.output or usage.cache_read or usage.cache_write or dollars):
+        return None
+    return Call(
+        key,
+        time,
+        model or UNKNOWN_MODEL,
+        usage.input,
+        usage.output,
+        usage.cache_read,
+        usage.cache_write,
+        min(usage.cache_write1h, usage.cache_write),
+        round(dollars * 1e12) or None,
+        provider=provider or "",  # No vendor's name, so the table will not guess.
+    )
+
+
+def reply_of(message: Message, key: str, time: int, began: int) -> Call | None:
+    call = call_of(message.usage, key, time, message.provider, message.response_model or message.model)
+    if call:
+        call.effort = message.thinking_level
+        call.began = began
+        call.partial = message.stop_reason in ("error", "aborted")  # The closing count of output never came.
+        if not isinstance(message.content, str):
+            for block in message.content:
+                call.tools += block.type == "toolCall"
+    return call
+
+
+def tool_of(message: Message, time: int) -> Tool:
+    outcome: Outcome = "ok"
+    if message.is_error:
+        # With no duration the tool never ran, but a blocked tool and an unknown one look the same.
+        outcome = "failedOrDenied" if message.duration_ms is None else "failed"
+    if isinstance(message.content, str):
+        size = len(message.content.encode())
+    else:
+        size = 0
+        for block in message.content:
+            if block.text:
+                size += len(block.text) - 2
+    return Tool(message.tool_name, outcome, size, time)

@@ -1,0 +1,125 @@
+"""A reader is a function of its saved state and new lines. It does no I/O and sees no other file."""
+
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+
+from msgspec import Struct
+from msgspec.json import Decoder
+from msgspec.structs import replace
+
+from costline.agents.decoding import DECODE_ERRORS, salvage
+from costline.follow.lines import BLANK
+from costline.model.facts import MAIN, Facts, Link
+from costline.model.rows import Call, Row
+
+Entry = TypeVar("Entry")
+
+_MOST_REMEMBERED = 256
+
+
+class Batch:
+    """What some lines yield."""
+
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        self.rows: list[Row] = []
+        self.strands = {MAIN: self.rows}
+        self.relink = False  # The facts changed in a way that can change a tree.
+        self.damaged: set[int] = set()  # The offsets of lines that may have lost usage.
+        self.open: Call | None = None  # A call in these rows, which no one else has seen yet.
+
+    def strand(self, name: str) -> list[Row]:
+        return self.strands.setdefault(name, [])
+
+    def revisable(self, call: Call, rows: list[Row]) -> Call:
+        """The call itself if it can still be changed in place, or else a new row that revises it."""
+        if call is not self.open:
+            rows.append(call := replace(call))
+            self.open = call
+        return call
+
+    def mark(self, mark: str) -> None:
+        if mark not in self.facts.marks:
+            self.facts.marks += (mark,)
+            self.relink = True
+
+    def link(self, link: Link) -> None:
+        links = self.facts.links = self.facts.links or {}
+        links[link.key] = merged(links.get(link.key), link)
+        self.relink = True
+
+
+def merged(old: Link | None, new: Link) -> Link:
+    """Two mentions of one child as one."""
+    if old is None:
+        return new
+    return Link(
+        old.run,
+        old.index,
+        old.name or new.name,
+        old.file or new.file,
+        old.status or new.status,
+        old.artifacts or new.artifacts,
+        old.via and new.via,
+        old.started or new.started,
+    )
+
+
+def remember(recent: dict[str, Any], key: str, value: object) -> None:
+    """Add to a map in a reader's state, which must stay small however long the file is."""
+    recent[key] = value
+    if len(recent) > _MOST_REMEMBERED:
+        del recent[next(iter(recent))]
+
+
+class Reader(Struct, Generic[Entry], omit_defaults=True):
+    """Subclasses hold their state in their fields."""
+
+    decoder: ClassVar[Decoder[Any]]
+    document: ClassVar[bool] = False  # The file is one JSON value that is replaced, not lines that are appended.
+
+    @classmethod
+    def start(cls, path: str, facts: Facts) -> Self:
+        return cls()
+
+    def take(self, entry: Entry, line: bytes, offset: int, out: Batch) -> None:
+        raise NotImplementedError
+
+    def is_foreign(self) -> bool:
+        """Whether a file that has given no id so far never will."""
+        return False
+
+    def bills(self, entry: Entry) -> bool:
+        """Whether an entry of this kind can hold usage, so that damage to it makes a total a floor."""
+        return False
+
+    @staticmethod
+    def words(entry: dict[str, Any]) -> str | None:
+        """The text of a line that was noted as a prompt or a title."""
+        return None
+
+    @staticmethod
+    def short_header(start: bytes) -> bytes | None:
+        """A line that says who a file is, made from its first few bytes, for formats with a long first line."""
+        return None
+
+    def feed(self, lines: list[bytes], offset: int, facts: Facts) -> Batch:
+        out = Batch(facts)
+        decode, take = self.decoder.decode, self.take
+        for line in lines:
+            try:
+                entry = decode(line)
+            except DECODE_ERRORS:
+                entry = self._salvage(line, offset, out)
+            if entry is not None:
+                take(entry, line, offset, out)
+            offset += len(line)
+        return out
+
+    def _salvage(self, line: bytes, offset: int, out: Batch) -> Entry | None:
+        if not line.strip(BLANK):
+            return None
+        entry, lost = salvage(line, cast("type[Entry]", self.decoder.type))
+        serious = any("usage" in path or path in (".type", ".message", ".payload") for path in lost)
+        if entry is None or (serious and self.bills(entry)):
+            out.damaged.add(offset)
+        return entry

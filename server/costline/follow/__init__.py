@@ -1,0 +1,1 @@
+"""Complete new lines from a file, and change hints from the file system."""
