@@ -1,0 +1,62 @@
+"""Which caps are in force. Every agent and editor gets its answer from here."""
+
+import os
+from typing import Literal, NamedTuple
+
+from costline.engine.core import Engine
+from costline.model.caps import parse_cap
+from costline.model.errors import UserError
+from costline.settings.config import PROJECT_FILE
+
+Scope = Literal["chat", "day"]
+
+VARIABLE = "COSTLINE_BUDGET"
+_EVERY_CHAT = [""]
+
+
+class Cap(NamedTuple):
+    scope: Scope
+    picodollars: int
+    source: str
+
+
+def _default(engine: Engine, scope: Scope) -> tuple[int | None, str]:
+    value = os.environ.get(VARIABLE, "").strip() if scope == "chat" else ""
+    found = engine.attempt(VARIABLE, lambda _: _from_variable(value)) if value else None
+    return found or (parse_cap(getattr(engine.config.budget, scope)), "config.toml")
+
+
+def _from_variable(value: str) -> tuple[int | None, str]:
+    try:
+        return parse_cap(value), VARIABLE
+    except UserError as error:
+        raise UserError(f"{VARIABLE}: {error}") from None
+
+
+def _cap(engine: Engine, scope: Scope, names: list[str], cwd: str | None) -> Cap | None:
+    for name in names:
+        # What the user set by command beats everything, so that raising a cap always works. 0 is "off".
+        if (chosen := engine.board.read(f"cap-{scope}", name, int)) is not None:
+            return Cap(scope, chosen, "a command") if chosen > 0 else None
+    project = parse_cap(getattr(engine.settings(cwd).budget, scope)), PROJECT_FILE
+    return min((Cap(scope, cap, source) for cap, source in (_default(engine, scope), project) if cap), default=None)
+
+
+def caps(engine: Engine, names: list[str], cwd: str | None) -> list[Cap]:
+    """`names` are the chat's, and empty if there is none."""
+    found = _cap(engine, "chat", names, cwd) if names else None, _cap(engine, "day", _EVERY_CHAT, cwd)
+    return [cap for cap in found if cap]
+
+
+def set_cap(engine: Engine, scope: Scope, names: list[str], value: str | float) -> None:
+    """`value` is an amount, "off", or "default" to go back to the settings."""
+    cap = None if str(value).strip().lower() == "default" else parse_cap(value) or 0
+    if scope == "chat" and not names:
+        raise UserError("there is no chat to cap here yet; for every chat, set chat under [budget] in config.toml")
+    first, *others = names if scope == "chat" else _EVERY_CHAT
+    try:
+        engine.board.write(f"cap-{scope}", first, cap)
+        for name in others:
+            engine.board.write(f"cap-{scope}", name, None)
+    except OSError as error:
+        raise UserError(f"the cap cannot be saved in {engine.board.folder}: {error.strerror}") from None

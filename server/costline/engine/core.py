@@ -1,0 +1,96 @@
+"""What every job in one process shares: settings, prices, the ledger and the agents."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from costline.agents import AgentName, agent_class
+from costline.agents.agent import Agent
+from costline.follow.lines import Stamp, stamp_of
+from costline.ledger.board import Board
+from costline.ledger.store import Ledger
+from costline.model.errors import UserError
+from costline.model.facts import Head
+from costline.model.rows import Call
+from costline.model.sums import QUARTER_HOUR
+from costline.pricing.table import PriceTable, Tariff
+from costline.settings import paths
+from costline.settings.config import BudgetSettings, Config, Settings, load_config, load_project, project_file
+
+T = TypeVar("T")
+
+_MOST_TARIFFS = 10_000
+
+
+class Engine:
+    def __init__(self, strict: bool = True, patience: float = 2.0) -> None:
+        """With `strict`, a bad settings file raises UserError. Otherwise it is noted, and the last good one holds.
+
+        `patience` is how many seconds to wait for a locked ledger.
+        """
+        self.ledger = Ledger(paths.state_dir(), patience)
+        self.board = Board(paths.state_dir())
+        self.heads: dict[str, Head] = {}
+        self.config = Config()
+        self._strict = strict
+        self._faults: dict[str, str] = {}
+        self._agents: dict[AgentName, Agent] = {}
+        self._projects: dict[str, tuple[Stamp | None, Settings]] = {}
+        self._tariffs: dict[tuple[int, str, str | None, str | None, bool], Tariff | None] = {}
+        self._table: PriceTable | None = None
+        self.reload()
+
+    def reload(self) -> None:
+        self.config = self.attempt(paths.config_file(), load_config) or self.config
+        self._table = self.attempt(paths.prices_file(), PriceTable.load) or self._table
+        self.table = self._table or PriceTable.load("")
+        for cache in (self._agents, self._projects, self._tariffs):
+            cache.clear()
+
+    def attempt(self, path: str, load: Callable[[str], T]) -> T | None:
+        """Load one source of settings, and note or raise what is wrong with it."""
+        self._faults.pop(path, None)
+        try:
+            return load(path)
+        except UserError as error:
+            if self._strict:
+                raise
+            self._faults[path] = str(error)
+            return None
+
+    @property
+    def problems(self) -> list[str]:
+        return [*self._faults.values(), *filter(None, (self.ledger.set_aside, self.ledger.problem))]
+
+    def agent(self, name: AgentName) -> Agent:
+        if name not in self._agents:
+            roots = self.config.roots.get(name, [])
+            self._agents[name] = agent_class(name)([roots] if isinstance(roots, str) else roots)
+        return self._agents[name]
+
+    def settings(self, cwd: str | None) -> Settings:
+        """Display settings for a folder, with the caps of its project alone."""
+        unchanged = Settings(self.config.status, self.config.pi, BudgetSettings())
+        path = project_file(cwd) if cwd else None
+        if path is None:
+            return unchanged
+        try:
+            stamp = stamp_of(path)
+        except OSError:
+            stamp = None
+        known = self._projects.get(path)
+        if known is None or known[0] != stamp:
+            settings = self.attempt(path, lambda path: load_project(path, self.config))
+            known = self._projects[path] = stamp, settings or (known[1] if known else unchanged)
+        return known[1]
+
+    def price(self, call: Call) -> int | None:
+        if call.picodollars is not None:
+            return call.picodollars
+        key = (call.time // QUARTER_HOUR, call.model, call.provider, call.tier, call.regional)
+        try:
+            tariff = self._tariffs[key]
+        except KeyError:
+            if len(self._tariffs) > _MOST_TARIFFS:
+                self._tariffs.clear()
+            tariff = self._tariffs[key] = self.table.tariff(call)
+        return tariff.cost(call) if tariff else None

@@ -1,0 +1,117 @@
+"""A set of one agent's files that are read and saved together."""
+
+import os
+from collections.abc import Callable, Iterable
+
+from costline.agents.agent import Agent
+from costline.engine.core import Engine
+from costline.engine.log import Log
+from costline.engine.survey import Survey, real
+from costline.engine.work import Work
+from costline.ledger.store import Record
+from costline.model.facts import SessionFile
+
+_SAVE_EVERY = 16 << 20  # Bytes read. A status line that is cancelled keeps what it had saved.
+_WORTH_SHARING = 64 << 20  # Below this, starting a second process costs what it saves.
+
+
+class FileSet:
+    def __init__(self, engine: Engine, agent: Agent) -> None:
+        self.engine, self.agent = engine, agent
+        self.logs: dict[str, Log] = {}
+        self.survey = Survey(engine, agent)
+        self._resolved: dict[str, str] = {}
+
+    @property
+    def files(self) -> dict[str, SessionFile]:
+        return {path: log.file for path, log in self.logs.items()}
+
+    def open(self, paths: Iterable[str], stored: dict[str, tuple[int, Record]] | None = None) -> list[Log]:
+        """Add those of the files that exist or once did. They still need an `update`."""
+        new = [path for path in dict.fromkeys(paths) if path not in self.logs]
+        if stored is None:
+            stored = self.engine.ledger.records(new) if new else {}
+        opened = []
+        for path in new:
+            if path in stored or path in self.survey.seen or os.path.lexists(path):
+                self.logs[path] = log = Log(self.engine, self.agent, path, stored.get(path))
+                opened.append(log)
+            else:
+                self.survey.awaited.add(path)
+        return opened
+
+    def resolve(self, path: str) -> str:
+        if path in self.logs or path in self.survey.seen:
+            return path
+        return self._resolved.get(path) or self._resolved.setdefault(path, real(path))
+
+    def grow(self, wanted: Callable[[dict[str, SessionFile]], Iterable[str]]) -> Work[None]:
+        """Read the files that `wanted` names, until it names no more."""
+        while opened := self.open(map(self.resolve, wanted(self.files))):
+            for log in opened:
+                if not log.record.listed and self.agent.holds(log.path):
+                    log.record.listed = log.unsaved = True
+            yield from update(opened)
+        self.survey.save()
+
+
+def update(logs: Iterable[Log], hinted: bool = False, share: bool = True) -> Work[None]:
+    """Bring files up to date. `hinted` ones are opened even if they look unchanged."""
+    backlog = []
+    for count, log in enumerate(logs):
+        size = log.backlog()
+        if size is not None or hinted:
+            backlog.append((size or 0, log))
+        if count % 1024 == 1023:
+            yield None
+    if share and len(backlog) > 1 and sum(size for size, _ in backlog) > _WORTH_SHARING:
+        from costline.engine.helpers import read_in_parallel
+
+        yield from read_in_parallel(backlog)
+    else:
+        yield from read_in_turn(backlog)
+
+
+def read_in_turn(backlog: list[tuple[int, Log]], release: bool = False) -> Work[None]:
+    total, done, saved = sum(size for size, _ in backlog), 0, 0
+    read: list[Log] = []
+    for _, log in backlog:
+        read.append(log)
+        for size in log.update():
+            done += size
+            if done - saved > _SAVE_EVERY:
+                commit(read)
+                for finished in read[:-1] if release else ():
+                    finished.release()
+                read, saved = [log], done
+            yield min(done, total), total
+
+
+def commit(logs: Iterable[Log]) -> None:
+    unsaved = [log for log in logs if log.unsaved and not log.overtaken]
+    if unsaved and unsaved[0].engine.ledger.is_worth_trying():
+        revisions = unsaved[0].engine.ledger.commit([log.change() for log in unsaved])
+        for log, revision in zip(unsaved, revisions or (), strict=False):
+            log.saved(revision)
+
+
+def save(logs: Iterable[Log]) -> Work[None]:
+    """Record everything that was read, also where another process has recorded part of it."""
+    unsaved = [log for log in logs if log.unsaved]
+    commit(unsaved)
+    for log in unsaved:
+        if log.overtaken:
+            # The other process stopped at another offset, so carry its record forward instead.
+            twin = Log(log.engine, log.agent, log.path, log.engine.ledger.records([log.path]).get(log.path))
+            if log.record.listed and not twin.record.listed:
+                twin.record.listed = twin.unsaved = True
+            yield from update([twin])
+            if twin.file.gone:
+                if twin.record.checkpoint.offset < log.record.checkpoint.offset and log.replaces:
+                    log.revision, log.overtaken = twin.revision, False
+                    commit([log])
+                    continue
+                log.unsaved = False
+            commit([twin])
+            if not twin.unsaved and twin.record.checkpoint == log.record.checkpoint:
+                log.saved(twin.revision)

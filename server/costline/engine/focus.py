@@ -1,0 +1,111 @@
+"""One session of a chat as somebody is looking at it: what all views are made from."""
+
+from typing import TYPE_CHECKING
+
+from costline.engine import account, budget
+from costline.engine.chat import Chat
+from costline.engine.core import Engine
+from costline.engine.tree import Tree
+from costline.engine.work import Work
+from costline.model.facts import Reading
+from costline.model.spend import Spend, total
+from costline.model.sums import Fill
+from costline.model.tree import Node, Part
+from costline.settings.config import Settings
+
+if TYPE_CHECKING:
+    from costline.engine.today import Shares
+    from costline.model.history import History, Place
+
+
+class Focus:
+    def __init__(
+        self,
+        engine: Engine,
+        chat: Chat | None,
+        path: str | None = None,
+        subagent: str | None = None,
+        cwd: str | None = None,
+    ) -> None:
+        """It looks at the session with the id `subagent`, or else the one whose file is `path`.
+
+        `cwd` is where to look for project settings until the chat says where it runs.
+        """
+        self.engine, self.chat = engine, chat
+        self._path, self._subagent, self._cwd = path or (chat.seed if chat else ""), subagent, cwd
+        self._found: tuple[Tree | None, Node | None] = None, None
+        self._shares: Shares | None = None
+        self._tip: tuple[str, int] | None = None
+        self.sighting = account.Sighting()
+        self.windows: dict[str | None, int] = {}  # Hinted, by model. None stands for a chat with no call yet.
+        self.effort: str | None = None  # Hinted.
+
+    @property
+    def tree(self) -> Tree | None:
+        return self.chat.tree if self.chat and self.node else None
+
+    @property
+    def node(self) -> Node | None:
+        tree = self.chat.tree if self.chat else None
+        if self.chat and tree and self._found[0] is not tree:
+            if self._subagent:
+                self._found = tree, next((node for node in tree.nodes if node.id == self._subagent), None)
+            else:
+                self._found = tree, self.chat.node_at(self._path)
+        return self._found[1] if tree else None
+
+    @property
+    def cwd(self) -> str | None:
+        return (self.tree.cwd if self.tree else None) or self._cwd
+
+    def prepare(self, seconds: float | None = None) -> Work[None]:
+        """Gather what a status needs beyond the chat's own files. `seconds` limits the search for today's total."""
+        self.settings: Settings = self.engine.settings(self.cwd)
+        names = self.chat.names if self.chat else []
+        self.caps = budget.caps(self.engine, names, self.cwd)
+        self.sighting = account.sighting(self.engine, names[0]) if names else self.sighting
+        if "today" in self.settings.status.segments or any(cap.scope == "day" for cap in self.caps):
+            from costline.engine.today import shares
+
+            self._shares = yield from shares(self.engine, self._shares, seconds)
+
+    def spent(self, scope: budget.Scope) -> Spend:
+        """What a cap is held against: the whole chat's spend, whichever session is in focus, or the day's."""
+        tree = self.chat.tree if self.chat else None
+        if scope == "chat":
+            return total(map(tree.direct, tree.nodes)) if tree else Spend()
+        from costline.engine.today import spent_today
+
+        return spent_today(self._shares, tree) if self._shares else Spend()
+
+    def readings(self) -> list[Reading]:
+        if not (self.chat and self.chat.files):
+            return []
+        return account.plan_readings(self.engine, self.chat.files.agent.name, self.chat.tree, self.sighting.metered)
+
+    def history(self, part: Part | None) -> "History | None":
+        histories = self.tree.log(part).histories if self.tree and part else None
+        return histories.get(part.strand) if histories and part else None
+
+    def hint_tip(self, entry: str | None) -> None:
+        history = self.history(self.node.main if self.node else None)
+        self._tip = (entry, len(history.places)) if entry is not None and history else None
+
+    def tip(self, history: "History") -> "Place":
+        if self._tip and self._tip[1] == len(history.places):
+            return history.place_of(self._tip[0])
+        return history.tip
+
+    def fill(self) -> Fill | None:
+        """The latest reply on the current branch."""
+        if not (self.tree and self.node and self.node.main):
+            return None
+        history = self.history(self.node.main)
+        return history.fill(self.tip(history)) if history else self.tree.sums(self.node.main).fill
+
+    def window(self, fill: Fill) -> int | None:
+        """The context window of a reply: from the client, the file, the status line, or else the agent's models."""
+        found = self.windows.get(fill.model) or fill.window or self.sighting.windows.get(fill.model)
+        if found or not self.tree:
+            return found
+        return self.windows.get(None) or self.tree.files.agent.window(fill, self.engine.table.window)

@@ -1,0 +1,129 @@
+"""Shares a large first read among processes. Each helper saves its files to the ledger, where the caller finds them.
+
+Run as a module, this is the helper. It is a fresh interpreter on every system, since forking a
+server that has threads is unsafe.
+"""
+
+import gc
+import os
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from msgspec import msgpack
+
+from costline.agents import AgentName
+from costline.engine.core import Engine
+from costline.engine.files import commit, read_in_turn, update
+from costline.engine.log import Log
+from costline.engine.work import Work
+
+if TYPE_CHECKING:
+    import subprocess
+
+_MOST_PROCESSES = 4
+_BYTES_PER_PROCESS = 32 << 20
+_COST_OF_A_FILE = 30_000  # Opening and recording a file takes as long as reading this many bytes.
+_COST_OF_STARTING = 25 << 20
+
+Job = list[tuple[AgentName, bytes, bool]]
+
+
+def _processors() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _divide(backlog: list[tuple[int, Log]]) -> list[list[tuple[int, Log]]]:
+    """The first share is the caller's own."""
+    count = min(_processors(), _MOST_PROCESSES, 1 + sum(size for size, _ in backlog) // _BYTES_PER_PROCESS)
+    shares: list[list[tuple[int, Log]]] = [[] for _ in range(count)]
+    loads = [0] + [_COST_OF_STARTING] * (count - 1)
+    for size, log in sorted(backlog, key=lambda item: -item[0]):
+        # Rows that this process has not saved would be lost by taking over a helper's.
+        lightest = 0 if log.unsaved_bytes or not size else loads.index(min(loads))
+        shares[lightest].append((size, log))
+        loads[lightest] += size + _COST_OF_A_FILE
+    return [shares[0], *filter(None, shares[1:])]
+
+
+def _start() -> "subprocess.Popen[bytes]":
+    import subprocess
+
+    # -P keeps the current folder, which can be anybody's project, off the import path.
+    command = [sys.executable, "-P", "-m", __name__]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def _send(helper: "subprocess.Popen[bytes]", share: list[tuple[int, Log]]) -> None:
+    job = msgpack.encode([(log.agent.name, os.fsencode(log.path), log.record.listed) for _, log in share])
+    if helper.stdin:
+        with suppress(OSError):
+            helper.stdin.write(len(job).to_bytes(8) + job)
+            helper.stdin.flush()
+
+
+def read_in_parallel(backlog: list[tuple[int, Log]]) -> Work[None]:
+    import threading
+    from subprocess import TimeoutExpired
+
+    ledger = backlog[0][1].engine.ledger
+    own, *shares = _divide(backlog) if ledger.commit([]) is not None else [backlog]
+    helpers = []
+    try:
+        with suppress(OSError):
+            for share in shares:
+                helpers.append(helper := _start())
+                # The job is larger than a pipe, and the helper takes a moment to start reading it.
+                threading.Thread(target=_send, args=(helper, share), daemon=True).start()
+        total = sum(size for size, _ in backlog)
+        for progress in read_in_turn(own, release=True):
+            yield (total * progress[0] // max(progress[1], 1), total) if progress else None
+        commit(log for _, log in own)
+        for helper in helpers:
+            while helper.poll() is None:
+                with suppress(TimeoutExpired):
+                    helper.wait(0.002)
+                yield None
+    finally:
+        for helper in helpers:
+            helper.kill()
+            helper.wait()
+            if helper.stdin:
+                with suppress(OSError):
+                    helper.stdin.close()
+    theirs = [log for share in shares for _, log in share]
+    stored = ledger.records([log.path for log in theirs])
+    for log in theirs:
+        if log.path in stored:
+            log.adopt(stored[log.path])
+    yield from update(theirs, share=False)
+
+
+def _exit_with_caller() -> None:
+    # The caller keeps this pipe open, so it closes however the caller ends.
+    os.read(0, 1)
+    os._exit(1)
+
+
+def main() -> None:
+    import threading
+
+    gc.disable()
+    job = msgpack.decode(sys.stdin.buffer.read(int.from_bytes(sys.stdin.buffer.read(8))), type=Job)
+    threading.Thread(target=_exit_with_caller, daemon=True).start()
+    engine = Engine(strict=False)
+    stored = engine.ledger.records([os.fsdecode(path) for _, path, _ in job])
+    logs = []
+    for agent, name, listed in job:
+        path = os.fsdecode(name)
+        logs.append(log := Log(engine, engine.agent(agent), path, stored.get(path)))
+        log.record.listed |= listed
+    for _ in read_in_turn([(0, log) for log in logs], release=True):
+        if engine.ledger.problem:
+            return
+    commit(logs)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,102 @@
+"""Looks for an agent's files, and remembers where it looked so that those places can be watched."""
+
+import os
+
+from costline.agents.agent import Agent
+from costline.engine.core import Engine
+from costline.follow.folders import list_files
+from costline.follow.lines import Source
+from costline.model.facts import Facts, Head
+from costline.settings.paths import is_within
+
+_OPENING = 4096
+_LONGEST_OPENING = 4 << 20
+
+
+class Survey:
+    def __init__(self, engine: Engine, agent: Agent) -> None:
+        self._engine, self._agent = engine, agent
+        self._listings: dict[tuple[str, bool], list[str]] = {}
+        self._new_heads: dict[str, Head] = {}
+        self.folders: dict[str, bool] = {}  # Each with whether it was searched in depth.
+        self.unlisted: dict[str, str] = {}
+        self.seen: set[str] = set()
+        self.awaited: set[str] = set()  # Files that were missing, or had not yet said who they are.
+
+    def on_disk(self, folder: str, deep: bool) -> list[str]:
+        folder = real(folder)
+        linked: set[str] = set()
+        found = list_files(folder, deep, self._agent.wants, linked, self.unlisted)
+        for searched in (folder, *linked):
+            self.folders[searched] = deep or self.folders.get(searched, False)
+        self.seen.update(found)
+        return found
+
+    def files(self, folder: str, deep: bool = False) -> list[str]:
+        if (folder, deep) not in self._listings:
+            found = dict.fromkeys(self.on_disk(folder, deep))
+            found.update(dict.fromkeys(self.recall(folder, deep)))
+            self._listings[folder, deep] = list(found)
+        return self._listings[folder, deep]
+
+    def recall(self, folder: str, deep: bool) -> list[str]:
+        """Learn the heads that the ledger has. Returns the files whose history it holds."""
+        known = self._engine.ledger.heads_under(real(folder), self._agent.name, deep)
+        self._engine.heads.update({path: head for path, (head, _) in known.items() if head})
+        return [path for path, (_, has_history) in known.items() if has_history]
+
+    def exists(self, path: str) -> bool:
+        return os.path.isfile(path) or self._engine.ledger.agent_of(path) is not None
+
+    def head(self, path: str) -> Head | None:
+        head = self._engine.heads.get(path)
+        if head is None:
+            try:
+                head = self._peek(path)
+            except OSError:
+                head = None
+            if head:
+                self._engine.heads[path] = self._new_heads[path] = head
+            else:
+                self.awaited.add(path)
+        return head
+
+    def _peek(self, path: str) -> Head | None:
+        kind, facts = self._agent.reader(path), Facts()
+        reader = kind.start(path, facts)
+        with Source(path) as source:
+            opening = source.whole() if kind.document else kind.short_header(source.file.read(_OPENING))
+            if opening:
+                reader.feed([opening], 0, facts)
+            else:
+                offset = 0
+                for size, lines in source.blocks(0, _OPENING):
+                    reader.feed(lines or [], offset, facts)
+                    offset += size
+                    if facts.id or reader.is_foreign() or offset > _LONGEST_OPENING:
+                        break
+        return Head(facts.id, facts.parent, facts.cwd) if facts.id else None
+
+    def save(self) -> None:
+        if self._new_heads:
+            self._engine.ledger.save_heads(self._agent.name, self._new_heads)
+            self._new_heads = {}
+
+    def is_news(self, path: str, is_folder: bool) -> bool:
+        """Whether a change here could make the same search come out differently."""
+        if is_folder:
+            return any(is_within(place, path) for place in (*self.folders, *self.awaited)) or self.covers(path)
+        if path in self.awaited:
+            return True
+        return path not in self.seen and self._agent.wants(os.path.basename(path)) and self.covers(path)
+
+    def covers(self, path: str) -> bool:
+        folder = os.path.dirname(path)
+        return folder in self.folders or any(deep and is_within(folder, top) for top, deep in self.folders.items())
+
+
+def real(path: str) -> str:
+    try:
+        return os.path.realpath(path)
+    except ValueError:  # A path from a session file can hold a null character.
+        return os.devnull

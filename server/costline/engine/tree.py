@@ -1,0 +1,199 @@
+"""The figures of one session tree: each call once, and every known reason why they may be too low."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from costline.engine.files import FileSet
+from costline.engine.log import Log, Outdated
+from costline.engine.work import Work
+from costline.follow.lines import NOT_A_FILE
+from costline.model.facts import MAIN, SessionFile
+from costline.model.spend import PICO, Spend, total
+from costline.model.sums import Bucket, Sums
+from costline.model.tree import Node, Part
+
+_CENT = PICO // 100
+
+
+class Doubt(NamedTuple):
+    kind: Literal["stand-in", "skipped", "unreadable", "compactions", "unattributed"]
+    node: Node
+    amount: int = 0
+    file: SessionFile | None = None
+
+
+class Figures(NamedTuple):
+    direct: Spend
+    inclusive: Spend
+    subagents: int
+
+
+class Tree:
+    def __init__(self, files: FileSet, nodes: list[Node]) -> None:
+        self.files, self.nodes, self.root = files, nodes, nodes[0]
+        self.strays: list[SessionFile] = []  # Files in its folders that are too damaged to be placed.
+        self._owned: list[tuple[set[str], set[str]]] = []  # Each pool's paths and keys.
+        self._direct: dict[Node, tuple[int, Spend]] = {}
+
+    def log(self, part: Part) -> Log:
+        return self.files.logs[part.file.path]
+
+    def sums(self, part: Part) -> Sums:
+        return self.log(part).sums(part.strand)
+
+    def pools(self) -> list[tuple[tuple[Part, ...], list[Part]]]:
+        """Parts that may hold the same calls, best claim first: other chats' parts, then this one's."""
+        if self.files.agent.repeats_across_sessions:
+            pools = [(self.root.owners, [part for node in self.nodes for part in node.parts])]
+        else:
+            pools = [(node.owners, node.parts) for node in self.nodes if node.owners or len(node.parts) > 1]
+        return [(owners, parts) for owners, parts in pools if len(owners) + len(parts) > 1]
+
+    def settle(self) -> Work[None]:
+        """Give each call that several files hold to one of them."""
+        copies: dict[tuple[str, str], set[str]] = {}
+        self._owned = []
+        for owners, parts in self.pools():
+            owned: set[str] = set()
+            for part in (*owners, *parts):
+                keys = self._keys(part)
+                if not owned.isdisjoint(keys) and not any(part is owner for owner in owners):
+                    copies[part.file.path, part.strand] = owned & keys
+                owned |= keys
+            self._owned.append(({part.file.path for part in (*owners, *parts)}, owned))
+        for node in self.nodes:
+            for part in node.parts:
+                log, found = self.log(part), copies.get((part.file.path, part.strand), set())
+                if found != log.copies(part.strand):
+                    for _ in log.disown(part.strand, found):
+                        yield None
+
+    def release(self) -> None:
+        """Drop the keys, for a tree that will not be updated."""
+        for paths, _ in self._owned:
+            for path in paths:
+                self.files.logs[path].release()
+        self._owned = []
+
+    def _keys(self, part: Part) -> set[str]:
+        try:
+            return self.log(part).keys().get(part.strand, set())
+        except Outdated:
+            self.log(part).distrust()
+            return set()
+
+    def absorbs(self, log: Log) -> bool:
+        """Take note of a file's new calls. False if another file may hold one, so that the tree must be settled."""
+        for paths, owned in self._owned:
+            if log.path in paths:
+                if not owned.isdisjoint(log.new_keys):
+                    return False
+                owned.update(log.new_keys)
+        return True
+
+    def doubts(self, node: Node) -> Iterator[Doubt]:
+        if node.doubt:
+            yield Doubt("stand-in", node)
+        owed = 0
+        for part in node.parts:
+            owed += self.sums(part).owed
+            if part.strand == MAIN and (part.file.skipped or part.file.problem):
+                yield from _damage(part.file, node)
+        if owed > 0:
+            yield Doubt("compactions", node, owed)
+        if node is self.root:
+            for file in self.strays:
+                yield from _damage(file, node)
+            if (check := self.cross_check()) and check[1] >= _CENT:
+                yield Doubt("unattributed", node, check[1])
+
+    def cross_check(self) -> tuple[int, int] | None:
+        """The agent's own total, and its excess over the calls in the time that it covers."""
+        sums = self.sums(self.root.main) if self.root.main else None
+        if sums is None or (claim := sums.claim) is None:
+            return None
+        # The total's line has no time. It was written before the chat's next call, and a subagent can outlast
+        # the chat's last one. A bucket on either edge is taken as covered, so the excess is never overstated.
+        end = sums.buckets[sums.sealed].first if sums.sealed < len(sums.buckets) else None
+        buckets = self._buckets(self.nodes)
+        covered = total(each for each in buckets if each.last >= claim.start and (end is None or each.first < end))
+        return None if covered.unpriced else (claim.picodollars, max(claim.picodollars - covered.picodollars, 0))
+
+    def _buckets(self, nodes: Iterable[Node]) -> list[Bucket]:
+        return [bucket for node in nodes for part in node.parts for bucket in self.sums(part).buckets]
+
+    def buckets(self, nodes: Iterable[Node]) -> list[Bucket]:
+        """All spend by time and model. A doubt is put with its session's last call, so it shows in any grouping."""
+        found = []
+        for node in nodes:
+            for part in node.parts:
+                found += self.sums(part).buckets
+            for _ in self.doubts(node):
+                last = (self._buckets([node]) or self._buckets(self.nodes) or [Bucket(first=node.started)])[-1]
+                found.append(Bucket(gaps=1, model=last.model, first=last.first, last=last.last))
+        return found
+
+    def direct(self, node: Node) -> Spend:
+        logs = self.files.logs
+        changes = sum([logs[part.file.path].changes for part in node.parts])
+        known = self._direct.get(node)
+        if known is None or known[0] != changes or node is self.root:
+            spend = total(self.sums(part).total for part in node.parts)
+            spend.gaps += sum(1 for _ in self.doubts(node))
+            known = self._direct[node] = changes, spend
+        return known[1]
+
+    def below(self, top: Node) -> list[Node]:
+        """A session and its descendants, depth first."""
+        if top is self.root:
+            return self.nodes
+        start = self.nodes.index(top)
+        ends = (index for index in range(start + 1, len(self.nodes)) if self.nodes[index].depth <= top.depth)
+        return self.nodes[start : next(ends, None)]
+
+    def figures(self, top: Node) -> dict[str, Figures]:
+        """By id, for a session and those of its descendants that count as subagents."""
+        found: dict[str, Figures] = {}
+        descendants: dict[str | None, tuple[Spend, int]] = {}
+        for node in reversed(self.below(top)):
+            direct = inclusive = self.direct(node)
+            count = 0
+            if node.id in descendants:
+                inclusive, count = descendants[node.id]
+                inclusive.add(direct)
+            if node is top or not node.optional or count or direct.gaps or direct.label != "absent":
+                found[node.id] = Figures(direct, inclusive, count)
+                spend, siblings = descendants.get(node.parent) or (Spend(), 0)
+                spend.add(inclusive)
+                descendants[node.parent] = spend, siblings + count + 1
+        return found
+
+    def active(self, top: Node) -> int:
+        return max((self.sums(part).active for node in self.below(top) for part in node.parts), default=0)
+
+    @property
+    def cwd(self) -> str | None:
+        return next((part.file.facts.cwd for node in self.nodes for part in node.parts if part.file.facts.cwd), None)
+
+
+def _damage(file: SessionFile, node: Node) -> Iterator[Doubt]:
+    if file.skipped:
+        yield Doubt("skipped", node, file.skipped, file)
+    if file.problem and file.problem != NOT_A_FILE:
+        yield Doubt("unreadable", node, file=file)
+
+
+def strays(files: FileSet, nodes: list[Node]) -> list[SessionFile]:
+    """Session files that are too damaged to say whose they are."""
+    damaged = [log for log in files.logs.values() if log.file.skipped or log.file.problem]
+    placed = {part.file.path for node in nodes for part in node.parts} if damaged else set()
+    return [log.file for log in damaged if log.path not in placed and not files.agent.reader(log.path).document]
+
+
+def fetch_keys(files: FileSet, trees: Iterable[Tree]) -> None:
+    """Fetch in one query the keys that settling these trees will need."""
+    parts = (part for tree in trees for owners, own in tree.pools() for part in (*owners, *own))
+    paths = list({part.file.path for part in parts if not files.logs[part.file.path].has_keys})
+    stored = files.engine.ledger.keys(paths) if paths else None
+    for path in paths if stored is not None else ():
+        files.logs[path].keys((stored or {}).get(path, []))
