@@ -4,7 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
-from costline.views.wire import AgentName, Budget, Target, Wire
+from costline.agents import AgentName
+from costline.settings.config import PiSettings
+from costline.views.wire import Budget, Target, Wire
 
 Topic = Literal["status", "breakdown", "trends"]
 Grouping = Literal["daily", "weekly", "monthly", "project", "model", "agent"]
@@ -64,6 +66,7 @@ class Budgets(Wire):
 
 
 class GateParams(ChatParams):
+    command: Annotated[str, Meta(max_length=80)] | None = None  # The client's own command for caps, for `reason`.
     notices: bool = True  # False asks for the decision alone and leaves one-time notices unclaimed.
 
 
@@ -88,6 +91,10 @@ class SettingsParams(Wire):
     cwd: str | None = None
 
 
+class ClientSettings(Wire):
+    pi: PiSettings
+
+
 class ScopeParams(Wire, kw_only=True):
     """Which calls a listing covers. Days are YYYY-MM-DD, both ends included."""
 
@@ -104,3 +111,7 @@ class ReportParams(ScopeParams):
 
 class PricesParams(Wire):
     model: str | None = None
+
+
+class NoParams(Wire):
+    pass

@@ -4,9 +4,9 @@ from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType, field
 
+from costline.agents import AgentName
 from costline.model.spend import Label
 
-AgentName = Literal["pi", "claude", "codex"]
 Level = Literal["ok", "warning", "error"]
 MissCause = Literal["idle", "modelChange", "compaction", "unknown"]
 

@@ -1,0 +1,43 @@
+"""`costline budget [USD|off] [TARGET]`."""
+
+import os
+import re
+
+from costline.cli.chats import open_chat
+from costline.cli.options import TARGET_HELP, parser, print_json
+from costline.cli.running import started, with_progress
+from costline.engine.budget import Scope, set_cap
+from costline.engine.work import finish
+from costline.views.gate import budgets_view
+
+
+def _is_a_cap(text: str) -> bool:
+    amount = re.fullmatch(r"[-+$\s]*[\d.,]*\d[\d.,]*[$\s]*", text) and len(re.sub(r"\D", "", text)) < 8
+    return text.lower() in ("off", "none", "default") or bool(amount) or not (os.path.lexists(text) or len(text) > 5)
+
+
+def run(arguments: list[str]) -> int:
+    command = parser("budget")
+    command.add_argument(
+        "cap", nargs="?", metavar="USD|off|default", help="the new cap; 'default' goes back to the settings"
+    )
+    command.add_argument("target", nargs="?", metavar="TARGET", help=TARGET_HELP)
+    command.add_argument("--day", action="store_true", help="set the daily cap across all agents, not one chat's")
+    command.add_argument("--json", action="store_true", help="print the result of costline/budget")
+    options = command.parse_args(arguments)
+    cap, target = options.cap, options.target
+    if cap is not None and target is None and not _is_a_cap(cap):
+        cap, target = None, cap
+    scope: Scope = "day" if options.day else "chat"
+    # Raising a cap must work even when a settings file is broken.
+    with started(strict=cap is None) as engine:
+        focus = with_progress(open_chat(engine, target, may_be_new=cap is not None))
+        if cap is not None:
+            set_cap(engine, scope, focus.chat.names if focus.chat else [], cap)
+            finish(focus.prepare())
+        found = budgets_view(focus)
+        if options.json:
+            print_json(found)
+        else:
+            print(found.text)
+    return 0

@@ -1,0 +1,19 @@
+"""`costline doctor`."""
+
+from costline.cli.options import add_formats, parser, print_json
+from costline.cli.running import with_progress
+from costline.engine.core import Engine
+from costline.install import client_states
+from costline.views.doctor import doctor
+
+
+def run(arguments: list[str]) -> int:
+    command = parser("doctor")
+    add_formats(command, json="print the result of costline/doctor")
+    options = command.parse_args(arguments)
+    found = with_progress(doctor(Engine(strict=False), client_states()))
+    if options.json:
+        print_json(found)
+    else:
+        print(found.text)
+    return 1 if found.problems else 0

@@ -1,0 +1,31 @@
+"""`costline export`."""
+
+import sys
+
+from msgspec import json
+from msgspec.structs import astuple, fields
+
+from costline.cli.options import add_formats, scope_parser
+from costline.cli.running import started, with_progress
+from costline.views.export import ExportRow, rows_of
+from costline.views.listings import select
+from costline.views.requests import ScopeParams
+
+
+def run(arguments: list[str]) -> int:
+    command = scope_parser("export")
+    add_formats(command, json="print JSON Lines (the default)", csv="print CSV")
+    options = command.parse_args(arguments)
+    scope = ScopeParams(**{name: getattr(options, name) for name in ScopeParams.__struct_fields__})
+    with started() as engine:
+        _, trees, period = with_progress(select(engine, scope))
+        if options.csv:
+            from costline.views.grid import write_csv
+
+            rows = (astuple(row) for tree in trees for row in rows_of(tree, period))
+            write_csv(sys.stdout, [field.encode_name for field in fields(ExportRow)], rows)
+        else:
+            encoder = json.Encoder()
+            for tree in trees:
+                sys.stdout.buffer.write(encoder.encode_lines(rows_of(tree, period)))
+    return 0

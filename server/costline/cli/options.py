@@ -1,0 +1,52 @@
+"""Arguments and output that several commands share."""
+
+import argparse
+import os
+import sys
+
+import msgspec
+
+from costline.agents import NAMES
+from costline.cli import COMMANDS
+from costline.views.wire import Target
+
+TARGET_HELP = "a session file, a session id or a folder (default: the chat last prompted in this folder)"
+
+
+def parser(name: str) -> argparse.ArgumentParser:
+    about = COMMANDS[name]
+    return argparse.ArgumentParser(prog=f"costline {name}", description=f"{about[0].upper()}{about[1:]}.")
+
+
+def target(text: str | None) -> Target:
+    if text is None or os.path.isdir(text):
+        return Target(cwd=os.path.abspath(text or "."))
+    if os.path.lexists(text) or "." in text or os.sep in text:
+        return Target(file=os.path.abspath(text))
+    return Target(session_id=text)
+
+
+def chat_parser(name: str) -> argparse.ArgumentParser:
+    command = parser(name)
+    command.add_argument("target", nargs="?", metavar="TARGET", help=TARGET_HELP)
+    return command
+
+
+def scope_parser(name: str) -> argparse.ArgumentParser:
+    command = parser(name)
+    command.add_argument("--since", metavar="DAY", help="the first day, as YYYY-MM-DD")
+    command.add_argument("--until", metavar="DAY", help="the last day")
+    command.add_argument("--agent", choices=NAMES)
+    command.add_argument("--cwd", metavar="FOLDER", help="only chats in or under this folder")
+    command.add_argument("--timezone", metavar="ZONE", help="such as Europe/Paris or UTC (default: local)")
+    return command
+
+
+def add_formats(command: argparse.ArgumentParser, **formats: str) -> None:
+    group = command.add_mutually_exclusive_group()
+    for name, about in formats.items():
+        group.add_argument(f"--{name}", action="store_true", help=about)
+
+
+def print_json(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")

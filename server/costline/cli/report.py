@@ -1,0 +1,41 @@
+"""`costline report daily|weekly|monthly|project|model|agent`."""
+
+import sys
+from typing import get_args
+
+from costline.cli.options import add_formats, print_json, scope_parser
+from costline.cli.running import columns, print_lines, started, with_progress
+from costline.views.listings import Report, report
+from costline.views.requests import Grouping, ReportParams
+
+
+def _print_table(found: Report, by: str) -> None:
+    from costline.views.draw.cells import styled, wrap
+    from costline.views.grid import report_table
+
+    room = columns(120)
+    notes = f"{' '.join(found.notes)} See `costline doctor`." if found.notes else ""
+    empty = [] if found.rows else ["No calls were found. `costline doctor` shows where costline looks."]
+    table = report_table(found, by, room) if found.rows else []
+    print_lines(table + styled((line for text in (*empty, notes) if text for line in wrap(text, room)), "muted"))
+
+
+def run(arguments: list[str]) -> int:
+    command = scope_parser("report")
+    command.add_argument("by", nargs="?", default="daily", choices=get_args(Grouping), help="(default: daily)")
+    add_formats(command, json="print the result of costline/report", csv="print the rows, without the total")
+    options = command.parse_args(arguments)
+    scope = ReportParams(**{name: getattr(options, name) for name in ReportParams.__struct_fields__})
+    with started() as engine:
+        found = with_progress(report(engine, scope))
+        if options.json:
+            print_json(found)
+        elif options.csv:
+            from costline.views.grid import TOTALS_HEADINGS, totals_cells, write_csv
+
+            write_csv(
+                sys.stdout, ("key", *TOTALS_HEADINGS), ((row.key, *totals_cells(row.totals)) for row in found.rows)
+            )
+        else:
+            _print_table(found, scope.by)
+    return 0

@@ -1,0 +1,43 @@
+"""`costline sessions`."""
+
+import sys
+from datetime import UTC, datetime
+
+from costline.cli.options import add_formats, print_json, scope_parser
+from costline.cli.running import columns, print_lines, started, with_progress
+from costline.views.listings import Sessions, sessions
+from costline.views.period import Period
+from costline.views.requests import ScopeParams
+
+
+def _print_csv(listing: Sessions) -> None:
+    from costline.views.grid import TOTALS_HEADINGS, totals_cells, write_csv
+
+    headings = "id", "agent", "updated", "cwd", "title", "gone", "subagents", "directUsd", *TOTALS_HEADINGS
+    rows = []
+    for each in listing.sessions:
+        if chat := each.session:
+            updated = chat.updated and f"{datetime.fromtimestamp(chat.updated / 1000, UTC):%Y-%m-%dT%H:%M:%SZ}"
+            about = chat.id, chat.agent, updated, chat.cwd, chat.title, str(chat.gone).lower(), each.subagents
+            rows.append((*about, each.direct.usd, *totals_cells(each.inclusive)))
+    write_csv(sys.stdout, headings, rows)
+
+
+def run(arguments: list[str]) -> int:
+    command = scope_parser("sessions")
+    add_formats(command, json="print the result of costline/sessions", csv="print one row per chat")
+    options = command.parse_args(arguments)
+    scope = ScopeParams(**{name: getattr(options, name) for name in ScopeParams.__struct_fields__})
+    with started() as engine:
+        listing = with_progress(sessions(engine, scope))
+        if options.json:
+            print_json(listing)
+        elif options.csv:
+            _print_csv(listing)
+        elif not listing.sessions:
+            print("No chats were found. `costline doctor` shows where costline looks.")
+        else:
+            from costline.views.grid import sessions_table
+
+            print_lines(sessions_table(listing, Period(None, None, scope.timezone).zone, columns(140)))
+    return 0

@@ -1,0 +1,245 @@
+"""Which chats are open, and who is subscribed to each."""
+
+import os
+import time
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager
+from itertools import count
+
+from anyio.abc import TaskGroup
+from pygls.exceptions import JsonRpcException
+
+from costline.engine.chat import Chat
+from costline.engine.core import Engine
+from costline.engine.find import ByFolder, ById, Finder, Seed
+from costline.engine.focus import Focus
+from costline.engine.survey import real
+from costline.engine.work import finish
+from costline.model.errors import UserError
+from costline.rpc.connection import Connection
+from costline.rpc.followers import ChatFollower, Follower, TargetFollower
+from costline.rpc.jobs import run
+from costline.rpc.subscription import Send, Subscription
+from costline.views.requests import ChatParams, Topic
+from costline.views.view import View
+from costline.views.wire import Target
+
+MOST_SUBSCRIPTIONS = 10_000
+_REQUEST_FAILED = -32803
+_LINGER = 20.0  # Seconds that a chat stays open after a request, since the next is often about it too.
+_MOST_LINGERING = 4
+_LONGEST_NAME = 4096
+
+
+def _check(target: Target) -> None:
+    names = [name for name in (target.file, target.session_id, target.cwd) if name is not None]
+    if len(names) != 1:
+        raise UserError("a target has exactly one of file, sessionId and cwd")
+    if not names[0] or "\0" in names[0] or len(names[0]) > _LONGEST_NAME:
+        raise UserError(f"a target's name has 1 to {_LONGEST_NAME} characters, none of them null")
+
+
+class Hub:
+    def __init__(self, engine: Engine, connection: Connection, tasks: TaskGroup) -> None:
+        self.engine, self.connection, self._tasks = engine, connection, tasks
+        self.chats: list[ChatFollower] = []
+        self.closing: set[ChatFollower] = set()
+        self.targets: dict[tuple[str | None, str | None], TargetFollower] = {}
+        self.subscriptions: dict[int, Subscription] = {}
+        self.on_places_changed: Callable[[], None] = lambda: None
+        self._homes: dict[int, ChatFollower | None] = {}
+        self._numbers = count(1)
+
+    @property
+    def followers(self) -> list[Follower]:
+        """Those that somebody is subscribed to."""
+        return [follower for follower in (*self.chats, *self.targets.values()) if follower.subscriptions]
+
+    def _places_changed(self) -> None:
+        self.on_places_changed()
+
+    def _finder(self, target: Target) -> Finder:
+        if target.cwd is not None:
+            return ByFolder(self.engine, os.path.expanduser(target.cwd))
+        return ById(self.engine, target.session_id or "")
+
+    async def _seed(self, target: Target) -> Seed | None:
+        _check(target)
+        if target.file is not None:
+            return Seed(real(os.path.expanduser(target.file)), None)
+        if follower := self.targets.get((target.cwd, target.session_id)):
+            async with follower.lock:
+                follower.must_search = True
+                await follower.search()
+                await self._move(follower)
+                return follower.finder.seed
+        await run((finder := self._finder(target)).search())
+        return finder.seed
+
+    @asynccontextmanager
+    async def _opened(self, seed: Seed, detailed: bool) -> AsyncIterator[ChatFollower]:
+        """The chat's one follower, locked, and made if there is none."""
+        follower = next((each for each in self.chats if each.holds(seed.path)), None)
+        if follower is None:
+            follower = ChatFollower(Chat(self.engine, *seed), self.connection, self._places_changed)
+            self.chats.append(follower)
+            self._tasks.start_soon(follower.follow)
+        follower.users += 1
+        try:
+            async with follower.lock:
+                if detailed:
+                    follower.chat.want_detail()
+                yield follower
+        finally:
+            follower.users -= 1
+            self.retire()
+
+    async def _nothing(self, target: Target) -> View:
+        focus = Focus(self.engine, None, cwd=target.cwd)
+        await run(focus.prepare())
+        return View(focus)
+
+    @asynccontextmanager
+    async def viewing(self, params: ChatParams, detailed: bool, fresh: bool = True) -> AsyncIterator[View]:
+        """With `fresh`, it looks at the disk first, as a hint may still be on its way."""
+        if (params.target is None) == (params.subscription is None):
+            raise UserError("give either a target or a subscription")
+        subscription = None if params.subscription is None else self.subscription(params.subscription)
+        if subscription:
+            target, home = subscription.target, self._homes[subscription.number]
+            seed = Seed(home.chat.seed, None) if home else None
+        else:
+            target = params.target or Target()
+            seed = await self._seed(target)
+        if seed is None:
+            view = (subscription and subscription.view) or await self._nothing(target)
+            await run(view.focus.prepare())
+            view.invalidate()
+            yield view
+            return
+        async with self._opened(seed, detailed) as follower:
+            view = (subscription and subscription.view) or follower.view(seed.path, target.subagent, target.cwd)
+            if fresh or not subscription or not follower.chat.is_current:
+                follower.must_search = True
+                await follower.refresh()
+                follower.wake()
+            if not subscription:
+                follower.used_at = time.monotonic()
+            _check_subagent(view, target)
+            yield view
+
+    def subscription(self, number: int) -> Subscription:
+        if number not in self._homes:
+            raise UserError(f"there is no subscription {number}")
+        return self.subscriptions[number]
+
+    async def subscribe(self, target: Target, topics: Collection[Topic], send: Send) -> Subscription:
+        """It stays silent until `open` is called."""
+        if len(self.subscriptions) >= MOST_SUBSCRIPTIONS:
+            raise JsonRpcException(f"the limit is {MOST_SUBSCRIPTIONS:,} subscriptions", _REQUEST_FAILED)
+        _check(target)
+        subscription = Subscription(next(self._numbers), target, topics, send)
+        self.subscriptions[subscription.number] = subscription
+        try:
+            if target.file is not None:
+                await self._attach(subscription, await self._seed(target))
+            else:
+                await self._track(subscription)
+        except BaseException:
+            self.unsubscribe(subscription)
+            raise
+        return subscription
+
+    async def _track(self, subscription: Subscription) -> None:
+        key = subscription.target.cwd, subscription.target.session_id
+        if key not in self.targets:
+            self.targets[key] = TargetFollower(self._finder(subscription.target), self._move, self._places_changed)
+            self._tasks.start_soon(self.targets[key].follow)
+        follower = self.targets[key]
+        follower.subscriptions.append(subscription)
+        async with follower.lock:
+            follower.must_search = True
+            await follower.search()
+            await self._attach(subscription, follower.finder.seed)
+            await self._move(follower)
+
+    async def _move(self, follower: TargetFollower) -> None:
+        seed = follower.finder.seed
+        for subscription in list(follower.subscriptions):
+            home = self._homes.get(subscription.number)
+            if seed and subscription.number in self._homes and not (home and home.holds(seed.path)):
+                await self._attach(subscription, seed)
+                self.push(subscription)
+
+    async def _attach(self, subscription: Subscription, seed: Seed | None) -> None:
+        target = subscription.target
+        if seed is None:
+            subscription.show(await self._nothing(target))
+            self._homes[subscription.number] = None
+            return
+        async with self._opened(seed, subscription.wants_detail) as follower:
+            view = follower.view(seed.path, target.subagent, target.cwd)
+            follower.must_search = True
+            await follower.refresh()
+            if subscription.number in self.subscriptions:
+                self._detach(subscription)
+                subscription.show(view)
+                follower.subscriptions.append(subscription)
+                self._homes[subscription.number] = follower
+                self._places_changed()
+
+    def open(self, subscription: Subscription) -> None:
+        subscription.is_open = True
+        self.push(subscription)
+
+    def push(self, subscription: Subscription) -> None:
+        if home := self._homes.get(subscription.number):
+            home.wake()
+        elif subscription.is_open and subscription.view and not self.connection.outbox.is_congested():
+            # With no chat, only caps and problems can change, and no session file needs reading.
+            finish(subscription.view.focus.prepare(seconds=0.01))
+            subscription.view.invalidate()
+            subscription.push_status({})
+            subscription.push_trends()
+            subscription.push_breakdown()
+
+    def push_all(self) -> None:
+        for subscription in list(self.subscriptions.values()):
+            self.push(subscription)
+
+    def _detach(self, subscription: Subscription) -> None:
+        subscription.show(None)
+        if home := self._homes.pop(subscription.number, None):
+            home.subscriptions.remove(subscription)
+            home.wake()
+
+    def unsubscribe(self, subscription: Subscription) -> None:
+        self.subscriptions.pop(subscription.number, None)
+        self._detach(subscription)
+        key = subscription.target.cwd, subscription.target.session_id
+        if (follower := self.targets.get(key)) and subscription in follower.subscriptions:
+            follower.subscriptions.remove(subscription)
+            if not follower.subscriptions:
+                self.targets.pop(key).scope.cancel()
+        self.retire()
+        self._places_changed()
+
+    def retire(self) -> None:
+        """Close chats that nobody uses any more."""
+        idle = sorted(
+            (each for each in self.chats if not (each.subscriptions or each.users)), key=lambda each: -each.used_at
+        )
+        for place, follower in enumerate(idle):
+            if place >= _MOST_LINGERING or time.monotonic() - follower.used_at > _LINGER:
+                self.chats.remove(follower)
+                self.closing.add(follower)
+                self._tasks.start_soon(self._close, follower)
+
+    async def _close(self, follower: ChatFollower) -> None:
+        await follower.close()
+        self.closing.discard(follower)
+
+
+def _check_subagent(view: View, target: Target) -> None:
+    if target.subagent is not None and view.focus.node is None:
+        raise UserError(f"the chat has no subagent {target.subagent[:100]!r}")

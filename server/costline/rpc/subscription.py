@@ -1,0 +1,72 @@
+"""Sends one subscriber each topic when it has changed."""
+
+import time
+from collections.abc import Callable, Collection
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from costline.views.requests import Topic
+from costline.views.status import status
+from costline.views.view import View
+from costline.views.wire import Breakdown, Status, Target, Trends
+
+BREAKDOWN_INTERVAL = 0.25  # Seconds.
+
+Send = Callable[[Topic, Struct], None]
+
+
+class Subscription:
+    def __init__(self, number: int, target: Target, topics: Collection[Topic], send: Send) -> None:
+        self.number, self.target, self.topics, self._send = number, target, topics, send
+        self.view: View | None = None
+        self.is_open = False  # Nothing may be sent before the reply that gives its number.
+        self._seq = 0
+        self._status: Status | None = None
+        self._breakdown: Breakdown | None = None
+        self._breakdown_due = 0.0
+
+    @property
+    def wants_detail(self) -> bool:
+        return any(topic != "status" for topic in self.topics)
+
+    def show(self, view: View | None) -> None:
+        if self.view:
+            self.view.trend.unsent.pop(self.number, None)
+        self.view = view
+        if view and "trends" in self.topics:
+            view.trend.unsent[self.number] = 0
+
+    def _push(self, topic: Topic, payload: Status | Breakdown | Trends) -> None:
+        self._seq += 1
+        self._send(topic, replace(payload, subscription=self.number, seq=self._seq))
+
+    def push_status(self, made: dict[View, Status]) -> None:
+        """`made` shares each status among the subscriptions to its view."""
+        if self.view and "status" in self.topics:
+            current = made.get(self.view) or made.setdefault(self.view, status(self.view.focus))
+            if current != self._status:
+                self._status = current
+                self._push("status", current)
+
+    def push_trends(self) -> None:
+        if self.view and "trends" in self.topics:
+            calls = self.view.series().calls
+            if (start := self.view.trend.unsent[self.number]) is not None:
+                self.view.trend.unsent[self.number] = None
+                self._push("trends", Trends(start, calls[start:]))
+
+    def push_breakdown(self) -> float | None:
+        """Returns the time to try again if it is too soon."""
+        if not self.view or "breakdown" not in self.topics:
+            return None
+        began = time.monotonic()
+        if began < self._breakdown_due:
+            return self._breakdown_due
+        if (current := self.view.breakdown()) != self._breakdown:
+            self._breakdown = current
+            self._push("breakdown", current)
+        # A huge tree's breakdown comes less often, so that it never takes much of the time that statuses need.
+        now = time.monotonic()
+        self._breakdown_due = now + min(max(BREAKDOWN_INTERVAL, 20 * (now - began)), 1.0)
+        return None

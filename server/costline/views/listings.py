@@ -1,0 +1,111 @@
+"""Views across chats: the list of sessions, and totals by day, project, model or agent."""
+
+import os
+from collections.abc import Callable
+from datetime import date, timedelta
+
+from costline.agents import NAMES
+from costline.engine.core import Engine
+from costline.engine.home import Home
+from costline.engine.survey import real
+from costline.engine.tree import Figures, Tree
+from costline.engine.work import Work
+from costline.model.spend import Spend, total
+from costline.model.sums import Bucket
+from costline.settings.paths import is_within
+from costline.views.format import clean, counted
+from costline.views.period import Period
+from costline.views.requests import Grouping, ReportParams, ScopeParams
+from costline.views.summary import summary, totals
+from costline.views.wire import Summary, Totals, Wire
+
+UNKNOWN = "unknown"
+
+
+class Sessions(Wire):
+    sessions: list[Summary]
+
+
+class ReportRow(Wire):
+    key: str
+    totals: Totals
+
+
+class Report(Wire):
+    rows: list[ReportRow]
+    total: Totals
+    notes: list[str]
+
+
+def select(engine: Engine, scope: ScopeParams) -> Work[tuple[Home, list[Tree], Period]]:
+    period = Period(scope.since, scope.until, scope.timezone)
+    home = yield from Home(engine).scan([scope.agent] if scope.agent else NAMES)
+    trees = home.trees
+    if scope.cwd is not None:
+        folders = {real(scope.cwd), os.path.abspath(scope.cwd)}
+        cwds = {cwd for cwd in {tree.cwd for tree in trees} if cwd}
+        inside = {cwd for cwd in cwds if any(is_within(path, top) for path in (cwd, real(cwd)) for top in folders)}
+        trees = [tree for tree in trees if tree.cwd in inside]
+    return home, trees, period
+
+
+def sessions(engine: Engine, scope: ScopeParams) -> Work[Sessions]:
+    _, trees, period = yield from select(engine, scope)
+    found = []
+    for tree in trees:
+        figures = tree.figures(tree.root)[tree.root.id]
+        if period.is_bounded:
+            direct, inclusive = (
+                total(bucket for bucket in tree.buckets(nodes) if period.includes(bucket.first))
+                for nodes in (tree.nodes[:1], tree.nodes)
+            )
+            if inclusive.label == "absent":
+                continue
+            figures = Figures(direct, inclusive, figures.subagents)
+        found.append(summary(tree, tree.root, figures))
+        yield None
+    found.sort(key=lambda each: (each.session.updated or 0, each.session.id) if each.session else (0, ""), reverse=True)
+    return Sessions(found)
+
+
+def _grouper(by: Grouping, period: Period) -> Callable[[Tree, Bucket], object]:
+    if by == "model":
+        return lambda _, bucket: bucket.model
+    if by == "project":
+        return lambda tree, _: tree.cwd
+    if by == "agent":
+        return lambda tree, _: tree.files.agent.name
+    return lambda _, bucket: period.day_of(bucket.first)
+
+
+def _key(by: Grouping, group: object) -> str:
+    if not isinstance(group, date):
+        return clean(str(group or UNKNOWN))
+    if by == "weekly":
+        group -= timedelta(group.weekday())
+    return group.isoformat()[: 7 if by == "monthly" else 10]
+
+
+def report(engine: Engine, scope: ReportParams) -> Work[Report]:
+    home, trees, period = yield from select(engine, scope)
+    group_of = _grouper(scope.by, period)
+    groups: dict[object, list[Bucket]] = {}
+    for count, tree in enumerate(trees):
+        for bucket in tree.buckets(tree.nodes):
+            if period.includes(bucket.first):
+                groups.setdefault(group_of(tree, bucket), []).append(bucket)
+        if count % 256 == 255:
+            yield None
+    rows: dict[str, Spend] = {}
+    for group, buckets in groups.items():
+        rows.setdefault(_key(scope.by, group), Spend()).add(total(buckets))
+    overall, notes = total(rows.values()), []
+    if unread := len(home.strays) + sum(len(files.survey.unlisted) for files in home.sets):
+        overall.gaps += 1
+        notes.append(f"{unread:,} of the files and folders could not be read at all.")
+    if overall.unpriced:
+        notes.append(f"{counted(overall.unpriced, 'call')} could not be priced.")
+    by_time = scope.by in ("daily", "weekly", "monthly")
+    keys = sorted(rows, key=lambda key: (0 if by_time else -rows[key].picodollars, key))
+    shown = [ReportRow(key, totals(rows[key])) for key in keys if rows[key].label != "absent"]
+    return Report(shown, totals(overall), notes)
