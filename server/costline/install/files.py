@@ -1,0 +1,92 @@
+"""Where the clients and the server are, and how a client's folder gets to its place."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+import costline
+from costline.model.errors import UserError
+
+Files = dict[str, bytes]  # By path inside a folder, with forward slashes.
+
+_NEVER_COPIED = {"node_modules", "__pycache__", ".DS_Store"}
+
+
+def client_dir(name: str) -> Path:
+    """A wheel carries the clients inside the package; a checkout has them beside `server/`."""
+    package = Path(costline.__file__).resolve().parent
+    for clients in (package / "clients", package.parent.parent / "clients"):
+        if (clients / name).is_dir():
+            return clients / name
+    raise UserError(f"this copy of costline has no client files for {name}; install costline again")
+
+
+def server_command() -> list[str]:
+    """Runs this very costline, whatever the PATH and the current folder. The subcommand goes after it."""
+    script = Path(sysconfig.get_path("scripts"), "costline.exe" if os.name == "nt" else "costline")
+    # Without -P, a `costline` folder in the user's project would be run instead.
+    return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "costline"]
+
+
+def files_in(folder: Path) -> Files:
+    paths = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
+    return {path.as_posix(): (folder / path).read_bytes() for path in paths if _NEVER_COPIED.isdisjoint(path.parts)}
+
+
+def client_files(name: str, generated: Files | None = None) -> Files:
+    """A client's files, with `generated` ones added or put in their place."""
+    return files_in(client_dir(name)) | (generated or {})
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Atomically. An existing file keeps its permissions, and a symbolic link stays one."""
+    path = Path(os.path.realpath(path))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        # A settings file can hold keys, so its draft is never more readable than it is.
+        draft.touch(0o600 if path.exists() else 0o666, exist_ok=False)
+        draft.write_bytes(content)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def place_folder(folder: Path, files: Files) -> list[str]:
+    """Make a folder of costline's own hold just these files. Says what changed, if anything did."""
+    present = files_in(folder)
+    if present == files:
+        return []
+    if folder.is_symlink():
+        raise UserError(f"{folder} is a link to files that costline did not put there; remove the link first")
+    for name in present.keys() - files.keys():
+        (folder / name).unlink()
+    for name, content in files.items():
+        if present.get(name) != content:
+            write_file(folder / name, content)
+    return [f"{'Updated' if present else 'Created'} {folder}"]
+
+
+def remove_folder(folder: Path) -> list[str]:
+    if folder.is_symlink():
+        folder.unlink()
+    elif folder.is_dir():
+        shutil.rmtree(folder)
+    else:
+        return []
+    return [f"Removed {folder}"]
+
+
+def folder_state(folder: Path, files: Files, name: str) -> str:
+    present = files_in(folder)
+    if not present:
+        return "not installed"
+    return "installed" if present == files else out_of_date(name)
+
+
+def out_of_date(name: str) -> str:
+    return f"out of date; run `costline install {name}`"
