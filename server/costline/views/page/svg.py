@@ -9,18 +9,13 @@ HEIGHT = 200
 _LEAST = 3  # Anything above zero shows.
 
 
-def plot(chart: Chart, calls: list[Point], name: str) -> str:
+def plot(chart: Chart, calls: list[Point]) -> str:
     shapes = _steps(chart, calls) if isinstance(chart, Effort) else _bars(chart, calls)
     if chart.area:
         dashes = "".join(f"M{index} 0V{HEIGHT}" for index, call in enumerate(calls) if call.compaction)
         shapes += dashes and f'<path class="cut" d="{dashes}"/>'
-    return picture(f'<g id="{name}">{shapes}</g>', len(calls), chart.title)
-
-
-def picture(shapes: str, count: int, label: str) -> str:
-    return (
-        f'<svg viewBox="0 0 {count} {HEIGHT}" preserveAspectRatio="none" role="img" aria-label="{label}">{shapes}</svg>'
-    )
+    box = f"0 0 {len(calls)} {HEIGHT}"
+    return f'<svg viewBox="{box}" preserveAspectRatio="none" role="img" aria-label="{chart.title}">{shapes}</svg>'
 
 
 def _paths(kind: str, paths: dict[str, list[str]]) -> str:

@@ -10,9 +10,10 @@ from costline.views.draw.charts import LEVELS, Chart, Effort, charts
 from costline.views.draw.describe import NO_CALLS, detail, extent, legend, mark
 from costline.views.draw.frame import Line
 from costline.views.draw.series import Series
-from costline.views.page.svg import picture, plot
+from costline.views.page.svg import plot
 from costline.views.wire import Point
 
+_OVERVIEW_CALLS = 600
 _KEYS = {"steps": keys.CALL_STEPS, "first": keys.FIRST, "last": keys.LAST + keys.CLOSE}
 
 
@@ -28,11 +29,11 @@ def trends(series: Series) -> str:
         f"<span><kbd>{key}</kbd> {does}</span>" for key, does in keys.TRENDS_HELP.items() if key not in keys.CLOSE
     )
     marks = "".join(f"<span>{_spans(entry)}</span>" for entry in legend(series))
-    overview = picture('<use href="#chart-0"/>', len(series.calls), "The whole branch")
+    overview = plot(every[0], series.calls[:: len(series.calls) // _OVERVIEW_CALLS + 1])
     return f"""<section class="trends">
 <div class="heading"><h2>Trends</h2><p>{DOT.join(extent(series))}</p><p id="place"></p></div>
 <div id="charts">
-{"".join(_chart(chart, series.calls, f"chart-{number}") for number, chart in enumerate(every))}
+{"".join(_chart(chart, series.calls) for chart in every)}
 <div class="axis"><span class="scale">prompt</span><div id="axis"></div></div>
 </div>
 <div id="overview" hidden>{overview}<div id="shown"></div></div>
@@ -43,14 +44,14 @@ def trends(series: Series) -> str:
 </section>"""
 
 
-def _chart(chart: Chart, calls: list[Point], name: str) -> str:
+def _chart(chart: Chart, calls: list[Point]) -> str:
     labels = LEVELS[::-1] if isinstance(chart, Effort) else (chart.top_label, chart.bottom_label)
     scale = "".join(f"<span>{escape(label)}</span>" for label in labels)
     return (
         f'<figure class="{chart.short}"><figcaption><h3>{chart.title}</h3>'
         f'<span class="reading">{_spans(chart.reading(calls[-1]))}</span>'
         f'<span class="summary">{escape(DOT.join(chart.summary(calls[-1])))}</span></figcaption>'
-        f'<div class="scale">{scale}</div><div class="plot">{plot(chart, calls, name)}'
+        f'<div class="scale">{scale}</div><div class="plot">{plot(chart, calls)}'
         '<div class="hover" hidden></div><div class="cursor"></div></div></figure>\n'
     )
 

@@ -1,0 +1,1 @@
+"""The terminal app and the demo: ordinary clients of `costline serve`."""
