@@ -19,8 +19,9 @@ Name = Annotated[str, Meta(max_length=512)]
 
 DECODE_ERRORS = (ValueError, RecursionError)
 NO_TEXT = Raw()
+LATEST = 2**42  # Milliseconds; the year 2109.
 
-_LATEST = 2**32  # Seconds; the year 2106.
+_QUOTE = ord('"')
 _MOST_REPAIRS = 24
 _decoders: dict[object, msgspec.json.Decoder[Any]] = {}
 
@@ -39,8 +40,8 @@ _TEXTS = list[Text]
 def milliseconds(time: datetime | None) -> int:
     if time is None:
         return 0
-    seconds = time.timestamp()
-    return round(seconds * 1000) if 0 < seconds < _LATEST else 0
+    found = int(time.timestamp() * 1000 + 0.5)
+    return found if 0 < found < LATEST else 0
 
 
 def salvage(line: bytes, kind: type[T]) -> tuple[T | None, list[str]]:
@@ -99,7 +100,7 @@ def stored_size(content: Raw) -> int | None:
     """The bytes of text in a string or a list of text blocks, as the file stores them."""
     if not content:
         return None
-    if memoryview(content)[0] == ord('"'):
+    if memoryview(content)[0] == _QUOTE:
         return len(content) - 2
     blocks = parse(content, _TEXTS)
     return None if blocks is None else sum(len(block.text) - 2 for block in blocks if block.text)

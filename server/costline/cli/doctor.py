@@ -11,7 +11,9 @@ def run(arguments: list[str]) -> int:
     command = parser("doctor")
     add_formats(command, json="print the result of costline/doctor")
     options = command.parse_args(arguments)
-    found = with_progress(doctor(Engine(strict=False), client_states()))
+    engine = Engine(strict=False)
+    found = with_progress(doctor(engine, client_states()))
+    engine.ledger.close()
     if options.json:
         print_json(found)
     else:

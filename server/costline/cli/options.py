@@ -15,7 +15,12 @@ TARGET_HELP = "a session file, a session id or a folder (default: the chat last 
 
 def parser(name: str) -> argparse.ArgumentParser:
     about = COMMANDS[name]
-    return argparse.ArgumentParser(prog=f"costline {name}", description=f"{about[0].upper()}{about[1:]}.")
+    return argparse.ArgumentParser(
+        prog=f"costline {name}",
+        description=f"{about[0].upper()}{about[1:]}.",
+        # Given no width, argparse imports shutil and three compression libraries to ask for one.
+        formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
+    )
 
 
 def target(text: str | None) -> Target:

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from costline.engine.core import Engine
@@ -24,7 +24,8 @@ _WORTH_A_BAR = 0.3  # Seconds.
 @contextmanager
 def started(strict: bool = True) -> Iterator[Engine]:
     engine = Engine(strict)
-    yield engine
+    with closing(engine.ledger):
+        yield engine
     for problem in engine.problems:
         print(f"costline: {clean(problem)}", file=sys.stderr)
 

@@ -40,18 +40,18 @@ def _show(given: Input) -> None:
     finish(chat.refresh())
     focus = Focus(engine, chat, cwd=given.cwd)
     fill, now = focus.fill(), int(time.time() * 1000)
-    # The levels came with the chat's last response, however long ago that was.
-    readings = given.readings(min(fill.time, now) if fill and fill.time else now)
-    if readings:
-        account.note_readings(engine, "claude", readings)
+    if readings := given.readings(now):
+        account.note_readings(engine, "claude", chat.names[0], readings, min(fill.time, now) if fill else 0)
     metered = not readings if readings or given.has_had_a_response else None
     account.note_sighting(engine, chat.names[0], given.windows(fill.model if fill else None), metered)
     if fill and given.context_window.context_window_size:
         focus.windows[fill.model] = given.context_window.context_window_size
+    focus.told = readings
     focus.effort = given.effort.level if given.effort else None
     finish(focus.prepare(_SEARCH_FOR_TODAY))
     segments = status(focus).segments
     finish(chat.save())
+    engine.ledger.close()
     problems = [Segment("problem", f"costline: {clean(problem)}", "warning") for problem in engine.problems]
     print(_line(segments + problems[:1]))
 

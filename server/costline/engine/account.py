@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from costline.agents import AgentName
 from costline.engine.core import Engine
@@ -13,23 +14,36 @@ Readings = dict[str, list[Reading]]  # By limit.
 
 
 class Sighting(Struct):
-    """What a status line was told about one chat."""
+    """What an agent last told its status line or hook about one chat."""
 
     windows: dict[str, int] = {}  # Context windows, by model.
+    window: int | None = None  # That of the model now chosen.
     metered: bool = False
+    levels: list[tuple[int, float, int | None]] = []  # Of its plan windows, to tell a new report from a repeat.
 
 
 def sighting(engine: Engine, session_id: str) -> Sighting:
     return engine.board.read("chat", session_id, Sighting) or Sighting()
 
 
-def note_sighting(engine: Engine, session_id: str, windows: dict[str, int], metered: bool | None) -> Sighting:
+def note_sighting(engine: Engine, session_id: str, windows: dict[str, int], metered: bool | None) -> None:
+    """`windows` has the chosen model's context window, if it is known."""
     old = sighting(engine, session_id)
-    new = Sighting(old.windows | windows, old.metered if metered is None else metered)
-    if new != old:
+    window = next(iter(windows.values()), old.window)
+    _save(
+        engine,
+        session_id,
+        old,
+        windows=old.windows | windows,
+        window=window,
+        metered=old.metered if metered is None else metered,
+    )
+
+
+def _save(engine: Engine, session_id: str, old: Sighting, **changes: object) -> None:
+    if (new := replace(old, **changes)) != old:
         with suppress(OSError):
             engine.board.write("chat", session_id, new)
-    return new
 
 
 def _observed(readings: list[Reading]) -> int:
@@ -54,18 +68,11 @@ def report_readings(engine: Engine, agent: AgentName, readings: list[Reading]) -
     engine.board.write("windows", agent, shared_readings(engine, agent) | {agent: readings})
 
 
-def note_readings(engine: Engine, agent: AgentName, readings: list[Reading]) -> None:
-    """As `report_readings`, for a caller that repeats itself: an idle chat's status line tells of old levels."""
-    known = {reading.minutes: reading for reading in shared_readings(engine, agent).get(agent, [])}
-
-    def is_news(new: Reading) -> bool:
-        old = known.get(new.minutes)
-        if old is None or not (new.resets_at and old.resets_at):
-            return True
-        # A level only rises until its reset.
-        return (new.resets_at, new.percent, new.observed_at) > (old.resets_at, old.percent, old.observed_at)
-
-    if len(readings) != len(known) or any(map(is_news, readings)):
+def note_readings(engine: Engine, agent: AgentName, session_id: str, readings: list[Reading], last_reply: int) -> None:
+    """As `report_readings`, for a status line: that of an idle chat keeps repeating the levels of its last reply."""
+    old, levels = sighting(engine, session_id), [(each.minutes, each.percent, each.resets_at) for each in readings]
+    if levels != old.levels or last_reply > _observed(shared_readings(engine, agent).get(agent, [])):
+        _save(engine, session_id, old, levels=levels)
         with suppress(OSError):
             report_readings(engine, agent, readings)
 

@@ -38,6 +38,8 @@ class Chat:
             if self.files is None or self.files.agent.name != name:
                 self.files, self._current = FileSet(self.engine, self.engine.agent(name)), False
         files = self.files
+        # A job that was dropped half-way may have read files and not yet linked them.
+        must_link = not self._current or self.tree is None
         search = changed is None or not self._current
         logs = list(files.logs.values()) if search else [files.logs[path] for path in changed or ()]
         before, version = sum(log.changes for log in logs), self.version
@@ -46,7 +48,7 @@ class Chat:
         if search or any(log.relink for log in logs):
             count = len(files.logs)
             yield from self._search(files)
-            if self.tree is None or len(files.logs) > count or any(log.relink for log in logs):
+            if must_link or len(files.logs) > count or any(log.relink for log in logs):
                 yield from self._link(files)
         if self.tree and not all([self.tree.absorbs(log) for log in logs]):  # noqa: C419 (each must be told)
             yield from self.tree.settle()
@@ -64,7 +66,7 @@ class Chat:
 
         def wanted(known: dict[str, SessionFile]) -> Iterator[str]:
             yield self.seed
-            if self.seed in known or self.seed in survey.awaited or not os.path.lexists(self.seed):
+            if self.seed in known or not os.path.lexists(self.seed):
                 yield from agent.related(self.seed, known, survey)
                 yield from agent.named(known, survey)
                 yield from self._copies(known)

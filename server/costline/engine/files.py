@@ -50,7 +50,7 @@ class FileSet:
         while opened := self.open(map(self.resolve, wanted(self.files))):
             for log in opened:
                 if not log.record.listed and self.agent.holds(log.path):
-                    log.record.listed = log.unsaved = True
+                    log.include_in_reports()
             yield from update(opened)
         self.survey.save()
 
@@ -103,15 +103,21 @@ def save(logs: Iterable[Log]) -> Work[None]:
         if log.overtaken:
             # The other process stopped at another offset, so carry its record forward instead.
             twin = Log(log.engine, log.agent, log.path, log.engine.ledger.records([log.path]).get(log.path))
-            if log.record.listed and not twin.record.listed:
-                twin.record.listed = twin.unsaved = True
+            if log.record.listed:
+                twin.include_in_reports()
             yield from update([twin])
-            if twin.file.gone:
-                if twin.record.checkpoint.offset < log.record.checkpoint.offset and log.replaces:
-                    log.revision, log.overtaken = twin.revision, False
-                    commit([log])
-                    continue
-                log.unsaved = False
             commit([twin])
-            if not twin.unsaved and twin.record.checkpoint == log.record.checkpoint:
-                log.saved(twin.revision)
+            theirs, ours = twin.record.checkpoint, log.record.checkpoint
+            if not twin.unsaved and (theirs.offset, theirs.tail, theirs.stamp) == (ours.offset, ours.tail, ours.stamp):
+                log.saved(twin.journal.revision)
+            elif twin.file.gone:
+                _save_what_is_left(log, twin)
+
+
+def _save_what_is_left(log: Log, twin: Log) -> None:
+    """The file is gone, so neither record can be carried forward. Keep the longer, if it is whole."""
+    if log.journal.replaces and log.record.checkpoint.offset > twin.record.checkpoint.offset:
+        log.journal.revision, log.overtaken = twin.journal.revision, False
+        commit([log])
+    else:
+        log.unsaved = False

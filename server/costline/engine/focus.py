@@ -39,6 +39,7 @@ class Focus:
         self.sighting = account.Sighting()
         self.windows: dict[str | None, int] = {}  # Hinted, by model. None stands for a chat with no call yet.
         self.effort: str | None = None  # Hinted.
+        self.told: list[Reading] = []  # Plan windows to show if they could not be saved.
 
     @property
     def tree(self) -> Tree | None:
@@ -63,7 +64,9 @@ class Focus:
         self.settings: Settings = self.engine.settings(self.cwd)
         names = self.chat.names if self.chat else []
         self.caps = budget.caps(self.engine, names, self.cwd)
-        self.sighting = account.sighting(self.engine, names[0]) if names else self.sighting
+        is_chat = names and (self.tree is None or self.node is self.tree.root)
+        self.sighting = account.sighting(self.engine, names[0]) if names else account.Sighting()
+        self.sighting.window = self.sighting.window if is_chat else None
         if "today" in self.settings.status.segments or any(cap.scope == "day" for cap in self.caps):
             from costline.engine.today import shares
 
@@ -81,7 +84,8 @@ class Focus:
     def readings(self) -> list[Reading]:
         if not (self.chat and self.chat.files):
             return []
-        return account.plan_readings(self.engine, self.chat.files.agent.name, self.chat.tree, self.sighting.metered)
+        agent = self.chat.files.agent.name
+        return account.plan_readings(self.engine, agent, self.chat.tree, self.sighting.metered) or self.told
 
     def history(self, part: Part | None) -> "History | None":
         histories = self.tree.log(part).histories if self.tree and part else None
@@ -102,6 +106,10 @@ class Focus:
             return None
         history = self.history(self.node.main)
         return history.fill(self.tip(history)) if history else self.tree.sums(self.node.main).fill
+
+    def current_window(self, fill: Fill) -> int | None:
+        """The window that the next call will have to fit, which differs just after a change of model."""
+        return self.windows.get(fill.model) or self.sighting.window or self.window(fill)
 
     def window(self, fill: Fill) -> int | None:
         """The context window of a reply: from the client, the file, the status line, or else the agent's models."""

@@ -40,7 +40,7 @@ def _divide(backlog: list[tuple[int, Log]]) -> list[list[tuple[int, Log]]]:
     loads = [0] + [_COST_OF_STARTING] * (count - 1)
     for size, log in sorted(backlog, key=lambda item: -item[0]):
         # Rows that this process has not saved would be lost by taking over a helper's.
-        lightest = 0 if log.unsaved_bytes or not size else loads.index(min(loads))
+        lightest = 0 if not size or (log.unsaved and log.record.checkpoint.offset) else loads.index(min(loads))
         shares[lightest].append((size, log))
         loads[lightest] += size + _COST_OF_A_FILE
     return [shares[0], *filter(None, shares[1:])]

@@ -41,8 +41,7 @@ class Home:
         paths += [path for path, (_, record) in stored.items() if record.listed]
         logs = files.open(filter(agent.read_by_default, dict.fromkeys(paths)), stored)
         for log in logs:
-            if not log.record.listed:
-                log.record.listed = log.unsaved = True
+            log.include_in_reports()
         return logs
 
     def _link(self, files: FileSet) -> Work[None]:

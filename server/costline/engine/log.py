@@ -1,4 +1,4 @@
-"""One file, kept in step with the disk and with the ledger."""
+"""One file, kept in step with the disk and with the ledger. Its generators yield the bytes that each step read."""
 
 from collections.abc import Callable, Iterator, Set
 from typing import TYPE_CHECKING, Any
@@ -8,69 +8,67 @@ from msgspec.structs import replace
 
 from costline.agents.agent import Agent
 from costline.engine.core import Engine
+from costline.engine.journal import Journal, Outdated
+from costline.engine.strands import NOTHING, Histories, Remainder, disowned, latest_rows, summed
 from costline.follow.folders import birth_time
 from costline.follow.lines import Checkpoint, Source, stamp_of
-from costline.ledger.store import Change, Record, decode_keys, decode_rows, encode_line
+from costline.ledger.store import Change, Record
 from costline.model.facts import Facts, SessionFile
 from costline.model.rows import Call, Row
-from costline.model.sums import Sums, latest
+from costline.model.sums import Sums
 
 if TYPE_CHECKING:
     from costline.agents.reader import Batch, Reader
-    from costline.model.history import History
-
-_NOTHING = Sums()
-
-
-class Outdated(Exception):
-    """The ledger no longer holds the revision that this process began from."""
 
 
 class Log:
     # A report makes thousands of these and changes few, so the defaults live on the class.
-    revision: int | None = None
-    replaces = False  # The unsaved rows start from the beginning of the file.
     unsaved = False
-    unsaved_bytes = 0  # Of the file.
     overtaken = False  # Another process saved first.
-    relink = False
+    relink = False  # Something changed that can change a tree.
     changes = 0
-    histories: "dict[str, History] | None" = None
+    histories: Histories | None = None
     words: dict[int, str | None] | None = None  # By offset.
-    _keys: dict[str, set[str]] | None = None
     _reader: "Reader[Any] | None" = None
-    _copies: dict[str, tuple[Set[str], Sums, set[str]]] | None = None  # With the sums and keys of the rest.
+    _remainders: dict[str, Remainder] | None = None
 
     def __init__(self, engine: Engine, agent: Agent, path: str, stored: tuple[int, Record] | None) -> None:
         self.engine, self.agent, self.path = engine, agent, path
         self.new_keys: list[str] = []  # Since whoever checks them for copies last emptied this.
-        self._rows: list[bytes] = []
-        self._key_lines: list[bytes] = []
         if stored:
-            self.revision, self.record = stored
-            self.file = self.record.file
-            self.file.path = path
+            self._begin(*stored, replaces=False)
         else:
-            self._restart()
+            self._begin(None, self._blank(listed=False), replaces=True)
+            self.relink = True
 
-    def _restart(self, listed: bool = False) -> None:
-        self.file = SessionFile(Facts(), {}, path=self.path)
-        self.record = Record(Checkpoint(), self.file, self.agent.version, self.engine.table.fingerprint, listed)
-        self._forget()
-        self.replaces, self._keys = True, {}
+    def _blank(self, listed: bool) -> Record:
+        return Record(Checkpoint(), SessionFile(Facts(), {}), self.agent.version, self.engine.table.fingerprint, listed)
 
-    def _forget(self) -> None:
-        self._rows, self._key_lines, self.unsaved_bytes = [], [], 0
-        self._keys = self._reader = self._copies = self.histories = self.words = None
+    def _begin(self, revision: int | None, record: Record, replaces: bool) -> None:
+        self.record, self.file = record, record.file
+        self.file.path = self.path
+        self.journal = Journal(self.engine.ledger, self.path, revision, replaces)
+
+    def _changed_throughout(self) -> None:
+        self._remainders = self.histories = None
         self.relink = True
         self.changes += 1
 
+    def _restart(self) -> None:
+        self._begin(self.journal.revision, self._blank(self.record.listed), replaces=True)
+        self._reader = self.words = None
+        self._changed_throughout()
+
     def adopt(self, stored: tuple[int, Record]) -> None:
-        self.revision, self.record = stored
-        self.file = self.record.file
-        self.file.path = self.path
-        self._forget()
-        self.replaces = self.unsaved = self.overtaken = False
+        """Go on from the ledger's record, dropping whatever is not saved."""
+        self._begin(*stored, replaces=False)
+        self._reader = self.words = None
+        self.unsaved = self.overtaken = False
+        self._changed_throughout()
+
+    def include_in_reports(self) -> None:
+        if not self.record.listed:
+            self.record.listed = self.unsaved = True
 
     def backlog(self) -> int | None:
         """About how many bytes `update` would read, or None if it has nothing to do."""
@@ -78,64 +76,70 @@ class Log:
         priced = record.prices == self.engine.table.fingerprint
         try:
             stamp = stamp_of(self.path)
-        except OSError as error:
-            return None if priced and self.file.gone and isinstance(error, FileNotFoundError) else 0
+        except (FileNotFoundError, NotADirectoryError):
+            return None if priced and self.file.gone else 0
+        except OSError:
+            return 0
         if stamp != record.checkpoint.stamp or record.version != self.agent.version or self.file.gone:
             offset = record.checkpoint.offset
             return stamp[0] - offset if stamp[0] >= offset and record.version == self.agent.version else stamp[0]
         return None if priced and not self.file.problem else 0
 
-    def update(self) -> Iterator[int]:
-        """Read what is new, yielding the size of each block."""
-        return self._persevere(lambda: iter(()))
+    def _note_state(self, gone: bool, problem: str | None) -> None:
+        if gone != self.file.gone or problem != self.file.problem:
+            self.file.gone, self.file.problem, self.relink = gone, problem, True
+            self.changes += 1
 
-    def _persevere(self, then: Callable[[], Iterator[int]], current: bool = False) -> Iterator[int]:
-        for attempts_left in (3, 2, 1, 0):
+    def update(self) -> Iterator[int]:
+        return self._persevere(self._catch_up)
+
+    def _persevere(self, job: Callable[[], Iterator[int]]) -> Iterator[int]:
+        """If the ledger has moved on, follow it; if it keeps moving or cannot be read, read the file instead."""
+        for attempt in range(4):
             try:
-                if not current:
-                    yield from self._read()
-                    if self.record.prices != self.engine.table.fingerprint:
-                        yield from self._sum_again()
-                yield from then()
+                if attempt:
+                    yield from self._catch_up()
+                yield from job()
             except Outdated:
-                current = False
-                if attempts_left > 1 and (stored := self.engine.ledger.records([self.path]).get(self.path)):
+                if attempt < 2 and (stored := self.engine.ledger.records([self.path]).get(self.path)):
                     self.adopt(stored)
                 elif self.file.gone or self.file.problem:
                     return
                 else:
-                    self._restart(self.record.listed)
+                    self._restart()
             else:
                 return
 
-    def _read(self) -> Iterator[int]:
-        before = self.file.gone, self.file.problem
+    def _catch_up(self) -> Iterator[int]:
         try:
             with Source(self.path) as source:
-                self.file.gone, self.file.problem = False, None
-                yield from self._read_from(source)
+                yield from self._read(source)
+            self._note_state(gone=False, problem=None)
         except (FileNotFoundError, NotADirectoryError):
-            self.file.gone, self.file.problem = True, None
+            self._note_state(gone=True, problem=None)
         except OSError as error:
-            self.file.problem = error.strerror or str(error)
-        if before != (self.file.gone, self.file.problem):
-            self.relink = True
-            self.changes += 1
+            self._note_state(gone=False, problem=error.strerror or str(error))
+        if self.record.prices != (fingerprint := self.engine.table.fingerprint):
+            strands = yield from latest_rows(self.journal, dict.fromkeys(self.file.sums, frozenset()))
+            sums = {}
+            for strand, rows in strands.items():
+                sums[strand] = yield from summed(rows, set(), self.engine.price)
+            self.file.sums, self.record.prices, self.unsaved = sums, fingerprint, True
+            self._changed_throughout()
 
-    def _read_from(self, source: Source) -> Iterator[int]:
+    def _read(self, source: Source) -> Iterator[int]:
         record = self.record
         current = record.version == self.agent.version
         if current and source.stamp == record.checkpoint.stamp and source.is_intact(record.checkpoint):
             return
         kind = self.agent.reader(self.path)
         if kind.document:
-            yield self._read_document(source)
+            yield self._read_document(source, kind)
             return
         if not (current and source.continues(record.checkpoint)):
-            self._restart(record.listed)
-        checkpoint = self.record.checkpoint
-        reader = self._resume()
-        self.keys()
+            self._restart()
+        checkpoint, reader = self.record.checkpoint, self._resume(kind)
+        self.journal.keys()  # Fetched now, since nothing may fail once the reader has moved on.
         checkpoint.inode, checkpoint.stamp = source.stamp[3], None
         for size, lines in source.blocks(checkpoint.offset):
             if lines is None:
@@ -145,40 +149,33 @@ class Log:
                 self._take(reader.feed(lines, checkpoint.offset, self.file.facts), lines)
                 checkpoint.advance(size, lines)
             self.unsaved = True
-            self.unsaved_bytes += size
             yield size
         checkpoint.stamp, self.unsaved = source.stamp, True
         if self.file.facts.source and not self.file.born:
             self.file.born = birth_time(self.path)
 
-    def _read_document(self, source: Source) -> int:
-        old, data = self.file, source.whole()
-        reader = self.agent.reader(self.path).start(self.path, facts := Facts())
-        batch = reader.feed([data], 0, facts)
-        if batch.damaged and old.facts != Facts():
+    def _read_document(self, source: Source, kind: "type[Reader[Any]]") -> int:
+        old, data, facts = self.file, source.whole(), Facts()
+        batch = kind.start(self.path, facts).feed([data], 0, facts)
+        if (batch.damaged or not data) and old.facts != Facts():
             return len(data)  # It is being written; the next look will find it whole.
-        relink = self.relink or old.facts != facts or bool(batch.rows)
-        self._restart(self.record.listed)
-        self.file.facts, self._reader = facts, reader
-        self._take(batch, [data])
-        self.record.checkpoint.stamp, self.unsaved = source.stamp, True
-        if not relink:
-            # Status files are rewritten all through a run, mostly to no effect on the tree.
-            old.skipped, self.relink = self.file.skipped, False
-            self.file = self.record.file = old
+        # A status file is rewritten all through a run, mostly to no effect on the tree.
+        if old.facts != facts or batch.rows or old.skipped != len(batch.damaged):
+            self._restart()
+            self.file.facts = facts
+            self._take(batch, [data])
+        self.record.checkpoint.stamp, self.record.version = source.stamp, self.agent.version
+        self.words, self.unsaved = None, True
         return len(data)
 
-    def _resume(self) -> "Reader[Any]":
-        if self._reader is None:
-            kind = self.agent.reader(self.path)
-            if not self.record.checkpoint.offset:
-                self._reader = kind.start(self.path, self.file.facts)
-            else:
-                state = self.engine.ledger.reader(self.path, self.revision or 0)
-                try:
-                    self._reader = msgspec.json.decode(state or b"", type=kind)
-                except msgspec.DecodeError:
-                    raise Outdated from None
+    def _resume(self, kind: "type[Reader[Any]]") -> "Reader[Any]":
+        if self._reader is None and not self.record.checkpoint.offset:
+            self._reader = kind.start(self.path, self.file.facts)
+        elif self._reader is None:
+            try:
+                self._reader = msgspec.json.decode(self.journal.reader_state(), type=kind)
+            except msgspec.DecodeError:
+                raise Outdated from None
         return self._reader
 
     def _skip(self, line: int) -> None:
@@ -195,6 +192,7 @@ class Log:
                 if offset in batch.damaged:
                     self._skip(number)
                 offset += len(line)
+            self.relink |= self.file.facts.id is None
         for strand, rows in batch.strands.items():
             if rows:
                 self._add(strand, rows)
@@ -203,164 +201,87 @@ class Log:
         price = self.engine.price
         if strand not in self.file.sums:
             self.file.sums[strand], self.relink = Sums(), True
-        keys = [row.key for row in rows if type(row) is Call and not row.inherited]
-        self.new_keys += keys
-        self._rows.append(encode_line(strand, rows))
-        self._key_lines.append(encode_line(strand, keys))
-        exact = self.file.sums[strand].add(rows, self.keys().setdefault(strand, set()), price)
-        if self._copies and strand in self._copies:
-            copies, sums, own = self._copies[strand]
-            if sums is _NOTHING:
-                del self._copies[strand]
-                self.relink = True
+        exact = self.file.sums[strand].add(rows, self.journal.keys().setdefault(strand, set()), price)
+        self.new_keys += self.journal.append(strand, rows)
+        if self._remainders and (rest := self._remainders.get(strand)):
+            if rest.sums is NOTHING:
+                self._changed_throughout()  # A mere copy has begun a life of its own.
             else:
-                rows = _disowned(rows, copies)
-                exact &= sums.add(rows, own, price)
+                rows = disowned(rows, rest.copies)
+                exact &= rest.sums.add(rows, rest.keys, price)
         if self.histories is not None:
-            self._history(self.histories, strand).add(rows)
+            self.histories.add(strand, rows, price)
         if not exact:
             self.record.prices = ""
 
-    def keys(self, stored: list[tuple[str, list[str]]] | None = None) -> dict[str, set[str]]:
-        """The keys of each strand's own calls. `stored` spares a query when they were fetched for many files."""
-        if self._keys is None:
-            if stored is None:
-                found = self.engine.ledger.keys([self.path])
-                if found is None:
-                    raise Outdated
-                stored = found.get(self.path, [])
-            self._keys = {}
-            for strand, keys in (*stored, *decode_keys(b"".join(self._key_lines))):
-                self._keys.setdefault(strand, set()).update(keys)
-        return self._keys
-
-    def distrust(self) -> None:
-        """Read the file from its start at the next update, if it still exists."""
-        self.record.version = 0
-        self.relink = True
-
-    @property
-    def has_keys(self) -> bool:
-        return self._keys is not None
-
-    def _replay(self) -> Iterator[tuple[str, list[Row]]]:
-        stored = [] if self.replaces else self.engine.ledger.rows(self.path, self.revision or 0)
-        if stored is None:
-            raise Outdated
-        for chunk in (*stored, *self._rows):
-            for line in chunk.splitlines():
-                yield from decode_rows(line)
-
-    def _summed(self, copies: dict[str, Set[str]]) -> Iterator[tuple[str, Sums, set[str]] | None]:
-        """Sum the given strands from their rows. None is a pause."""
-        strands: dict[str, list[Row]] = {strand: [] for strand in copies}
-        for strand, rows in self._replay():
-            if strand in strands:
-                strands[strand] += (row for row in _disowned(rows, copies[strand]) if type(row) is not str)
-                yield None
-        for strand, rows in strands.items():
-            sums, keys, rows = Sums(), set[str](), latest(rows)
-            for start in range(0, len(rows), 2000):
-                sums.add(rows[start : start + 2000], keys, self.engine.price)
-                yield None
-            yield strand, sums, keys
-
-    def _sum_again(self) -> Iterator[int]:
-        fingerprint, made = self.engine.table.fingerprint, {}
-        for summed in self._summed(dict.fromkeys(self.file.sums, frozenset())):
-            if summed:
-                made[summed[0]] = summed[1]
-            yield 0
-        self.file.sums, self.record.prices = made, fingerprint
-        self._copies = self.histories = None
-        self.unsaved = self.relink = True
-        self.changes += 1
-
     def sums(self, strand: str) -> Sums:
         """Without the calls that another file owns."""
-        if self._copies and strand in self._copies:
-            return self._copies[strand][1]
-        return self.file.sums.get(strand, _NOTHING)
+        if self._remainders and strand in self._remainders:
+            return self._remainders[strand].sums
+        return self.file.sums.get(strand, NOTHING)
 
     def copies(self, strand: str) -> Set[str]:
-        return self._copies[strand][0] if self._copies and strand in self._copies else frozenset()
+        return self._remainders[strand].copies if self._remainders and strand in self._remainders else frozenset()
 
     def disown(self, strand: str, copies: Set[str]) -> Iterator[int]:
         """Leave these calls to the file that owns them."""
 
-        def without_copies() -> Iterator[int]:
-            sums, own = _NOTHING, set[str]()
-            if copies and copies != self.keys().get(strand):
-                for summed in self._summed({strand: copies}):
-                    if summed:
-                        _, sums, own = summed
-                    yield 0
-            self._copies = self._copies or {}
-            self._copies[strand], self.histories = (copies, sums, own), None
-            if not copies:
-                del self._copies[strand]
+        def job() -> Iterator[int]:
+            rest = Remainder(copies)
+            if copies and copies != self.journal.keys().get(strand):
+                rows = yield from latest_rows(self.journal, {strand: copies})
+                rest.sums = yield from summed(rows[strand], rest.keys, self.engine.price)
+            others = {name: other for name, other in (self._remainders or {}).items() if name != strand}
+            self._remainders, self.histories = others | ({strand: rest} if copies else {}), None
             self.changes += 1
 
-        return self._persevere(without_copies, current=True)
+        return self._persevere(job)
 
     def recall(self) -> Iterator[int]:
         """Make `histories`, which is then kept up to date."""
 
-        def from_rows() -> Iterator[int]:
-            histories: dict[str, History] = {}
-            for strand, rows in self._replay():
-                self._history(histories, strand).add(_disowned(rows, self.copies(strand)))
+        def job() -> Iterator[int]:
+            histories = Histories()
+            for strand, rows in self.journal.replay():
+                histories.add(strand, disowned(rows, self.copies(strand)), self.engine.price)
                 yield 0
             self.histories = histories
             self.changes += 1
 
-        return self._persevere(from_rows, current=True)
+        return self._persevere(job)
 
     def calls(self, strand: str) -> list[Call]:
         """Each of the strand's own calls once, as last revised."""
         found: list[Row] = []
+        copies = {strand: self.copies(strand)}
 
-        def from_rows() -> Iterator[int]:
-            copies = self.copies(strand)
-            found[:] = latest(row for name, rows in self._replay() if name == strand for row in _disowned(rows, copies))
-            yield 0
+        def job() -> Iterator[int]:
+            found[:] = (yield from latest_rows(self.journal, copies))[strand]
 
-        for _ in self._persevere(from_rows, current=True):
+        for _ in self._persevere(job):
             pass
         return [row for row in found if type(row) is Call and not row.inherited]
 
-    def _history(self, histories: "dict[str, History]", strand: str) -> "History":
-        from costline.model.history import History
-
-        return histories.get(strand) or histories.setdefault(strand, History(self.engine.price))
-
-    def lines_at(self, offsets: list[int]) -> Iterator[bytes]:
-        with Source(self.path) as source:
-            document = self.agent.reader(self.path).document
-            for offset in offsets:
-                yield source.whole() if document else source.line_at(offset)
+    def distrust(self) -> None:
+        """Read the file from its start at the next update, if it still exists."""
+        self.record.version, self.relink = 0, True
 
     def change(self) -> Change:
         record = replace(self.record, file=replace(self.file, path="", gone=False, problem=None))
         reader = None if self._reader is None else msgspec.json.encode(self._reader)
-        keys, rows = b"".join(self._key_lines), b"".join(self._rows)
-        return Change(self.path, self.agent.name, self.revision, self.replaces, record, reader, keys, rows)
+        journal = self.journal
+        return Change(
+            self.path, self.agent.name, journal.revision, journal.replaces, record, reader, *journal.unsaved()
+        )
 
     def saved(self, revision: int | None) -> None:
-        self.overtaken = revision is None
-        self.unsaved_bytes = 0
+        self.overtaken = self.unsaved = revision is None
         if revision is not None:
-            self.revision, self._rows, self._key_lines = revision, [], []
-            self.replaces = self.unsaved = False
+            self.journal.saved(revision)
 
     def release(self) -> None:
         """Drop what can be fetched from the ledger again."""
         self.new_keys = []
         if not self.unsaved:
-            self._keys = self._reader = None
-
-
-def _disowned(rows: list[Row], copies: Set[str]) -> list[Row]:
-    if not copies:
-        return rows
-    return [replace(row, inherited=True) if type(row) is Call and row.key in copies else row for row in rows]
+            self._reader = None
+            self.journal.drop_keys()

@@ -5,7 +5,7 @@ from typing import Any
 
 from costline.agents import NAMES, AgentName
 from costline.engine.core import Engine
-from costline.follow.lines import BLANK, Source, parse_leniently
+from costline.follow.lines import BLANK, Source, decode_any
 from costline.model.errors import UserError
 
 _OPENING_LINES = 50
@@ -47,7 +47,7 @@ def _by_content(engine: Engine, path: str) -> tuple[AgentName | None, bool]:
         for size, lines in source.blocks(0, 1 << 14):
             for line in (lines or [b"?"])[:_OPENING_LINES]:
                 count += bool(line.strip(BLANK))
-                if isinstance(entry := parse_leniently(line), dict):
+                if isinstance(entry := decode_any(line), dict):
                     opening.append(entry)
                     for name in NAMES:
                         if engine.agent(name).recognises(opening):

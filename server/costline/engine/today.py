@@ -1,6 +1,5 @@
 """Today's spend across all chats, from the files that were written today."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,6 +12,7 @@ from costline.engine.core import Engine
 from costline.engine.survey import Survey
 from costline.engine.tree import Tree
 from costline.engine.work import Work
+from costline.follow.lines import stamp_of
 from costline.model.spend import Spend, total
 
 _FRESH_FOR = 30  # Seconds.
@@ -40,14 +40,17 @@ def _share(tree: Tree, midnight: int) -> Spend:
 def _written_since(engine: Engine, midnight: int) -> Iterator[Chat]:
     for name in NAMES:
         agent = engine.agent(name)
-        paths = engine.ledger.active_since(midnight, name)
+        stamps = {}
         for root in agent.roots:
             for path in Survey(engine, agent).on_disk(root, deep=True):
                 with suppress(OSError):
-                    if os.stat(path).st_mtime * 1000 >= midnight and agent.read_by_default(path):
-                        paths.append(path)
+                    if (stamp := stamp_of(path))[1] >= midnight * 10**6 and agent.read_by_default(path):
+                        stamps[path] = stamp
+        # A file can be new today, as a restored one is, with nothing of today in it. Once read, the ledger can tell.
+        known = {path: record for path, (_, record) in engine.ledger.records(list(stamps)).items() if record.listed}
+        unread = [path for path in stamps if path not in known or known[path].checkpoint.stamp != stamps[path]]
         # Chats come before their subagents, which they then cover.
-        for path in sorted(set(paths), key=len):
+        for path in sorted({*unread, *engine.ledger.active_since(midnight, name)}, key=len):
             if not agent.reader(path).document:
                 yield Chat(engine, path, name)
 
@@ -67,7 +70,7 @@ def shares(engine: Engine, known: Shares | None = None, seconds: float | None = 
             continue
         resumed = time.monotonic()
         for progress in chat.refresh():
-            # Only reading counts, so that a limit never stops it short among chats that are up to date.
+            # Only a chat that has something to read counts, so that repeated calls always get to the end.
             reading += time.monotonic() - resumed if progress else 0
             if seconds is not None and reading > seconds:
                 yield from chat.save()

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from costline.engine.files import FileSet
-from costline.engine.log import Log, Outdated
+from costline.engine.journal import Outdated
+from costline.engine.log import Log
 from costline.engine.work import Work
 from costline.follow.lines import NOT_A_FILE
-from costline.model.facts import MAIN, SessionFile
+from costline.model.facts import MAIN, Facts, SessionFile
 from costline.model.spend import PICO, Spend, total
 from costline.model.sums import Bucket, Sums
 from costline.model.tree import Node, Part
@@ -16,7 +17,7 @@ _CENT = PICO // 100
 
 
 class Doubt(NamedTuple):
-    kind: Literal["stand-in", "skipped", "unreadable", "compactions", "unattributed"]
+    kind: Literal["linked", "skipped", "unreadable", "compactions", "unattributed"]
     node: Node
     amount: int = 0
     file: SessionFile | None = None
@@ -77,7 +78,7 @@ class Tree:
 
     def _keys(self, part: Part) -> set[str]:
         try:
-            return self.log(part).keys().get(part.strand, set())
+            return self.log(part).journal.keys().get(part.strand, set())
         except Outdated:
             self.log(part).distrust()
             return set()
@@ -93,7 +94,7 @@ class Tree:
 
     def doubts(self, node: Node) -> Iterator[Doubt]:
         if node.doubt:
-            yield Doubt("stand-in", node)
+            yield Doubt("linked", node)
         owed = 0
         for part in node.parts:
             owed += self.sums(part).owed
@@ -184,16 +185,18 @@ def _damage(file: SessionFile, node: Node) -> Iterator[Doubt]:
 
 
 def strays(files: FileSet, nodes: list[Node]) -> list[SessionFile]:
-    """Session files that are too damaged to say whose they are."""
+    """Folders that cannot be listed, and session files that are too damaged to say whose they are."""
     damaged = [log for log in files.logs.values() if log.file.skipped or log.file.problem]
     placed = {part.file.path for node in nodes for part in node.parts} if damaged else set()
-    return [log.file for log in damaged if log.path not in placed and not files.agent.reader(log.path).document]
+    found = [log.file for log in damaged if log.path not in placed and not files.agent.reader(log.path).document]
+    found += (SessionFile(Facts(), {}, path=path, problem=why) for path, why in files.survey.unlisted.items())
+    return [file for file in found if file.problem != NOT_A_FILE]
 
 
 def fetch_keys(files: FileSet, trees: Iterable[Tree]) -> None:
     """Fetch in one query the keys that settling these trees will need."""
     parts = (part for tree in trees for owners, own in tree.pools() for part in (*owners, *own))
-    paths = list({part.file.path for part in parts if not files.logs[part.file.path].has_keys})
+    paths = list({part.file.path for part in parts if not files.logs[part.file.path].journal.has_keys})
     stored = files.engine.ledger.keys(paths) if paths else None
     for path in paths if stored is not None else ():
-        files.logs[path].keys((stored or {}).get(path, []))
+        files.logs[path].journal.keys((stored or {}).get(path, []))

@@ -1,12 +1,10 @@
 """Reads titles and the opening words of prompts from the files. The ledger stores only where they are."""
 
-from typing import Any
-
-from msgspec import json
+from contextlib import suppress
 
 from costline.engine.log import Log
 from costline.engine.tree import Tree
-from costline.follow.lines import parse_leniently
+from costline.follow.lines import Source, decode_any
 from costline.model.tree import Node
 
 _LONGEST = 80
@@ -18,20 +16,11 @@ def words_at(log: Log, offsets: list[int]) -> dict[int, str | None]:
     missing = sorted(set(offsets) - known.keys())
     if missing and not log.file.gone:
         reader = log.agent.reader(log.path)
-        try:
-            for offset, line in zip(missing, log.lines_at(missing), strict=True):
-                entry = _decoded(line)
+        with suppress(OSError), Source(log.path) as source:
+            for offset in missing:
+                entry = decode_any(source.whole() if reader.document else source.line_at(offset))
                 known[offset] = _opening(reader.words(entry)) if isinstance(entry, dict) else None
-        except OSError:
-            pass
     return {offset: known.get(offset) for offset in offsets}
-
-
-def _decoded(line: bytes) -> Any:
-    try:
-        return json.decode(line)
-    except (ValueError, RecursionError):
-        return parse_leniently(line)
 
 
 def _opening(text: str | None) -> str | None:

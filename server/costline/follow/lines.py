@@ -13,6 +13,7 @@ BLOCK = 1 << 18  # Small enough to stay in the processor's cache, and for a serv
 LONGEST_LINE = 64 << 20
 BLANK = b" \t\r\n\xef\xbb\xbf"  # White space and the byte-order mark.
 NOT_A_FILE = "not a regular file"
+_LONGEST_REPAIRED = 16 << 20  # Lenient parsing builds every value, and takes many times the size of a line.
 _SAMPLE = 512
 
 # Size, modification time, change time and inode.
@@ -35,7 +36,7 @@ class Checkpoint(Struct, array_like=True, gc=False):
         self.lines += len(lines) - (not lines[-1].endswith(b"\n"))
 
     def skip(self, size: int) -> None:
-        self.tail = _sample(b"\n")
+        self.tail = _sample(b"")
         self.offset += size
         self.lines += 1
 
@@ -63,8 +64,17 @@ def _is_whole(tail: bytes) -> bool:
     return True
 
 
+def decode_any(data: bytes) -> object:
+    try:
+        return json.decode(data)
+    except (ValueError, RecursionError):
+        return parse_leniently(data)
+
+
 def parse_leniently(line: bytes) -> object:
     """JSON that msgspec refuses: half an emoji, a byte-order mark, NaN. None if it is no JSON at all."""
+    if len(line) > _LONGEST_REPAIRED:
+        return None
     import json
 
     try:
@@ -154,7 +164,9 @@ class Source:
             pieces.append(rest)
             if held > LONGEST_LINE:
                 pieces.clear()
-        if 0 < held <= LONGEST_LINE and _is_whole(tail := b"".join(pieces)):
+        if held > LONGEST_LINE:
+            yield held, None  # Waiting for its end would mean reading it all again at every change.
+        elif held and _is_whole(tail := b"".join(pieces)):
             yield held, [tail]
 
     def line_at(self, offset: int) -> bytes:

@@ -53,7 +53,7 @@ class Database:
             except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
                 if isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorcode", 0) & 0xFF not in _CORRUPT:
                     raise
-                self._move_aside()
+                self.move_aside()
                 result = self._transaction(work, write)
         except (sqlite3.Error, OSError, NewerFormat, msgspec.DecodeError) as error:
             reason = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
@@ -118,7 +118,7 @@ class Database:
         self._connection = connection
         return connection
 
-    def _move_aside(self) -> None:
+    def move_aside(self) -> None:
         aside = f"{self.path}.corrupt-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
         if self._current_inode() == self._inode:
             if os.name == "nt":

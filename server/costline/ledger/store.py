@@ -35,6 +35,8 @@ class Change(NamedTuple):
     rows: bytes
 
 
+StoredKeys = list[tuple[str, list[str]]]  # Each with its strand.
+
 # Both are lines of JSON, so that chunks can be joined.
 _keys = json.Decoder(tuple[str, list[str]])
 _rows = json.Decoder(tuple[str, list[Row]])
@@ -45,11 +47,11 @@ def encode_line(strand: str, items: list[Row] | list[str]) -> bytes:
     return json.encode((strand, items)) + b"\n"
 
 
-def decode_rows(chunk: bytes) -> list[tuple[str, list[Row]]]:
-    return _rows.decode_lines(chunk)
+def decode_rows(line: bytes) -> tuple[str, list[Row]]:
+    return _rows.decode(line)
 
 
-def decode_keys(chunk: bytes) -> list[tuple[str, list[str]]]:
+def decode_keys(chunk: bytes) -> StoredKeys:
     return _keys.decode_lines(chunk)
 
 
@@ -70,13 +72,13 @@ class Ledger(Database):
         query = "SELECT path, revision, record FROM files WHERE agent = ? AND record IS NOT NULL"
         return self.run(lambda connection: _decoded(connection.execute(query, (agent,)))) or {}
 
-    def reader(self, path: str, revision: int) -> bytes | None:
+    def reader(self, path: str, revision: int | None) -> bytes | None:
         """None if the ledger no longer has that revision."""
         query = "SELECT reader FROM files WHERE path = ? AND revision = ?"
         row = self.run(lambda connection: connection.execute(query, (os.fsencode(path), revision)).fetchone())
         return row[0] if row else None
 
-    def rows(self, path: str, revision: int) -> list[bytes] | None:
+    def rows(self, path: str, revision: int | None) -> list[bytes] | None:
         """None if the ledger no longer has that revision."""
 
         def read(connection: sqlite3.Connection) -> list[bytes] | None:
@@ -88,9 +90,9 @@ class Ledger(Database):
 
         return self.run(read)
 
-    def keys(self, paths: list[str]) -> dict[str, list[tuple[str, list[str]]]] | None:
-        def read(connection: sqlite3.Connection) -> dict[str, list[tuple[str, list[str]]]]:
-            found: dict[str, list[tuple[str, list[str]]]] = {}
+    def keys(self, paths: list[str]) -> dict[str, StoredKeys] | None:
+        def read(connection: sqlite3.Connection) -> dict[str, StoredKeys]:
+            found: dict[str, StoredKeys] = {}
             for query in self._select("keys FROM chunks", paths):
                 for path, chunk in connection.execute(*query):
                     found.setdefault(os.fsdecode(path), []).extend(decode_keys(chunk))

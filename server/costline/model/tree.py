@@ -1,6 +1,6 @@
 """Sessions, and the trees that they form."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -35,6 +35,13 @@ class Node(Struct, eq=False):
     @property
     def gone(self) -> bool:
         return bool(self.parts) and all(part.file.gone for part in self.parts)
+
+
+def note_missing_children(node: Node, known: Container[str]) -> None:
+    """Doubt a session that started subagents whose files were gone before they could be read."""
+    started = {link.run for part in node.parts if not part.strand for link in (part.file.facts.links or {}).values()}
+    if missing := sum(run not in known for run in started):
+        node.doubt = f"started {missing} subagent{'' if missing == 1 else 's'} whose spend is in no record"
 
 
 def best_first(copies: list[SessionFile]) -> list[SessionFile]:

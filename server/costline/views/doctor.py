@@ -77,7 +77,7 @@ def doctor(engine: Engine, clients: dict[str, str]) -> Work[Doctor]:
     for bucket in (bucket for tree in home.trees for bucket in tree.buckets(tree.nodes) if bucket.unpriced):
         unpriced[clean(bucket.model)] += bucket.unpriced
     stored = [name for name in (engine.ledger.path, engine.ledger.path + "-wal") if os.path.isfile(name)]
-    held = sum(log.revision is not None for log in logs)
+    held = sum(log.journal.revision is not None for log in logs)
     gone = sum(log.file.gone for log in logs)
     ledger = LedgerState(clean(engine.ledger.path), FORMAT, sum(map(os.path.getsize, stored)) or None, held, gone)
     settings = [clean(name) for name in (paths.config_file(), paths.prices_file()) if os.path.exists(name)]

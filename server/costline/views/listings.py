@@ -100,7 +100,7 @@ def report(engine: Engine, scope: ReportParams) -> Work[Report]:
     for group, buckets in groups.items():
         rows.setdefault(_key(scope.by, group), Spend()).add(total(buckets))
     overall, notes = total(rows.values()), []
-    if unread := len(home.strays) + sum(len(files.survey.unlisted) for files in home.sets):
+    if unread := len(home.strays):
         overall.gaps += 1
         notes.append(f"{unread:,} of the files and folders could not be read at all.")
     if overall.unpriced:

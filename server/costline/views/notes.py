@@ -28,7 +28,7 @@ def _explain(doubt: Doubt, tree: Tree) -> str:
     if doubt.file:
         return damage(doubt.file, _short_path(doubt.file, tree))
     who = "The chat" if doubt.node is tree.root else f"Subagent {name_of(tree, doubt.node) or clean(doubt.node.id)}"
-    if doubt.kind == "stand-in":
+    if doubt.kind == "linked":
         return f"{who} {doubt.node.doubt}."
     if doubt.kind == "compactions":
         return f"{who} has {counted(doubt.amount, 'compaction')} whose usage was not recorded."

@@ -59,8 +59,7 @@ def prompt_costs(focus: Focus, tree: Tree, top: Node, limit: int | None) -> tupl
         histories = unprompted if node is top else filter(None, map(focus.history, node.parts))
         timeline = []
         for prompt, time, spend in (piece for history in histories for piece in _work(history)):
-            # A subagent's call with no task of its own continues whatever the subagent was started for.
-            number = _at(above, time if prompt or node is top else node.started or time)
+            number = _at(above, time)
             number = by_turn.get(prompt.turn or "", number) if prompt else number
             shares.setdefault(number, []).append(spend)
             timeline.append((time, number))

@@ -22,7 +22,7 @@ def status(focus: Focus) -> Status:
     head = summary(tree, node, tree.figures(node)[node.id] if tree and node else None)
     context = None
     if fill and fill.tokens:
-        window = focus.window(fill)
+        window = focus.current_window(fill)
         context = Context(fill.tokens, window, round(100 * fill.tokens / window, 2) if window else None)
     effort = focus.effort or (fill.effort if fill else None)
     state = clean(fill.model) if fill else None, effort and clean(effort), context, budgets(focus), plan_windows(focus)

@@ -4,7 +4,7 @@ import os
 
 from costline.agents.claude import names
 from costline.model.facts import MAIN, SessionFile
-from costline.model.tree import Node, Part, best_first
+from costline.model.tree import Node, Part, best_first, note_missing_children
 
 
 class ChatFiles:
@@ -40,6 +40,10 @@ class ChatFiles:
             if node is not root and node.titled:
                 node.name = node.titled.facts.role
                 node.parent = spawners.get(node.titled.facts.parent or "", self.session)
+        # Where subagents lie in the chat's own file, they may have no id to match.
+        for node in nodes.values() if not any(len(file.sums) > 1 for file in chats) else ():
+            if node.main and node.main.file.facts.links:
+                note_missing_children(node, nodes)
         return list(nodes.values())
 
     def _subagent(self, agent: str, main: Part) -> Node:
@@ -81,6 +85,8 @@ def _find_originals(roots: list[Node]) -> None:
             age = min(_age(part.file, source) for part in root.parts if part.file.facts.source == source)
             others = (part for part in holders[names.ANCHOR + source] if part.file.facts.id != root.id)
             root.owners = tuple(part for part in others if _age(part.file, source) < age)
+            if root.owners:
+                root.doubt = None  # The subagents that it seems to have started may be the original's.
 
 
 def _age(file: SessionFile, line: str) -> tuple[bool, int, str]:

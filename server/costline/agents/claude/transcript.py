@@ -1,6 +1,5 @@
 """Reads a Claude Code chat or subagent file."""
 
-from datetime import datetime
 from typing import Any
 
 from msgspec import UNSET, Raw, Struct, UnsetType
@@ -9,6 +8,7 @@ from msgspec.json import Decoder
 from costline.agents.claude import names
 from costline.agents.claude.usage import Usage, advisor_part, fill, was_cut
 from costline.agents.decoding import (
+    LATEST,
     NO_TEXT,
     Dollars,
     Name,
@@ -23,7 +23,7 @@ from costline.agents.decoding import (
     words_in,
 )
 from costline.agents.reader import Batch, Reader, remember
-from costline.model.facts import MAIN, Facts
+from costline.model.facts import MAIN, Facts, Link
 from costline.model.rows import Call, Claim, Compaction, Jump, Outcome, Prompt, Row, Tool
 
 _MARKS_FORKS = (2, 1, 358)  # The oldest release seen to mark the lines that a fork copies.
@@ -84,11 +84,19 @@ class Rest(Shape, rename="camel"):
     start_time: int = 0
 
 
+class Spawned(Shape, rename="camel"):
+    agent_id: Name | None = None
+
+
+class SpawnLine(Shape, rename="camel"):
+    tool_use_result: Spawned | str | None = None
+
+
 class Lane(Struct, omit_defaults=True, gc=False):
     """The state of one conversation. Old chat files hold their subagents' too."""
 
     last_id: str | None = None
-    last_message: datetime | None = None
+    last_message: int = 0
     reply: Call | None = None
     advisors: int = 0
 
@@ -129,7 +137,8 @@ class TranscriptReader(Reader[Line]):
             return
         if not self.opened:
             self._open(entry, line, out)
-        inherited = self._is_inherited(entry)
+        may_be_copy = self.subagent or self.copied_before or entry.request_session_id or entry.forked_from
+        inherited = self._is_inherited(entry) if may_be_copy else False
         name = self._sidechain(entry) if entry.is_sidechain and not self.subagent else MAIN
         lane = self.lanes.get(name) or self.lanes.setdefault(name, Lane())
         rows = out.strand(name) if name else out.rows
@@ -138,12 +147,15 @@ class TranscriptReader(Reader[Line]):
         elif (parent := entry.parent_uuid) != lane.last_id and parent is not UNSET:
             rows.append(Jump(parent and parent[-_ID_LENGTH:]))
         if message := entry.message:
+            time = milliseconds(entry.timestamp)
             if kind == "assistant":
-                self._take_reply(entry, message, lane, inherited, offset, rows, out)
-                lane.last_message = entry.timestamp
-            elif kind == "user":
-                self._take_user(entry, message, line, inherited, offset, rows)
-                lane.last_message, self.forked = entry.timestamp, False
+                self._take_reply(entry, message, time, lane, inherited, rows, out)
+            elif kind == "user" and (self.forked or not self._take_results(entry, line, time, inherited, rows, out)):
+                # A fork subagent gets its task in the result of the call that started it.
+                if prompt := _prompt(message, line, time, offset, inherited):
+                    rows.append(prompt)
+                self.forked = False
+            lane.last_message = time
         if uuid:
             rows.append(uuid[-_ID_LENGTH:])
             lane.last_id = uuid
@@ -197,7 +209,7 @@ class TranscriptReader(Reader[Line]):
         elif kind == "cost-state":
             rest = parse(line, Rest) or Rest()
             # A total that began before the last copied line includes what another chat spent.
-            if rest.totalCostUSD and not rest.has_unknown_model_cost and self.last_copied < rest.start_time < 2**42:
+            if rest.totalCostUSD and not rest.has_unknown_model_cost and self.last_copied < rest.start_time < LATEST:
                 out.rows.append(Claim(rest.start_time, round(rest.totalCostUSD * 1e12)))
 
     def _take_boundary(
@@ -213,19 +225,17 @@ class TranscriptReader(Reader[Line]):
             out.mark(names.ANCHOR + entry.uuid)
 
     def _take_reply(
-        self, entry: Line, message: Message, lane: Lane, inherited: bool, offset: int, rows: list[Row], out: Batch
+        self, entry: Line, message: Message, time: int, lane: Lane, inherited: bool, rows: list[Row], out: Batch
     ) -> None:
         usage, call = message.usage, lane.reply
         tokens = usage.tokens if usage else 0
-        time = milliseconds(entry.timestamp)
         if call and call.key == message.id:
             call = lane.reply = out.revisable(call, rows)
             call.time = time or call.time
-            grew = tokens > call.tokens or (call.partial and tokens == call.tokens)
+            grew = tokens >= call.tokens + (not call.partial)
         elif tokens and message.model != "<synthetic>":
-            key = message.id or entry.uuid or f"{self.session}:{offset}"
-            began = milliseconds(lane.last_message)
-            call = Call(key, time, message.model, 0, 0, 0, 0, 0, None, entry.effort, 0, began, inherited)
+            key = message.id or entry.uuid or f"{self.session}:{time}:{tokens}"
+            call = Call(key, time, message.model, 0, 0, 0, 0, 0, None, entry.effort, 0, lane.last_message, inherited)
             rows.append(call)
             lane.reply = out.open = call
             lane.advisors, grew = 0, True
@@ -248,25 +258,34 @@ class TranscriptReader(Reader[Line]):
                     if self.subagent and block.name in _SPAWNING_TOOLS and not inherited:
                         out.mark(block.id)
 
-    def _take_user(
-        self, entry: Line, message: Message, line: bytes, inherited: bool, offset: int, rows: list[Row]
-    ) -> None:
-        time, content = milliseconds(entry.timestamp), message.content
-        if not isinstance(content, str):
-            results = False
-            for block in content:
-                if block.type == "tool_result":
-                    results = True
-                    name = self.tool_names.pop(block.tool_use_id, "unknown")
-                    outcome = _failure(entry, block) if block.is_error else "ok"
-                    rows.append(Tool(name, outcome, stored_size(block.content), time, inherited))
-            if results:
-                return
-            content = next((string_in(block.text) for block in content if block.text), "")
-        rest = parse(line, Rest) or Rest()
-        typed = rest.turn_origin in ("human", "sdk") if rest.turn_origin else not content.startswith(_NOT_PROMPTS)
-        if typed and not (rest.is_meta or rest.is_compact_summary):
-            rows.append(Prompt(time, offset, inherited, rest.prompt_id))
+    def _take_results(self, entry: Line, line: bytes, time: int, inherited: bool, rows: list[Row], out: Batch) -> bool:
+        """Returns whether the message has any."""
+        found, content = False, entry.message.content if entry.message else ""
+        for block in () if isinstance(content, str) else content:
+            if block.type == "tool_result":
+                found = True
+                name = self.tool_names.pop(block.tool_use_id, "unknown")
+                outcome = _failure(entry, block) if block.is_error else "ok"
+                rows.append(Tool(name, outcome, stored_size(block.content), time, inherited))
+                if name in _SPAWNING_TOOLS and not inherited:
+                    result = (parse(line, SpawnLine) or SpawnLine()).tool_use_result
+                    if isinstance(result, Spawned) and result.agent_id:
+                        out.link(Link(result.agent_id, 0))
+        return found
+
+
+def _prompt(message: Message, line: bytes, time: int, offset: int, inherited: bool) -> Prompt | None:
+    rest, text = parse(line, Rest) or Rest(), message.content
+    if rest.turn_origin:
+        typed = rest.turn_origin in ("human", "sdk")
+    else:
+        text = text if isinstance(text, str) else next((string_in(block.text) for block in text if block.text), "")
+        typed = not text.startswith(_NOT_PROMPTS)
+    return (
+        Prompt(time, offset, inherited, rest.prompt_id)
+        if typed and not (rest.is_meta or rest.is_compact_summary)
+        else None
+    )
 
 
 def _failure(entry: Line, result: Block) -> Outcome:

@@ -2,7 +2,7 @@
 
 from costline.agents.codex.names import UNKNOWN_PARENT, ids_in
 from costline.model.facts import SessionFile
-from costline.model.tree import Node, Part, best_first
+from costline.model.tree import Node, Part, best_first, note_missing_children
 
 
 def link(files: dict[str, SessionFile]) -> list[Node]:
@@ -35,6 +35,8 @@ def link(files: dict[str, SessionFile]) -> list[Node]:
     for node in nodes.values():
         if node.parts[0].file.facts.source:
             node.owners = _sources(node, nodes)
+        if any(part.file.facts.links for part in node.parts):
+            note_missing_children(node, nodes)
     return list(nodes.values())
 
 

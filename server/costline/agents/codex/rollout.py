@@ -1,6 +1,5 @@
 """Reads a Codex rollout file."""
 
-from datetime import datetime
 from typing import Any
 
 from msgspec.json import Decoder
@@ -10,12 +9,13 @@ from costline.agents.codex.shapes import Info, Line, Payload, RareLine, RateLimi
 from costline.agents.codex.tools import outcome_of
 from costline.agents.decoding import decode_or_salvage, dig, milliseconds, parse, stored_size, version_of, words_in
 from costline.agents.reader import Batch, Reader, remember
-from costline.model.facts import Reading
+from costline.model.facts import Link, Reading
 from costline.model.rows import Call, Compaction, Outcome, Prompt, Tool
 
 _HAS_TURN_IDS = (0, 130)
 _NAMES_ALL_PARENTS = (0, 145)
 _HAS_RECORDS = (0, 153)
+_MOST_TOOLS = 256  # In one reply. It bounds the state for a file that never records usage.
 _TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _TOOL_OUTPUTS = ("function_call_output", "custom_tool_call_output")
 
@@ -43,11 +43,12 @@ class RolloutReader(Reader[Line]):
     turn_has_work: bool = False
     window_shrank: bool = False
     switched_from: TurnSettings | None = None  # Set while a compaction may prove to have gone to the old model.
-    last_message: datetime | None = None
+    last_message: int = 0
     reply: Call | None = None
     tools: int = 0
     searches: int = 0
     tool_names: dict[str, str] = {}
+    early_results: list[Tool] = []  # In old files a quick tool ends before its reply's usage is written.
     commands: Outcome = "ok"
 
     def is_foreign(self) -> bool:
@@ -122,6 +123,8 @@ class RolloutReader(Reader[Line]):
         elif kind == "item_completed" and payload.item:
             if payload.item.type == "UserMessage":
                 self._take_prompt(entry, offset, out)
+            elif payload.item.kind == "started" and payload.item.agent_thread_id and not self.replaying:
+                out.link(Link(payload.item.agent_thread_id, 0))
             elif payload.item.status in ("failed", "declined") and self.tool_names and self.commands != "denied":
                 self.commands = "failed" if payload.item.status == "failed" else "denied"
         elif kind == "user_message":
@@ -141,8 +144,9 @@ class RolloutReader(Reader[Line]):
         self.window_shrank = bool(window and self.window and window < self.window)
         self.window, self.turn = window, payload.root_turn_id or payload.turn_id
         self.turn_has_context = self.turn_has_work = False
-        self.switched_from, self.last_message = None, entry.timestamp
-        self.tools, self.commands = 0, "ok"
+        self.switched_from, self.last_message = None, milliseconds(entry.timestamp)
+        self._end_reply(out)
+        self.commands = "ok"
         self.tool_names.clear()
 
     def _take_context(self, payload: Payload) -> None:
@@ -158,9 +162,10 @@ class RolloutReader(Reader[Line]):
         if old and old.model and self.reply and self.reply.kind == "compaction" and self.turn_has_context:
             self.reply = out.revisable(self.reply, out.rows)
             self.reply.model = old.model
-        out.rows.append(Prompt(milliseconds(entry.timestamp), offset, self.inherited, self.turn))
+        self._end_reply(out)
+        self.turn_has_work, self.last_message = True, milliseconds(entry.timestamp)
+        out.rows.append(Prompt(self.last_message, offset, self.inherited, self.turn))
         self._name_place(entry, out)
-        self.turn_has_work, self.last_message = True, entry.timestamp
 
     def _take_item(self, entry: Line, payload: Payload, line: bytes, offset: int, out: Batch) -> None:
         kind = payload.type
@@ -171,11 +176,12 @@ class RolloutReader(Reader[Line]):
             name = self.tool_names.pop(payload.call_id, "unknown")
             outcome = outcome_of(name, payload.output, self.commands)
             time = milliseconds(entry.timestamp)
-            out.rows.append(Tool(name, outcome, stored_size(payload.output), time, self.inherited))
-            self.commands = "ok"
-            # In old files a quick tool ends before the usage of the reply that called it is written.
-            if not self.tools:
-                self.last_message = entry.timestamp
+            tool, self.commands = Tool(name, outcome, stored_size(payload.output), time, self.inherited), "ok"
+            if self.tools and len(self.early_results) < self.tools < _MOST_TOOLS:
+                self.early_results.append(tool)
+            else:
+                out.rows.append(tool)
+                self.last_message = time
         elif kind == "web_search_call":
             action = _rest(line).action
             self.tools += 1
@@ -200,8 +206,8 @@ class RolloutReader(Reader[Line]):
             if self.tools and self.reply and self.version < (0, 98):
                 # The oldest releases wrote a reply's tool calls after its usage.
                 self.reply = out.revisable(self.reply, out.rows)
-                self.reply.tools, self.tools = self.reply.tools + self.tools, 0
-                self.last_message = entry.timestamp
+                self.reply.tools += self.tools
+                self._end_reply(out)
         elif (last.input_tokens or last.output_tokens) and (self.inherited or self.version < _HAS_RECORDS):
             self.restarts += bool(previous) and running.input_tokens == last.input_tokens
             # An event has no id. A copy of it has the same figures, so those are its key.
@@ -210,12 +216,19 @@ class RolloutReader(Reader[Line]):
 
     def _emit(self, call: Call, entry: Line, inherited: bool, out: Batch) -> None:
         call.effort, call.tier, call.window, call.inherited = self.effort, self.tier, self.window, inherited
-        call.tools, call.searches, call.began = self.tools, self.searches, milliseconds(self.last_message)
-        self.tools = self.searches = 0
+        call.tools, call.searches, call.began = self.tools, self.searches, self.last_message
         self.reply = out.open = call
-        self.turn_has_work, self.last_message = True, entry.timestamp
+        self.turn_has_work, self.last_message, self.searches = True, call.time, 0
         out.rows.append(call)
         self._name_place(entry, out)
+        self._end_reply(out)
+
+    def _end_reply(self, out: Batch) -> None:
+        self.tools = 0
+        if self.early_results:
+            self.last_message = max(self.last_message, self.early_results[-1].time)
+            out.rows += self.early_results
+            self.early_results = []
 
     @staticmethod
     def _name_place(entry: Line, out: Batch) -> None:

@@ -48,6 +48,8 @@ class RateLimits(Shape):
 class Item(Shape):
     type: str = ""
     status: str | None = None
+    kind: str | None = None
+    agent_thread_id: Name | None = None
 
 
 class Payload(Shape):

@@ -14,12 +14,13 @@ def outcome_of(name: str, output: Raw, commands: Outcome) -> Outcome:
     """`commands` is the worst end among the commands that the call ran, where the file lists them."""
     if commands != "ok":
         return commands
-    text = memoryview(output)
-    if name == "exec" and b"Script completed" in bytes(text[:64]):
-        return "ok"
-    opening = bytes(text[:400])
-    if name != "exec" and (code := re.search(_EXIT_CODE, opening) or re.search(_EXIT_CODE, bytes(text[-120:]))):
+    opening = bytes(memoryview(output)[:400])
+    if name == "exec":
+        # A script's own verdict comes first, before anything that its commands printed.
+        if opening.find(b"Script failed", 0, 64) < 0 and opening.find(b"blocked by", 0, 100) < 0:
+            return "ok"
+    elif code := re.search(_EXIT_CODE, opening) or re.search(_EXIT_CODE, bytes(memoryview(output)[-120:])):
         return "failed" if int(code[1]) else "ok"
     if any(words in opening for words in _DENIALS):
         return "denied"
-    return "failed" if b"Script failed" in opening[:64] else "ok"
+    return "failed" if opening.find(b"Script failed", 0, 64) >= 0 else "ok"

@@ -2,14 +2,12 @@
 
 from msgspec.json import Decoder
 
-from costline.agents.decoding import Name, Shape, Time, milliseconds
+from costline.agents.decoding import LATEST, Name, Shape, Time, milliseconds
 from costline.agents.pi.children import Result, link_to, summary_of
 from costline.agents.pi.names import artifact_link
 from costline.agents.pi.shapes import Message, reply_of, tool_of
 from costline.agents.reader import Batch, Reader
 from costline.model.facts import Facts
-
-_LATEST = 2**42  # Milliseconds.
 
 
 class Record(Shape, rename="camel"):
@@ -64,7 +62,7 @@ class MetaReader(Reader[Meta]):
         return cls(artifact_link(path).key)
 
     def take(self, entry: Meta, line: bytes, offset: int, out: Batch) -> None:
-        time = entry.timestamp if 0 < entry.timestamp < _LATEST else 0
+        time = entry.timestamp if 0 < entry.timestamp < LATEST else 0
         facts = out.facts
         facts.id, facts.parent, facts.role, facts.started = self.key, entry.parent_session_id, entry.agent, time
         for number, attempt in enumerate([entry] if entry.usage else entry.model_attempts):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from costline.agents.agent import Agent, Survey, TableWindow
 from costline.agents.pi.linking import Child, Family
-from costline.agents.pi.names import ARTIFACTS, artifact_link, kind_of, run_of, tail
+from costline.agents.pi.names import ARTIFACTS, artifact_link, created, kind_of, run_of, tail
 from costline.agents.pi.settings import ModelWindows, session_dir, subagent_session_dir
 from costline.model.facts import SessionFile
 from costline.model.sums import Fill
@@ -98,15 +98,11 @@ class Layout(Agent):
     def _by_header(self, seed: str, sessions: dict[str, SessionFile], survey: Survey) -> Iterator[str]:
         """Files outside the tree's own folders whose headers point into it."""
         tails, ids = set(map(tail, sessions)), {file.facts.id for file in sessions.values()}
-        oldest = min(map(os.path.basename, (seed, *sessions)))
+        oldest = min(created(path) for path in (seed, *sessions) if path == seed or not run_of(path))
         candidates = []
         for folder in {os.path.dirname(path) for path in (seed, *sessions) if not run_of(path)}:
-            # Names begin with the time of creation, and a child is younger than its parent.
-            candidates += [
-                path
-                for path in survey.files(folder)
-                if not (self.id_in_name(path) and self.id_in_name(oldest)) or os.path.basename(path) > oldest
-            ]
+            # A child is no older than its parent.
+            candidates += [path for path in survey.files(folder) if (created(path) or oldest) >= oldest]
             candidates += survey.files(os.path.join(folder, ARTIFACTS))
         if self._subagent_dir:
             candidates += survey.files(self._subagent_dir, deep=True)

@@ -26,6 +26,12 @@ def artifact_link(path: str) -> Link:
     return Link(run, index, "_".join(middle) or None)
 
 
+def created(path: str) -> str:
+    """The time that a session file's name begins with, as text that sorts. Empty if it has none."""
+    found = re.match(r"\d{4}-\d\d-\d\dT[\d-]+Z(?=_)", os.path.basename(path))
+    return found[0] if found else ""
+
+
 def tail(path: str) -> str:
     """The end of a path that still names a session once its home has moved."""
     parts = path.replace("\\", "/").rsplit("/", 3)

@@ -3,9 +3,7 @@
 import os
 from functools import cached_property
 
-from msgspec import json
-
-from costline.follow.lines import Source, parse_leniently
+from costline.follow.lines import Source, decode_any
 
 _CUSTOM_MODEL_WINDOW = 128_000  # Pi's default for a custom model that names none.
 
@@ -13,13 +11,9 @@ _CUSTOM_MODEL_WINDOW = 128_000  # Pi's default for a custom model that names non
 def _document(*path: str) -> dict[str, object]:
     try:
         with Source(os.path.join(*path)) as source:
-            data = source.whole()
+            return _table(decode_any(source.whole()))
     except OSError:
         return {}
-    try:
-        return _table(json.decode(data))
-    except (ValueError, RecursionError):
-        return _table(parse_leniently(data))
 
 
 def _table(value: object) -> dict[str, object]:
