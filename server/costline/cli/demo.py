@@ -1,6 +1,7 @@
 """`costline demo`."""
 
 import gc
+import signal
 import sys
 
 from costline.cli.options import parser
@@ -16,6 +17,9 @@ def run(arguments: list[str]) -> int:
     from costline.tui.sample import Sample
 
     gc.enable()
+    # A closed terminal or a kill must still remove the temporary folder.
+    for name in {"SIGHUP", "SIGTERM"} & signal.Signals.__members__.keys():
+        signal.signal(signal.Signals[name], lambda number, _: sys.exit(128 + number))
     show = watch if sys.stdin.isatty() and sys.stdout.isatty() else print_pushes
     with TemporaryDirectory(prefix="costline-demo-", ignore_cleanup_errors=True) as home:
         return asyncio.run(show(Sample(Path(home).resolve())))

@@ -17,7 +17,7 @@ from costline.model.errors import UserError
 from costline.tui.client import Client, ServerStopped
 from costline.tui.pane import Pane
 from costline.tui.picker import Listing, Picker
-from costline.views.draw.cells import line_width, spread, styled, wrap
+from costline.views.draw.cells import joined, line_width, spread, styled, wrap
 from costline.views.draw.frame import Frame, Line, Span
 from costline.views.draw.keys import CALL_STEPS, CLOSE, ROW_STEPS, help_line
 from costline.views.format import clean
@@ -70,7 +70,13 @@ class Watch(App[None]):
 
     def on_mount(self) -> None:
         self._say("Reading the chat…")
-        self.run_worker(self._keep_serving())
+        self._serving = asyncio.create_task(self._keep_serving())
+        # Textual reports a worker's failure, but on exit cancels it without waiting for the server to be gone.
+        self.run_worker(asyncio.shield(self._serving))
+
+    async def on_unmount(self) -> None:
+        self._serving.cancel()
+        await asyncio.wait([self._serving])
 
     def on_key(self, event: events.Key) -> None:
         event.prevent_default()
@@ -220,7 +226,7 @@ class Watch(App[None]):
         )
 
     def _show(self, *names: str) -> None:
-        self.screen.set_class(self._wide, "wide")
+        self.set_class(self._wide, "wide")
         for name, pane in self.panes.items():
             pane.display = name in names or name == "bar"
         self.panes["bar"].show([self._bar(self.size.width - 2)])
@@ -231,7 +237,10 @@ class Watch(App[None]):
         about = [Span("  " + self._badge, "warning")] if self._badge else []
         if len(self.places) > 1:
             about.append(Span("  subagent", "special"))
-        if status and status.session:
-            about.append(Span("  " + clean(status.text), "text" if status.level == "ok" else status.level))
         keys = {**({"esc": "back"} if len(self.places) > 1 else {}), "tab": "view", "c": "chats"}
-        return spread(tabs + about, help_line(keys, max(width - line_width(tabs) - 2, 0)), width)
+        hints = help_line(keys, max(width - line_width(tabs + about) - 2, 0))
+        room = width - line_width(tabs + about + hints) - 4
+        if status and status.session and status.segments and len(status.segments[0].text) <= room:
+            parts = ([Span(clean(each.text), "text" if each.level == "ok" else each.level)] for each in status.segments)
+            about += [Span("  "), *joined(parts, room)]
+        return spread(tabs + about, hints, width)

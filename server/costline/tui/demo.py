@@ -14,10 +14,10 @@ async def watch(sample: Sample) -> int:
     from costline.tui.app import Watch
 
     # Most of it is there at once, so the first screen has something to show.
-    live_from = len(sample.appends) * 2 // 3
+    live_from = len(sample.appends) * 3 // 4
     sample.write(sample.appends[:live_from])
     app = Watch(sample.target, sample.environment, badge="made-up sample")
-    replay = asyncio.create_task(sample.replay(sample.appends[live_from:], seconds=25, steps=50))
+    replay = asyncio.create_task(sample.replay(sample.appends[live_from:], seconds=20, steps=40))
     try:
         await app.run_async()
     finally:

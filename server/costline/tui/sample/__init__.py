@@ -14,7 +14,7 @@ from costline.views.wire import Target
 
 _WINDOW = 200_000
 _CAP = 10
-_BEGAN_AGO_MS = 80 * 60_000
+_BEGAN_AGO_MS = 55 * 60_000
 # Any of these could lead the server to the user's own chats, settings or ledger.
 _PRIVATE_PREFIXES = ("XDG_", "PI_", "CLAUDE_", "CODEX_", "COSTLINE_")
 

@@ -137,7 +137,7 @@ def _prompts(breakdown: Breakdown, limit: int) -> Section:
     rows = []
     for prompt in dearest:
         text = clean(prompt.text or ("" if prompt.number else "(before the first prompt)")) or DASH
-        lead = f"{prompt.number:>{digits}} "
+        lead = f"{prompt.number:>{digits}}  "
         rows.append(_spend(text, [f"{prompt.inclusive.calls:,}"], prompt.inclusive, breakdown.inclusive, lead))
     rest = breakdown.prompt_count - len(rows)
     return Section("Dearest prompts", ["calls"], "share", "incl", "accent", rows, [f"and {rest:,} more"] * (rest > 0))
@@ -154,12 +154,14 @@ def _cache_misses(breakdown: Breakdown) -> Section:
             miss.tokens / most,
             tokens(miss.tokens),
             call_money(miss.usd, miss.label),
-            f"call {miss.call + 1:>{digits},} ",
+            f"call {miss.call + 1:>{digits},}  ",
         )
         for miss in misses
     ]
     rest = breakdown.cache_miss_count - len(rows)
-    return Section("Cache misses", ["prompt"], "paid", "cost", "warning", rows, [f"and {rest:,} earlier"] * (rest > 0))
+    return Section(
+        "Cache misses", ["prompt"], "tokens", "cost", "warning", rows, [f"and {rest:,} earlier"] * (rest > 0)
+    )
 
 
 def _outcomes(tool: ToolUse) -> list[str]:

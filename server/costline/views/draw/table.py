@@ -6,7 +6,7 @@ from costline.views.draw.keys import clamp
 from costline.views.draw.sections import Figure, Row, Section, notes
 from costline.views.wire import Breakdown
 
-_SHARE = 6
+_SHARE = 7
 _LEAST_NAME = 22  # Detail columns go before a name is cut shorter than this.
 
 
