@@ -1,4 +1,5 @@
 import re
+from functools import cached_property
 
 from tests.support.homes.chat import COMMAND, PROMPT, REPLY, TOOL_OUTPUT, Chat, Usage, line
 
@@ -16,8 +17,19 @@ class Pi(Chat):
         stamp = f"{self.born:%Y-%m-%dT%H-%M-%S}-{self.born.microsecond // 1000:03}Z"
         return self.home / f".pi/agent/sessions/--{project}--/{stamp}_{self.id}.jsonl"
 
+    @cached_property
+    def entry_ids(self):
+        return set()
+
+    def unused_id(self):
+        """Eight random digits would repeat in a long chat."""
+        while (drawn := self.hex_id(8)) in self.entry_ids:
+            pass
+        self.entry_ids.add(drawn)
+        return drawn
+
     def entry(self, kind, seconds=1, **fields):
-        parent, self.last_id = self.last_id, self.hex_id(8)
+        parent, self.last_id = self.last_id, self.unused_id()
         return line({"type": kind, "id": self.last_id, "parentId": parent, "timestamp": self.tick(seconds), **fields})
 
     def header(self):

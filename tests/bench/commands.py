@@ -1,0 +1,108 @@
+"""One-shot commands, timed as whole processes."""
+
+from dataclasses import replace
+from functools import partial
+
+from tests.bench import checks, peers
+from tests.bench.table import line, megabytes, row
+from tests.bench.timing import costline, medians
+from tests.bench.workloads import claude_input, empty_ledger
+from tests.support.homes import AGENTS
+
+_CHAT_COMMANDS = {
+    "status --json": checks.summary,
+    "cost": checks.shows_cost,
+    "cost --html": checks.shows_cost,
+    "trends --json": checks.trends,
+    "budget 100000": checks.shows_cost,
+}
+_HOME_COMMANDS = {
+    **{f"report {by} --json": checks.report for by in ("daily", "weekly", "monthly", "project", "model", "agent")},
+    "sessions --json": checks.sessions,
+    "export": checks.export,
+    "doctor --json": checks.doctor,
+    "prices --json": checks.prices,
+}
+
+
+def daily_report(home, first=False):
+    before = partial(empty_ledger, home.path) if first else None
+    return costline(home.path, "report", "daily", "--json", check=partial(checks.report, home=home), before=before)
+
+
+def statusline_after_append(chat):
+    stdin, check = claude_input("statusline-api-key", chat), partial(checks.shows_cost, chat=chat)
+    return costline(chat.home, "statusline", stdin=stdin, check=check, before=chat.add_call)
+
+
+def _hook_under_cap(chat):
+    def allows(output):
+        assert "costline" not in output, f"the hook had something to say: {output}"
+
+    # Codex sends the same fields.
+    stdin = claude_input("hook-UserPromptSubmit", chat)
+    hook = costline(chat.home, "hook", chat.agent, stdin=stdin, before=chat.add_call)
+    # Only a refusal shows the figure that the hook went by.
+    replace(hook, env={"COSTLINE_BUDGET": "0.01"}, check=partial(checks.shows_cost, chat=chat))()
+    return replace(hook, env={"COSTLINE_BUDGET": "100000"}, check=allows)
+
+
+def statusline(bench):
+    """the status line and the hooks, beside ccusage"""
+    sizes, hooked = bench.sizes, ("claude", "codex")
+    home = bench.mixed(sizes.large_home)
+    daily_report(home)()  # The ledger of a home in use holds all of it.
+    for place, chats, lead in (
+        (f"{megabytes(sizes.large_chat)} chat", [bench.chat(agent, sizes.large_chat) for agent in hooked], 4),
+        (f"ordinary chat in the {megabytes(sizes.large_home)} home", [home.ordinary(agent) for agent in hooked], 10),
+    ):
+        command = statusline_after_append(chats[0])
+        limits = (
+            peers.ccusage_statusline(chats[0], command.stdin),
+            peers.python_importing(home.path, "msgspec, sqlite3"),
+        )
+        ccusage, python, ours, *hooks = medians(sizes.rounds, *limits, command, *map(_hook_under_cap, chats))
+        row(f"`statusline` after an append, {place}", ours, versus=("ccusage", ccusage), faster=lead)
+        row("the same", ours, versus=("`import msgspec, sqlite3`", python), within=1.7 if lead == 4 else None)
+        for agent, hook in zip(hooked, hooks, strict=True):
+            row(f"`hook {agent}` with a cap, the same", hook, versus=("`statusline`", ours), within=1)
+
+
+def report(bench):
+    """first and later daily reports, beside ccusage and tokscale"""
+    sizes, smaller = bench.sizes, None
+    for size in filter(None, (sizes.small_home, sizes.large_home, sizes.huge_home)):
+        home = bench.mixed(size)
+        scan, daily = daily_report(home, first=True), peers.ccusage_daily(home)
+        monthlies = (peers.tokscale_monthly(home, first) for first in (True, False))
+        rounds = sizes.slow_rounds if size == sizes.huge_home else sizes.slow_rounds + 2
+        first, later, ccusage, *tokscale = medians(rounds, scan, daily_report(home), daily, *monthlies)
+        work, has_targets = f"`report daily`, {megabytes(size)} home", size != sizes.small_home
+        row(f"{work}, first run", first, versus=("ccusage", ccusage), faster=1 if has_targets else None)
+        row("the same", first, versus=("tokscale, first run", tokscale[0]))
+        if smaller:
+            row("the same, by size", first / size / 1e6, "ms/MB", versus=smaller, within=1)
+        smaller = f"{megabytes(size)} home", first / size / 1e6
+        peak = scan.peak_memory()
+        row("the same, peak memory", peak, "MiB", ("ccusage", daily.peak_memory()), within=0.5 if has_targets else None)
+        row(f"{work}, later runs", later, versus=("ccusage", ccusage), faster=10 if has_targets else None)
+        row("the same", later, versus=("tokscale, later runs", tokscale[1]))
+        with home.without_session_files():
+            daily_report(home)()
+        line("the total, before and after its session files are gone", "exact", target="exact", result="met")
+
+
+def commands(bench):
+    """the other commands, in the small and the large home"""
+    sizes = bench.sizes
+    homes = [bench.mixed(size) for size in (sizes.large_home, sizes.small_home)]
+    large, small = (f"{megabytes(size)} home" for size in (sizes.large_home, sizes.small_home))
+    for words, check in _HOME_COMMANDS.items():
+        runs = [costline(home.path, *words.split(), check=partial(check, home=home)) for home in homes]
+        ours, smaller = medians(sizes.slow_rounds, *runs)
+        row(f"`{words}`, {large}", ours, versus=(small, smaller))
+    chats = [home.ordinary(agent) for home in homes for agent in AGENTS]
+    for words, check in _CHAT_COMMANDS.items():
+        runs = [costline(chat.home, *words.split(), chat.path, check=partial(check, chat=chat)) for chat in chats]
+        times = medians(sizes.slow_rounds, *runs)
+        row(f"`{words}`, ordinary chat, {large}", times[:3], versus=(small, times[3:]))
