@@ -104,6 +104,10 @@ class Agent(ABC):
         """A title that is kept outside the session's files."""
         return None
 
+    def refresh_windows(self) -> object:
+        """Look again at the settings behind `window`. The result changes when they have."""
+        return None
+
     def window(self, fill: Fill, table: TableWindow) -> int | None:
         """The context window of a call that records none."""
         return table(fill.model, fill.time, fill.provider)

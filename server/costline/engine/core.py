@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from costline.agents import AgentName, agent_class
 from costline.agents.agent import Agent
-from costline.follow.lines import Stamp, stamp_of
+from costline.follow.lines import Stamp, stamp_if_any
 from costline.ledger.board import Board
 from costline.ledger.store import Ledger
 from costline.model.errors import UserError
@@ -48,12 +48,13 @@ class Engine:
 
     def attempt(self, path: str, load: Callable[[str], T]) -> T | None:
         """Load one source of settings, and note or raise what is wrong with it."""
+        return load(path) if self._strict else self._noting(path, load)
+
+    def _noting(self, path: str, load: Callable[[str], T]) -> T | None:
         self._faults.pop(path, None)
         try:
             return load(path)
         except UserError as error:
-            if self._strict:
-                raise
             self._faults[path] = str(error)
             return None
 
@@ -73,13 +74,10 @@ class Engine:
         path = project_file(cwd) if cwd else None
         if path is None:
             return unchanged
-        try:
-            stamp = stamp_of(path)
-        except OSError:
-            stamp = None
-        known = self._projects.get(path)
+        stamp, known = stamp_if_any(path), self._projects.get(path)
         if known is None or known[0] != stamp:
-            settings = self.attempt(path, lambda path: load_project(path, self.config))
+            # A project's file is somebody else's: it may not stop a command, nor lift a cap by being broken.
+            settings = self._noting(path, lambda path: load_project(path, self.config))
             known = self._projects[path] = stamp, settings or (known[1] if known else unchanged)
         return known[1]
 

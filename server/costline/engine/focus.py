@@ -67,6 +67,8 @@ class Focus:
         is_chat = names and (self.tree is None or self.node is self.tree.root)
         self.sighting = account.sighting(self.engine, names[0]) if names else account.Sighting()
         self.sighting.window = self.sighting.window if is_chat else None
+        agent_windows = self.tree.files.agent.refresh_windows() if self.tree else None
+        self.window_sources = self.sighting.windows, agent_windows, self.engine.table
         if "today" in self.settings.status.segments or any(cap.scope == "day" for cap in self.caps):
             from costline.engine.today import shares
 

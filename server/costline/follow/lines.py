@@ -53,6 +53,13 @@ def stamp_of(file: str | int) -> Stamp:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino & (1 << 63) - 1
 
 
+def stamp_if_any(path: str) -> Stamp | None:
+    try:
+        return stamp_of(path)
+    except OSError:
+        return None
+
+
 def _is_whole(tail: bytes) -> bool:
     """Whether a last line lacks only its newline."""
     if not tail[-64:].rstrip().endswith(b"}"):

@@ -55,7 +55,7 @@ class Trend:
         history = focus.history(node.main) if node else None
         bases = [(part, focus.history(part), end) for part, end in (node.bases if node else ())]
         versions = [(base, base.version, end) for _, base, end in bases if base]
-        basis = history, versions, focus.effort, dict(focus.windows), focus.sighting.windows, focus.engine.table
+        basis = history, versions, focus.effort, dict(focus.windows), focus.window_sources
         start, new = len(self.series.calls), []
         if basis != self._basis:
             self._basis, self._path, self._seen, start = basis, [], (0, 0), 0

@@ -142,5 +142,8 @@ class Layout(Agent):
     def link(self, files: dict[str, SessionFile]) -> list[Node]:
         return Family(files).nodes()
 
+    def refresh_windows(self) -> object:
+        return self._windows.refresh()
+
     def window(self, fill: Fill, table: TableWindow) -> int | None:
         return self._windows.get(fill.provider, fill.model) or table(fill.model, fill.time, fill.provider)

@@ -3,7 +3,7 @@
 import os
 from functools import cached_property
 
-from costline.follow.lines import Source, decode_any
+from costline.follow.lines import Source, Stamp, decode_any, stamp_if_any
 
 _CUSTOM_MODEL_WINDOW = 128_000  # Pi's default for a custom model that names none.
 
@@ -37,13 +37,21 @@ class ModelWindows:
     """Context windows from the user's models and the downloaded catalogue. Nothing else in them is kept."""
 
     def __init__(self, agent_dir: str) -> None:
-        self._agent_dir = agent_dir
+        self._files = [os.path.join(agent_dir, name) for name in ("models-store.json", "models.json")]
+        self._stamps: list[Stamp | None] = []
+
+    def refresh(self) -> object:
+        """Returns something that changes when the windows may have."""
+        if (stamps := list(map(stamp_if_any, self._files))) != self._stamps:
+            self._stamps = stamps
+            vars(self).pop("_windows", None)
+        return stamps
 
     @cached_property
     def _windows(self) -> dict[tuple[str | None, object], object]:
         windows: dict[tuple[str | None, object], object] = {}
-        catalogue = _document(self._agent_dir, "models-store.json")
-        custom = _table(_document(self._agent_dir, "models.json").get("providers"))
+        catalogue = _document(self._files[0])
+        custom = _table(_document(self._files[1]).get("providers"))
         for providers, default in ((catalogue, None), (custom, _CUSTOM_MODEL_WINDOW)):
             for provider, entry in providers.items():
                 models = _table(entry).get("models")
