@@ -119,6 +119,17 @@ def test_a_cost_of_zero_is_priced_only_for_the_models_own_vendor(provider, usd, 
     assert (spent["usd"], spent["label"]) == (usd, label)
 
 
+def test_one_hour_writes_at_a_cost_of_zero_take_their_own_rate(home):
+    chat = Pi(home).start().add_call(Usage(cache_write=3000))
+
+    def change(entry):
+        if "usage" in entry.get("message", {}):
+            entry["message"]["usage"] |= {"cost": {"total": 0}, "cacheWrite1h": 1000}
+
+    rewrite(chat.path, change)
+    assert look(chat.path)["direct"]["usd"] == 0.0135  # 2000 x 3.75 + 1000 x 6, per million.
+
+
 def test_a_version_one_file_counts_and_its_upgrade_counts_once(home):
     chat = Pi(home).start().add_call().add_call()
     current = chat.path.read_bytes()

@@ -188,7 +188,15 @@ def test_a_load_that_is_dropped_at_any_step_can_be_taken_up_again(kind, home):
 
 
 @pytest.mark.parametrize(
-    "content", [b"# Notes\n", b"plain", b'{"name":"data"}\n', b"\x00\xff" * 50, b'{"recordType":"message"}\n']
+    "content",
+    [
+        b"# Notes\n",
+        b"plain",
+        b'{"type":"session"}\r{"type":"message"}\r',
+        b'{"name":"data"}\n',
+        b"\x00\xff" * 50,
+        b'{"recordType":"message"}\n',
+    ],
 )
 def test_a_target_that_is_no_session_file_is_refused(content, home):
     append(home / "notes.jsonl", content)

@@ -31,7 +31,7 @@ def agent_of(engine: Engine, path: str) -> AgentName | None:
     # A file with no header can begin with lines that name no session.
     if placed and not engine.agent(placed).has_header and engine.agent(placed).wants(os.path.basename(path)):
         return placed
-    raise UserError(f"{path} is not a session file of Pi, Claude Code or Codex")
+    raise UserError(f"{path} is not a session file of Pi, Claude Code or Codex (one JSON entry per line)")
 
 
 def _by_place(engine: Engine, path: str) -> AgentName | None:

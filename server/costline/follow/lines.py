@@ -60,8 +60,10 @@ def stamp_if_any(path: str) -> Stamp | None:
         return None
 
 
-def _is_whole(tail: bytes) -> bool:
-    """Whether a last line lacks only its newline."""
+def _has_ended(tail: bytes) -> bool:
+    """Whether a last line lacks only its newline, or is corrupt in a way that no more bytes can mend."""
+    if b"}\r{" in tail:
+        return True
     if not tail[-64:].rstrip().endswith(b"}"):
         return False
     try:
@@ -173,7 +175,7 @@ class Source:
                 pieces.clear()
         if held > LONGEST_LINE:
             yield held, None  # Waiting for its end would mean reading it all again at every change.
-        elif held and _is_whole(tail := b"".join(pieces)):
+        elif held and _has_ended(tail := b"".join(pieces)):
             yield held, [tail]
 
     def line_at(self, offset: int) -> bytes:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from msgspec import field
+
 from costline.agents import AgentName
 from costline.engine.core import Engine
 from costline.engine.tree import Tree
@@ -29,7 +31,7 @@ class ExportRow(Wire):
     output: int
     cache_read: int
     cache_write: int
-    cache_write_1h: int
+    cache_write_1h: int = field(name="cacheWrite1h")
     usd: float | None
     label: Label
 

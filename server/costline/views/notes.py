@@ -33,8 +33,7 @@ def _explain(doubt: Doubt, tree: Tree) -> str:
     if doubt.kind == "compactions":
         return f"{who} has {counted(doubt.amount, 'compaction')} whose usage was not recorded."
     return (
-        f"The agent's own total is {money(doubt.amount / PICO)} above its recorded calls. "
-        "Titles, side questions and web searches leave no record."
+        f"{money(doubt.amount / PICO)} is in no call's record, as happens with titles, side questions and web searches."
     )
 
 

@@ -6,6 +6,8 @@ from difflib import get_close_matches
 from itertools import takewhile
 from typing import Literal
 
+from msgspec import field
+
 from costline.model.errors import UserError
 from costline.pricing import entries
 from costline.pricing.entries import ONE, RATES
@@ -21,7 +23,7 @@ class Rates(Wire):
     output: float
     cache_read: float
     cache_write: float
-    cache_write_1h: float | None
+    cache_write_1h: float | None = field(name="cacheWrite1h")
 
 
 class LongContext(Wire):

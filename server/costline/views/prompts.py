@@ -64,9 +64,8 @@ def prompt_costs(focus: Focus, tree: Tree, top: Node, limit: int | None) -> tupl
             shares.setdefault(number, []).append(spend)
             timeline.append((time, number))
         timelines.setdefault(node.id, sorted(timeline) or above)
-        for _ in tree.doubts(node):
-            number = _at(above, node.started) if node is not top else max(shares, default=0)
-            shares.setdefault(number, []).append(Spend(gaps=1))
+        if node is not top and any(tree.doubts(node)):
+            shares.setdefault(_at(above, node.started), []).append(Spend(gaps=1))
     spends = {number: parts[0] if len(parts) == 1 else total(parts) for number, parts in shares.items()}
     paid = [number for number, spend in spends.items() if spend.reported or spend.estimated or spend.unpriced]
     dearest = heapq.nlargest(limit or len(paid), paid, key=lambda number: spends[number].picodollars)

@@ -1,6 +1,6 @@
 """Pi's entries, and the calls and tool results in them."""
 
-from msgspec import Raw
+from msgspec import Raw, field
 
 from costline.agents.decoding import NO_TEXT, Count, Dollars, Name, Shape, Time
 from costline.model.rows import Call, Outcome, Tool
@@ -17,7 +17,7 @@ class Usage(Shape, rename="camel"):
     output: Count = 0
     cache_read: Count = 0
     cache_write: Count = 0
-    cache_write1h: Count = 0
+    cache_write_1h: Count = field(default=0, name="cacheWrite1h")
     cost: Cost | Dollars = 0  # A plain number in a child's summary.
     turns: Count = 1
 
@@ -83,7 +83,7 @@ def call_of(usage: Usage | None, key: str, time: int, provider: str | None, mode
         usage.output,
         usage.cache_read,
         usage.cache_write,
-        min(usage.cache_write1h, usage.cache_write),
+        min(usage.cache_write_1h, usage.cache_write),
         round(dollars * 1e12) or None,
         provider=provider or "",  # No vendor's name, so the table will not guess.
     )
