@@ -30,7 +30,9 @@ Job = list[tuple[AgentName, bytes, bool]]
 
 
 def _processors() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def _divide(backlog: list[tuple[int, Log]]) -> list[list[tuple[int, Log]]]:
