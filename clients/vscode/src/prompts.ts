@@ -1,0 +1,54 @@
+// The commands that ask the user something.
+
+import { type QuickPickItem, window } from "vscode";
+import { type Chats, localFolders } from "./chats";
+import type { Server } from "./server";
+import { literal } from "./text";
+import type { Scope, Summary, Target } from "./wire";
+
+type Choice = QuickPickItem & { target?: Target; updated: number };
+
+function choices({ session, inclusive }: Summary): Choice[] {
+  if (!session) return [];
+  const time =
+    session.updated && new Date(session.updated).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  return [
+    {
+      label: literal(session.title ?? session.id),
+      description: inclusive.text,
+      detail: literal([session.agent, time, session.cwd].filter(Boolean).join(" · ")),
+      target: { file: session.file },
+      updated: session.updated ?? 0,
+    },
+  ];
+}
+
+async function listChats(server: Server): Promise<Choice[]> {
+  const scopes = localFolders().map((folder) => ({ cwd: folder.uri.fsPath }));
+  const lists = await Promise.all((scopes.length ? scopes : [{}]).map((scope) => server.request("sessions", scope)));
+  // One workspace folder can lie inside another.
+  const byFile = new Map(lists.flatMap((list) => list.sessions).map((summary) => [summary.session?.file, summary]));
+  const found = [...byFile.values()].flatMap(choices).sort((first, second) => second.updated - first.updated);
+  return [{ label: "$(sync) Follow the newest chat", updated: 0 }, ...found];
+}
+
+export async function pickChat(server: Server, chats: Chats): Promise<void> {
+  const options = { placeHolder: "The chat to show in the status bar", matchOnDetail: true };
+  const choice = await window.showQuickPick(listChats(server), options);
+  if (choice) chats.pick(choice.target);
+}
+
+export async function setBudget(server: Server, chats: Chats, scope: Scope): Promise<void> {
+  // By file, so that the cap goes to the chat the user saw, even if a newer one starts while they type.
+  const session = chats.shown?.status?.session;
+  if (scope === "chat" && !session) throw new Error(server.problem ?? "there is no chat to cap here yet");
+  const params = { target: session ? { file: session.file } : (chats.shown?.target ?? { cwd: "~" }), scope };
+  const cap = await window.showInputBox({
+    title: scope === "chat" ? "Budget for this chat and its subagents" : "Daily budget for all chats",
+    placeHolder: "An amount in US dollars, off, or default",
+    prompt: literal((await server.request("budget", params)).text),
+  });
+  if (!cap) return;
+  const { text } = await server.request("budget", { ...params, cap });
+  void window.showInformationMessage(literal(`costline: ${text}`));
+}

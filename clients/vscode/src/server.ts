@@ -1,0 +1,126 @@
+// Runs the server, and restarts it with back-off.
+
+import { dirname } from "node:path";
+import { EventEmitter, window } from "vscode";
+import {
+  CloseAction,
+  ErrorAction,
+  LanguageClient,
+  MessageType,
+  ShowMessageNotification,
+} from "vscode-languageclient/node";
+import { findProgram } from "./program";
+import { literal, messageOf } from "./text";
+import type { Requests, Status } from "./wire";
+
+const FIRST_DELAY = 500; // Milliseconds.
+const LONGEST_DELAY = 60_000;
+const STEADY = 30_000; // A server that ran this long has recovered, and its next failure is news.
+
+/** The stock client raises several notifications for each failure. This one only logs them. */
+class QuietClient extends LanguageClient {
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
+  }
+}
+
+export class Server {
+  /** Why it is not running, if it failed. */
+  problem: string | undefined;
+  readonly log = window.createOutputChannel("costline", { log: true });
+  /** Fires when it has started or stopped. Either way, earlier subscriptions are gone. */
+  readonly stateChanged = new EventEmitter<void>();
+  readonly statusSent = new EventEmitter<Status>();
+  readonly breakdownSent = new EventEmitter<{ subscription: number }>();
+  private client: LanguageClient | undefined;
+  private failures = 0;
+  private retry: NodeJS.Timeout | undefined;
+
+  constructor(private readonly extensionFolder: string) {}
+
+  get isRunning(): boolean {
+    return this.client?.isRunning() ?? false;
+  }
+
+  async request<Name extends keyof Requests>(name: Name, params: Requests[Name][0]): Promise<Requests[Name][1]> {
+    if (!this.client?.isRunning()) throw new Error(this.problem ?? "the server is still starting");
+    return this.client.sendRequest(`costline/${name}`, params);
+  }
+
+  async restart(): Promise<void> {
+    const stopped = this.stop();
+    this.failures = 0;
+    this.problem = undefined;
+    this.stateChanged.fire();
+    await Promise.all([stopped, this.launch()]);
+  }
+
+  async stop(): Promise<void> {
+    clearTimeout(this.retry);
+    const client = this.client;
+    this.client = undefined;
+    // This fails for a server that is still starting or is stuck, and the client then kills it.
+    await client?.dispose().catch(() => undefined);
+  }
+
+  private async launch(): Promise<void> {
+    let client: LanguageClient;
+    try {
+      client = this.client = this.createClient();
+    } catch (error) {
+      return this.fail(messageOf(error));
+    }
+    try {
+      await client.start();
+    } catch {
+      if (client === this.client) this.fail("the server did not start");
+      return;
+    }
+    if (client === this.client) {
+      this.problem = undefined;
+      this.stateChanged.fire();
+    }
+  }
+
+  private createClient(): LanguageClient {
+    const [command, ...args] = findProgram(this.extensionFolder);
+    const started = Date.now();
+    // Python and Windows both load code from the current folder, which would otherwise be the workspace.
+    const program = { command, args: [...args, "serve"], options: { cwd: dirname(command) } };
+    const client: LanguageClient = new QuietClient("costline", "costline", program, {
+      outputChannel: this.log,
+      initializationFailedHandler: () => false,
+      errorHandler: {
+        error: () => ({ action: ErrorAction.Continue, handled: true }),
+        closed: () => {
+          if (client === this.client) {
+            if (Date.now() - started > STEADY) this.failures = 0;
+            this.fail(client.isRunning() ? "the server stopped" : "the server did not start");
+          }
+          return { action: CloseAction.DoNotRestart, handled: true };
+        },
+      },
+    });
+    client.onNotification("costline/status", (status) => {
+      if (client === this.client) this.statusSent.fire(status);
+    });
+    client.onNotification("costline/breakdown", (breakdown) => this.breakdownSent.fire(breakdown));
+    client.onNotification(ShowMessageNotification.type, ({ type, message }) => {
+      void (type === MessageType.Error ? window.showErrorMessage : window.showWarningMessage)(literal(message));
+    });
+    return client;
+  }
+
+  private fail(problem: string): void {
+    this.client = undefined;
+    this.problem = problem;
+    this.log.error(problem);
+    if (this.failures === 0) {
+      window
+        .showWarningMessage(literal(`costline: ${problem}. Retrying.`), "Show Log")
+        .then((chosen) => chosen && this.log.show());
+    }
+    this.retry = setTimeout(() => this.launch(), Math.min(FIRST_DELAY * 2 ** this.failures++, LONGEST_DELAY));
+    this.stateChanged.fire();
+  }
+}
