@@ -1,4 +1,8 @@
-"""Change hints from the file system. A hint only says where to look, and some are lost."""
+"""Change hints from the file system. A hint only says where to look, and some are lost.
+
+Network mounts give none. macOS gives none for a file until its writer closes it, and Windows
+reports a deleted folder as a file.
+"""
 
 import os
 from collections.abc import Callable
@@ -9,8 +13,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-# Each watch takes one of the 128 inotify instances that a user has by default, and a thread.
-_MOST_WATCHES = 24
+_MOST_WATCHES = 24  # Each takes a thread.
 _MOST_AWAITED = 32
 # Without a filter, costline's own reads would raise events.
 _KINDS: list[type[events.FileSystemEvent]] = [

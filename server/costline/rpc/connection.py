@@ -23,12 +23,13 @@ from costline.rpc.transport import Outbox
 from costline.views.wire import Wire
 
 COST_COMMAND = "costline.cost"
+OWN_ID = "costline/"  # Begins the id of each request that the server sends.
 
 log = logging.getLogger("costline")
 
 
 class Options(Wire):
-    status_progress: bool = False
+    status_progress: bool | None = None  # Show the status of the workspace folder as work-done progress.
 
 
 class WindowCapabilities(Wire):
@@ -133,7 +134,8 @@ class Connection:
         if message.get("jsonrpc") != "2.0":
             raise errors.JsonRpcInvalidRequest('"jsonrpc" must be "2.0"')
         if method is None and ("result" in message or "error" in message):
-            if request is not None:
+            # pygls keeps the ids of both sides in one table, so a stray reply could end a request of the client's.
+            if isinstance(request, str) and request.startswith(OWN_ID):
                 self.server.protocol.handle_message(JsonRPCResponseMessage(request, "2.0", "error" not in message))
         elif not isinstance(method, str):
             raise errors.JsonRpcInvalidRequest('"method" must be a string')
@@ -155,7 +157,7 @@ class Connection:
         elif method == types.INITIALIZED and (on_ready := self._on_ready):
             self._on_ready = None
             on_ready()
-        elif method == types.CANCEL_REQUEST and isinstance(fields.get("id"), int | str):
+        elif method == types.CANCEL_REQUEST and type(fields.get("id")) in (int, str):
             handle(JsonRPCNotification(method, "2.0", types.CancelParams(fields["id"])))
         elif method == types.WINDOW_WORK_DONE_PROGRESS_CANCEL:
             for token, cancellable in list(self.server.work_done_progress.tokens.items()):

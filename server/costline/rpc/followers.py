@@ -4,7 +4,8 @@ import asyncio
 import math
 import os
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager
 
 import anyio
 from anyio.lowlevel import checkpoint
@@ -19,16 +20,18 @@ from costline.rpc.connection import Connection, log
 from costline.rpc.jobs import reporter, run
 from costline.rpc.subscription import Subscription
 from costline.settings.paths import is_within
+from costline.views.format import clean
 from costline.views.view import View
 from costline.views.wire import Status
 
 _SEARCH_PAUSE = 0.05  # Seconds between looks at which chat was prompted last.
+_MOST_SPARE_VIEWS = 4  # Views that no subscription shows. Each adds to the cost of every update.
 
 
-def places(files: FileSet, paths: Iterable[str] = ()) -> Iterator[tuple[str, bool]]:
+def _places(files: FileSet, seed: str) -> Iterator[tuple[str, bool]]:
     """The folders to watch for a set of files, and whether in depth."""
     survey = files.survey
-    beside = dict.fromkeys(map(os.path.dirname, (*paths, *reversed(files.logs), *survey.awaited)), False)
+    beside = dict.fromkeys(map(os.path.dirname, (seed, *reversed(files.logs), *survey.awaited)), False)
     for folder, deep in (beside | survey.folders).items():
         cover = files.agent.cover(folder)
         yield (cover, True) if cover else (folder, deep)
@@ -38,18 +41,34 @@ class Follower:
     """Collects hints, and acts on all that have piled up at once."""
 
     def __init__(self, on_places_changed: Callable[[], None]) -> None:
-        self.subscriptions: list[Subscription] = []
+        self.subscriptions: dict[Subscription, None] = {}  # In order.
+        self.places: dict[tuple[str, bool], None] = {}  # From the last search that ran to its end.
         self.lock = anyio.Lock(fast_acquire=True)
         self.scope = anyio.CancelScope()
         self.changed: set[str] = set()
         self.must_search = False
         self.search_cost = 0.0  # Seconds of processor time that the last full search took.
-        self.on_places_changed = on_places_changed
+        self._on_places_changed = on_places_changed
         self._awake = asyncio.Event()
 
     def wake(self, search: bool = False) -> None:
         self.must_search |= search
         self._awake.set()
+
+    def watch(self, places: Iterable[tuple[str, bool]]) -> None:
+        if (found := dict.fromkeys(places)) != self.places:
+            self.places = found
+            self._on_places_changed()
+
+    @asynccontextmanager
+    async def borrowed(self) -> AsyncIterator[None]:
+        """The lock, for a request. If it is cancelled or fails, subscribers still get the changes that it took."""
+        async with self.lock:
+            try:
+                yield
+            except BaseException:
+                self.wake(search=True)
+                raise
 
     def take_changes(self) -> set[str] | None:
         """None stands for anything at all."""
@@ -74,9 +93,6 @@ class Follower:
     async def catch_up(self) -> None:
         raise NotImplementedError
 
-    def places(self) -> Iterable[tuple[str, bool]]:
-        raise NotImplementedError
-
 
 class ChatFollower(Follower):
     def __init__(self, chat: Chat, connection: Connection, on_places_changed: Callable[[], None]) -> None:
@@ -88,15 +104,21 @@ class ChatFollower(Follower):
         self.must_save = False
         self.is_unsaved = False
         self._refusal: str | None = None
-        self._timer: asyncio.TimerHandle | None = None
 
     def holds(self, path: str) -> bool:
         return path == self.chat.seed or self.chat.node_at(path) is not None
 
     def view(self, path: str, subagent: str | None, cwd: str | None = None) -> View:
-        if (path, subagent) not in self.views:
-            self.views[path, subagent] = View(Focus(self.chat.engine, self.chat, path, subagent, cwd))
-        return self.views[path, subagent]
+        view = self.views.pop((path, subagent), None) or View(Focus(self.chat.engine, self.chat, path, subagent, cwd))
+        for key in self._spare_views()[:-_MOST_SPARE_VIEWS]:
+            del self.views[key]
+        self.views[path, subagent] = view
+        return view
+
+    def _spare_views(self) -> list[tuple[str, str | None]]:
+        """Least recently used first."""
+        shown = {subscription.view for subscription in self.subscriptions}
+        return [key for key, view in self.views.items() if view not in shown]
 
     def hear(self, hint: Hint) -> None:
         files = self.chat.files
@@ -114,13 +136,11 @@ class ChatFollower(Follower):
         paths = self.chat.files.logs if self.chat.files else ()
         return any(is_within(path, folder) for path in (self.chat.seed, *paths))
 
-    def places(self) -> Iterable[tuple[str, bool]]:
-        files = self.chat.files
-        return places(files, [self.chat.seed]) if files else [(os.path.dirname(self.chat.seed), False)]
-
     def missed(self) -> list[str]:
         """Files that have changed although no hint said so."""
-        logs = self.chat.files.logs.values() if self.chat.files and not self.lock.locked() else ()
+        if self.chat.files is None or self.must_search or self.lock.locked():
+            return []
+        logs = self.chat.files.logs.values()
         return [each.path for each in logs if each.backlog() is not None and not each.file.problem]
 
     async def refresh(self) -> None:
@@ -132,8 +152,10 @@ class ChatFollower(Follower):
             await run(chat.refresh(changed))
         if changed is None and chat.version == version:
             self.search_cost = time.process_time() - began
-        if chat.files is None or chat.files.survey is not survey:
-            self.on_places_changed()
+        if chat.files is None:
+            self.watch([(os.path.dirname(chat.seed), False)])
+        elif chat.files.survey is not survey:
+            self.watch(_places(chat.files, chat.seed))
         self.is_unsaved |= chat.version != version
         for view in list(self.views.values()):
             await run(view.focus.prepare())
@@ -142,10 +164,12 @@ class ChatFollower(Follower):
     async def catch_up(self) -> None:
         async with self.lock:
             try:
-                await self.refresh()
+                # With no subscriber, this would carry on with a load that a request has cancelled.
+                if self.subscriptions:
+                    await self.refresh()
             except UserError as error:
                 if str(error) != self._refusal:
-                    self._connection.show(f"costline: {error}")
+                    self._connection.show(f"costline: {clean(str(error))}")
                 self._refusal = str(error)
             await self._publish()
             if self.must_save:
@@ -157,10 +181,8 @@ class ChatFollower(Follower):
         self.is_unsaved = self.chat.is_unsaved
 
     async def close(self) -> None:
+        self.scope.cancel()
         async with self.lock:
-            self.scope.cancel()
-            if self._timer:
-                self._timer.cancel()
             try:
                 await self.save()
             except Exception:
@@ -177,15 +199,17 @@ class ChatFollower(Follower):
                 subscription.push_status(statuses)
         if any(subscription.wants_detail for subscription in ready):
             await checkpoint()  # The writing thread gets its turn, and other chats their statuses.
-        due = []
         for subscription in ready:
             if subscription in self.subscriptions and not is_congested():
                 subscription.push_trends()
-                due.append(subscription.push_breakdown())
-        if self._timer:
-            self._timer.cancel()
-        if (soonest := min(filter(None, due), default=None)) is not None:
-            self._timer = asyncio.get_running_loop().call_later(soonest - time.monotonic(), self.wake)
+                subscription.push_breakdown(self._retry_breakdown)
+
+    def _retry_breakdown(self, subscription: Subscription) -> None:
+        # Waking would find each other subscription too soon in its turn, and so on for ever.
+        if self.lock.locked():
+            self.wake()
+        elif not self._connection.outbox.is_congested():
+            subscription.push_breakdown(self._retry_breakdown)
 
 
 class TargetFollower(Follower):
@@ -215,24 +239,18 @@ class TargetFollower(Follower):
                 self.changed.add(hint.path)
                 self.wake()
 
-    def places(self) -> Iterable[tuple[str, bool]]:
-        return (
-            [] if self.is_settled else [place for files in self.finder.sets for place in files.survey.folders.items()]
-        )
-
     async def search(self) -> None:
         """Call it with the lock held."""
         changed, began = self.take_changes(), time.process_time()
         await run(self.finder.search(changed))
         if changed is None:
             self.search_cost = time.process_time() - began
-            self.on_places_changed()
+        sets = [] if self.is_settled else self.finder.sets
+        self.watch(place for files in sets for place in files.survey.folders.items())
 
     async def catch_up(self) -> None:
         async with self.lock:
-            before = self.finder.seed
             if self.must_search or self.changed:
                 await self.search()
-            if self.finder.seed != before:
-                await self._on_moved(self)
+            await self._on_moved(self)
         await anyio.sleep(_SEARCH_PAUSE)

@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from itertools import count
+from typing import NamedTuple
 
 from anyio.abc import TaskGroup
 from pygls.exceptions import JsonRpcException
@@ -39,6 +40,11 @@ def _check(target: Target) -> None:
         raise UserError(f"a target's name has 1 to {_LONGEST_NAME} characters, none of them null")
 
 
+class _Seat(NamedTuple):
+    follower: ChatFollower
+    path: str  # Of the session in the follower's chat that is being looked at.
+
+
 class Hub:
     def __init__(self, engine: Engine, connection: Connection, tasks: TaskGroup) -> None:
         self.engine, self.connection, self._tasks = engine, connection, tasks
@@ -47,13 +53,18 @@ class Hub:
         self.targets: dict[tuple[str | None, str | None], TargetFollower] = {}
         self.subscriptions: dict[int, Subscription] = {}
         self.on_places_changed: Callable[[], None] = lambda: None
-        self._homes: dict[int, ChatFollower | None] = {}
+        self._seats: dict[int, _Seat | None] = {}  # None while a target stands for no chat.
         self._numbers = count(1)
 
     @property
     def followers(self) -> list[Follower]:
         """Those that somebody is subscribed to."""
         return [follower for follower in (*self.chats, *self.targets.values()) if follower.subscriptions]
+
+    @property
+    def listeners(self) -> list[Follower]:
+        """Those that need hints, which a chat does while its first subscription is still loading it."""
+        return [*(chat for chat in self.chats if chat.subscriptions or chat.users), *self.targets.values()]
 
     def _places_changed(self) -> None:
         self.on_places_changed()
@@ -68,7 +79,7 @@ class Hub:
         if target.file is not None:
             return Seed(real(os.path.expanduser(target.file)), None)
         if follower := self.targets.get((target.cwd, target.session_id)):
-            async with follower.lock:
+            async with follower.borrowed():
                 follower.must_search = True
                 await follower.search()
                 await self._move(follower)
@@ -76,20 +87,24 @@ class Hub:
         await run((finder := self._finder(target)).search())
         return finder.seed
 
-    @asynccontextmanager
-    async def _opened(self, seed: Seed, detailed: bool) -> AsyncIterator[ChatFollower]:
-        """The chat's one follower, locked, and made if there is none."""
+    def _seat(self, seed: Seed) -> _Seat:
+        """In the chat's one follower, which is made if there is none. Open it before anything is awaited."""
         follower = next((each for each in self.chats if each.holds(seed.path)), None)
         if follower is None:
             follower = ChatFollower(Chat(self.engine, *seed), self.connection, self._places_changed)
             self.chats.append(follower)
             self._tasks.start_soon(follower.follow)
+        return _Seat(follower, seed.path)
+
+    @asynccontextmanager
+    async def _opened(self, seat: _Seat, target: Target, detailed: bool) -> AsyncIterator[View]:
+        follower = seat.follower
         follower.users += 1
         try:
-            async with follower.lock:
+            async with follower.borrowed():
                 if detailed:
                     follower.chat.want_detail()
-                yield follower
+                yield follower.view(seat.path, target.subagent, target.cwd)
         finally:
             follower.users -= 1
             self.retire()
@@ -106,20 +121,20 @@ class Hub:
             raise UserError("give either a target or a subscription")
         subscription = None if params.subscription is None else self.subscription(params.subscription)
         if subscription:
-            target, home = subscription.target, self._homes[subscription.number]
-            seed = Seed(home.chat.seed, None) if home else None
+            target, seat = subscription.target, self._seats[subscription.number]
         else:
             target = params.target or Target()
-            seed = await self._seed(target)
-        if seed is None:
+            seat = self._seat(seed) if (seed := await self._seed(target)) else None
+        if seat is None:
             view = (subscription and subscription.view) or await self._nothing(target)
             await run(view.focus.prepare())
             view.invalidate()
             yield view
             return
-        async with self._opened(seed, detailed) as follower:
-            view = (subscription and subscription.view) or follower.view(seed.path, target.subagent, target.cwd)
-            if fresh or not subscription or not follower.chat.is_current:
+        follower = seat.follower
+        async with self._opened(seat, target, detailed) as view:
+            # The subscription may have moved or ended during the wait for the lock.
+            if fresh or not (subscription and subscription.view is view and follower.chat.is_current):
                 follower.must_search = True
                 await follower.refresh()
                 follower.wake()
@@ -129,7 +144,7 @@ class Hub:
             yield view
 
     def subscription(self, number: int) -> Subscription:
-        if number not in self._homes:
+        if number not in self._seats:
             raise UserError(f"there is no subscription {number}")
         return self.subscriptions[number]
 
@@ -156,52 +171,61 @@ class Hub:
             self.targets[key] = TargetFollower(self._finder(subscription.target), self._move, self._places_changed)
             self._tasks.start_soon(self.targets[key].follow)
         follower = self.targets[key]
-        follower.subscriptions.append(subscription)
-        async with follower.lock:
+        follower.subscriptions[subscription] = None
+        async with follower.borrowed():
             follower.must_search = True
             await follower.search()
             await self._attach(subscription, follower.finder.seed)
             await self._move(follower)
 
     async def _move(self, follower: TargetFollower) -> None:
-        seed = follower.finder.seed
+        if (seed := follower.finder.seed) is None:
+            return
         for subscription in list(follower.subscriptions):
-            home = self._homes.get(subscription.number)
-            if seed and subscription.number in self._homes and not (home and home.holds(seed.path)):
+            seat = self._seats.get(subscription.number)
+            is_there = seat and (seat.path == seed.path or seat.follower.holds(seed.path))
+            if subscription.number in self._seats and not is_there:
                 await self._attach(subscription, seed)
                 self.push(subscription)
 
     async def _attach(self, subscription: Subscription, seed: Seed | None) -> None:
-        target = subscription.target
         if seed is None:
-            subscription.show(await self._nothing(target))
-            self._homes[subscription.number] = None
+            self._settle(subscription, None, await self._nothing(subscription.target))
             return
-        async with self._opened(seed, subscription.wants_detail) as follower:
-            view = follower.view(seed.path, target.subagent, target.cwd)
-            follower.must_search = True
-            await follower.refresh()
-            if subscription.number in self.subscriptions:
-                self._detach(subscription)
-                subscription.show(view)
-                follower.subscriptions.append(subscription)
-                self._homes[subscription.number] = follower
-                self._places_changed()
+        seat = self._seat(seed)
+        async with self._opened(seat, subscription.target, subscription.wants_detail) as view:
+            seat.follower.must_search = True
+            await seat.follower.refresh()
+            self._settle(subscription, seat, view)
+
+    def _settle(self, subscription: Subscription, seat: _Seat | None, view: View) -> None:
+        if subscription.number not in self.subscriptions:
+            return
+        if (before := subscription.view) and before.focus.chat is None:
+            # These hints were for the chat that has only now appeared.
+            view.focus.windows |= before.focus.windows
+            view.focus.effort = before.focus.effort or view.focus.effort
+        self._detach(subscription)
+        subscription.show(view)
+        self._seats[subscription.number] = seat
+        if seat:
+            seat.follower.subscriptions[subscription] = None
+        self._places_changed()
 
     def open(self, subscription: Subscription) -> None:
         subscription.is_open = True
         self.push(subscription)
 
     def push(self, subscription: Subscription) -> None:
-        if home := self._homes.get(subscription.number):
-            home.wake()
+        if seat := self._seats.get(subscription.number):
+            seat.follower.wake()
         elif subscription.is_open and subscription.view and not self.connection.outbox.is_congested():
             # With no chat, only caps and problems can change, and no session file needs reading.
             finish(subscription.view.focus.prepare(seconds=0.01))
             subscription.view.invalidate()
             subscription.push_status({})
             subscription.push_trends()
-            subscription.push_breakdown()
+            subscription.push_breakdown(self.push)
 
     def push_all(self) -> None:
         for subscription in list(self.subscriptions.values()):
@@ -209,16 +233,15 @@ class Hub:
 
     def _detach(self, subscription: Subscription) -> None:
         subscription.show(None)
-        if home := self._homes.pop(subscription.number, None):
-            home.subscriptions.remove(subscription)
-            home.wake()
+        if seat := self._seats.pop(subscription.number, None):
+            del seat.follower.subscriptions[subscription]
 
     def unsubscribe(self, subscription: Subscription) -> None:
         self.subscriptions.pop(subscription.number, None)
         self._detach(subscription)
         key = subscription.target.cwd, subscription.target.session_id
         if (follower := self.targets.get(key)) and subscription in follower.subscriptions:
-            follower.subscriptions.remove(subscription)
+            del follower.subscriptions[subscription]
             if not follower.subscriptions:
                 self.targets.pop(key).scope.cancel()
         self.retire()

@@ -12,7 +12,7 @@ from anyio.lowlevel import checkpoint
 from lsprotocol import types
 
 from costline.engine.work import Work
-from costline.rpc.connection import Connection
+from costline.rpc.connection import OWN_ID, Connection
 
 T = TypeVar("T")
 
@@ -25,10 +25,10 @@ async def create_token(connection: Connection) -> str | None:
     """None unless the client takes server-made progress."""
     if not (connection.greeting and connection.greeting.shows_progress):
         return None
-    token = f"costline/{next(_tokens)}"
+    token = f"{OWN_ID}{next(_tokens)}"
     params = types.WorkDoneProgressCreateParams(token)
     with anyio.move_on_after(1):
-        if await connection.server.protocol.send_request_async(types.WINDOW_WORK_DONE_PROGRESS_CREATE, params):
+        if await connection.server.protocol.send_request_async(types.WINDOW_WORK_DONE_PROGRESS_CREATE, params, token):
             return token
     return None
 

@@ -31,11 +31,13 @@ _MOST_UNHANDLED = 64
 
 def _is_alive(process: int) -> bool:
     # os.kill(pid, 0) is no probe on Windows, where it interrupts the process.
-    if os.name == "posix" and process == os.getppid():
+    if sys.platform != "win32" and process == os.getppid():
         return True
     import psutil
 
     try:
+        if sys.platform == "win32":
+            return psutil.pid_exists(process)  # Asking for its status would list every process and thread.
         return psutil.Process(process).status() != psutil.STATUS_ZOMBIE
     except psutil.AccessDenied:
         return True
@@ -114,19 +116,21 @@ class Process:
         self._check_client()
         self.upkeep.tick()
 
-    async def end_on_signal(self) -> None:
-        # On Windows, Ctrl+C raises KeyboardInterrupt and nothing else can be caught.
-        if sys.platform != "win32":
-            with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
-                async for _ in signals:
-                    self.end(0)
+    def end_on_signals(self) -> None:
+        if sys.platform == "win32":
+            # Its event loop takes no signal handlers, but does wake for these.
+            for number in (signal.SIGINT, signal.SIGBREAK):
+                signal.signal(number, lambda *_: self._soon(self.end, 0))
+        else:
+            for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+                self._loop.add_signal_handler(number, self.end, 0)
 
 
 async def _main(client: int | None) -> NoReturn:
     requests, output = take_standard_streams()
     async with anyio.create_task_group() as tasks:
         process = Process(tasks, output, client)
-        tasks.start_soon(process.end_on_signal)
+        process.end_on_signals()
         tasks.start_soon(process.upkeep.keep_watching)
         threading.Thread(target=process.listen, args=(requests,), daemon=True).start()
         process.tick()
@@ -140,8 +144,10 @@ async def _main(client: int | None) -> NoReturn:
         for follower in (*process.hub.chats, *process.hub.closing):
             finish(follower.chat.save())
         process.hub.engine.ledger.close()
-        process.outbox.close()
+    except Exception:
+        log.exception("The ledger could not be brought up to date")
     finally:
+        process.outbox.close()
         # An ordinary exit would wait for the threads that are blocked on the input and on the watches.
         os._exit(status)
 

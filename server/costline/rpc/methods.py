@@ -180,7 +180,7 @@ class Methods:
     def _adapted(self, handler: Handler) -> Callable[[Any], Awaitable[object]]:
         async def adapted(params: Any) -> object:
             token = params.get("workDoneToken") if isinstance(params, dict) else None
-            reporter.set(progress := Reporter(self._hub.connection, token if isinstance(token, int | str) else None))
+            reporter.set(progress := Reporter(self._hub.connection, token if type(token) in (int, str) else None))
             if task := asyncio.current_task():
                 self.running.add(task)
                 task.add_done_callback(self.running.discard)

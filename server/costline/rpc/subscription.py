@@ -1,5 +1,6 @@
 """Sends one subscriber each topic when it has changed."""
 
+import asyncio
 import time
 from collections.abc import Callable, Collection
 
@@ -25,12 +26,19 @@ class Subscription:
         self._status: Status | None = None
         self._breakdown: Breakdown | None = None
         self._breakdown_due = 0.0
+        self._timer: asyncio.TimerHandle | None = None
 
     @property
     def wants_detail(self) -> bool:
         return any(topic != "status" for topic in self.topics)
 
+    def _stop_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+
     def show(self, view: View | None) -> None:
+        self._stop_timer()
         if self.view:
             self.view.trend.unsent.pop(self.number, None)
         self.view = view
@@ -56,17 +64,18 @@ class Subscription:
                 self.view.trend.unsent[self.number] = None
                 self._push("trends", Trends(start, calls[start:]))
 
-    def push_breakdown(self) -> float | None:
-        """Returns the time to try again if it is too soon."""
+    def push_breakdown(self, retry: Callable[["Subscription"], None]) -> None:
+        """If it is too soon, `retry` is called when it no longer is."""
         if not self.view or "breakdown" not in self.topics:
-            return None
+            return
+        self._stop_timer()
         began = time.monotonic()
         if began < self._breakdown_due:
-            return self._breakdown_due
+            self._timer = asyncio.get_running_loop().call_later(self._breakdown_due - began, retry, self)
+            return
         if (current := self.view.breakdown()) != self._breakdown:
             self._breakdown = current
             self._push("breakdown", current)
         # A huge tree's breakdown comes less often, so that it never takes much of the time that statuses need.
         now = time.monotonic()
         self._breakdown_due = now + min(max(BREAKDOWN_INTERVAL, 20 * (now - began)), 1.0)
-        return None

@@ -2,7 +2,6 @@
 
 import io
 import os
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -58,11 +57,9 @@ def take_standard_streams() -> tuple[io.BufferedReader, io.BufferedWriter]:
     """Afterwards a stray `print` goes to standard error, where it cannot corrupt a message."""
     descriptors = os.dup(0), os.dup(1)
     os.dup2(2, 1)
-    if sys.platform == "win32":
-        import msvcrt
-
-        for descriptor in descriptors:
-            msvcrt.setmode(descriptor, os.O_BINARY)
+    # On Windows, a library that inspects standard input as it loads would wait behind the thread that reads it.
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
     return open(descriptors[0], "rb"), open(descriptors[1], "wb")
 
 

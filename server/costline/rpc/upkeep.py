@@ -69,13 +69,13 @@ class Upkeep:
         elif paths.is_within(hint.path, self._board_dir):
             self._hub.push_all()
         else:
-            for follower in self._hub.followers:
+            for follower in self._hub.listeners:
                 follower.hear(hint)
 
     def _places(self) -> dict[str, bool]:
         followers = self._hub.followers
         wanted = {self._settings_dir: False, self._board_dir: False} if followers else {}
-        for folder, deep in (place for follower in followers for place in follower.places()):
+        for folder, deep in (place for follower in followers for place in follower.places):
             wanted[folder] = deep or wanted.get(folder, False)
         tops = {folder for folder, deep in wanted.items() if deep}
         return {
@@ -96,6 +96,7 @@ class Upkeep:
                 begun = await anyio.to_thread.run_sync(self._watcher.watch, wanted, abandon_on_cancel=True)
             except Exception:
                 log.exception("Folders could not be watched")
+                self._watcher.is_blind = True
                 continue
             # Anything could have happened there before the watch began.
             for folder in begun:
