@@ -53,17 +53,20 @@ class Sidecar:
 
     `latest[subscription, topic]` is a topic's newest payload, and `trends[subscription]` the calls with every patch
     applied. `notifications` and `server_requests` hold whole messages, in order; the latter are answered with null.
+    While the event `reading` is clear, the client does not read the server's output.
     """
 
-    def __init__(self, home, *arguments, env=None, cwd=None, initialize=True):
+    def __init__(self, home, *arguments, env=None, cwd=None, initialize=True, command=COMMAND):
         self.notifications, self.server_requests = [], []
         self.replies, self.latest, self.trends = {}, {}, defaultdict(list)
         self._inbox, self._last_id = queue.Queue(), 0
+        self.reading = threading.Event()
+        self.reading.set()
         self._resources = contextlib.ExitStack()
         self._log = Path(self._resources.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)), "log")
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*COMMAND, "serve", *arguments],
+                [*command, "serve", *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -81,6 +84,7 @@ class Sidecar:
         return self
 
     def __exit__(self, *_):
+        self.reading.set()
         try:
             self.close()
         finally:
@@ -178,6 +182,7 @@ class Sidecar:
         with self.process.stdout as output:
             try:
                 while line := output.readline():
+                    self.reading.wait()
                     headers = {}
                     while line.strip():
                         name, value = line.decode("ascii").split(": ", 1)

@@ -1,0 +1,89 @@
+"""Runs costline with faults or probes put in: `launcher.py silent,trace serve`."""
+
+import errno
+import os
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+from watchdog.observers import Observer
+from watchdog.observers.api import EventEmitter
+
+from costline import cli
+from costline.rpc import followers, hub, jobs, methods, upkeep
+
+
+def exhausted():
+    def refuse(*_, **__):
+        raise OSError(errno.ENOSPC, "inotify watch limit reached")
+
+    Observer.schedule = refuse
+
+
+def silent():
+    """Watches begin and never report, as on a network mount."""
+    EventEmitter.queue_event = lambda *_: None
+
+
+def quick_rescan():
+    upkeep._RESCAN = 0.5, 1.0
+
+
+def no_polling():
+    """Only a hint can show a change."""
+    upkeep.Upkeep._poll = lambda *_: None
+
+
+def hold():
+    """A large load gets no further than its first block while ~/hold exists. It says so by making ~/held."""
+    run = followers.run
+
+    def held(work):
+        with closing(work):
+            while True:
+                try:
+                    progress = next(work)
+                except StopIteration as done:
+                    return done.value
+                yield progress
+                while progress and progress[1] > 8 << 20 and (Path.home() / "hold").exists():
+                    (Path.home() / "held").touch()
+                    time.sleep(0.002)
+                    yield None
+
+    followers.run = lambda work: run(held(work))
+
+
+def eager():
+    """Jobs give way at every pause, as they would in a large chat."""
+    jobs._SLICE = -1
+
+
+def two_processors():
+    os.sched_getaffinity, os.cpu_count = lambda _: {0, 1}, lambda: 2
+
+
+def few_subscriptions():
+    hub.MOST_SUBSCRIPTIONS = 3
+
+
+def faulty_prices():
+    methods.prices_view = lambda *_: print("a stray print") or 1 / 0
+
+
+def trace():
+    """Says on standard error when a chat is opened, updated and closed."""
+    for name, word in (("__init__", "opened"), ("catch_up", "updated"), ("close", "closed")):
+
+        def traced(*arguments, method=getattr(followers.ChatFollower, name), word=word):  # noqa: B008
+            print(f"[{word}]", file=sys.stderr, flush=True)
+            return method(*arguments)
+
+        setattr(followers.ChatFollower, name, traced)
+
+
+if __name__ == "__main__":
+    for fault in sys.argv.pop(1).split(","):
+        globals()[fault]()
+    cli.main()
