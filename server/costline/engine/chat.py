@@ -42,7 +42,7 @@ class Chat:
         must_link = not self._current or self.tree is None
         search = changed is None or not self._current
         logs = list(files.logs.values()) if search else [files.logs[path] for path in changed or ()]
-        before, version = sum(log.changes for log in logs), self.version
+        before, version = [log.changes for log in logs], self.version
         self._current = False  # Stays so if this job is dropped half-way.
         yield from update(logs, hinted=not search)
         if search or any(log.relink for log in logs):
@@ -57,7 +57,10 @@ class Chat:
             log.new_keys.clear()
         if self.detailed and (search or self.version != version or any(log.histories is None for log in logs)):
             yield from self._recall(files)
-        self.version += before != sum(log.changes for log in logs)
+        if touched := [log.path for log, changes in zip(logs, before, strict=True) if log.changes != changes]:
+            self.version += 1
+            if self.tree:
+                self.tree.touch(touched)
         self._current = True
 
     def _search(self, files: FileSet) -> Work[None]:

@@ -13,6 +13,7 @@ from costline.model.facts import SessionFile
 
 _SAVE_EVERY = 16 << 20  # Bytes read. A status line that is cancelled keeps what it had saved.
 _WORTH_SHARING = 64 << 20  # Below this, starting a second process costs what it saves.
+_COST_OF_A_FILE = 40_000  # Opening and recording a file takes as long as reading this many bytes.
 
 
 class FileSet:
@@ -64,12 +65,16 @@ def update(logs: Iterable[Log], hinted: bool = False, share: bool = True) -> Wor
             backlog.append((size or 0, log))
         if count % 1024 == 1023:
             yield None
-    if share and len(backlog) > 1 and sum(size for size, _ in backlog) > _WORTH_SHARING:
+    if share and len(backlog) > 1 and effort(backlog) > _WORTH_SHARING:
         from costline.engine.helpers import read_in_parallel
 
         yield from read_in_parallel(backlog)
     else:
         yield from read_in_turn(backlog)
+
+
+def effort(backlog: list[tuple[int, Log]]) -> int:
+    return sum(size + _COST_OF_A_FILE for size, _ in backlog if size)
 
 
 def read_in_turn(backlog: list[tuple[int, Log]], release: bool = False) -> Work[None]:

@@ -8,7 +8,7 @@ from costline.engine.core import Engine
 from costline.engine.tree import Tree
 from costline.engine.work import Work
 from costline.model.facts import Reading
-from costline.model.spend import Spend, total
+from costline.model.spend import Spend
 from costline.model.sums import Fill
 from costline.model.tree import Node, Part
 from costline.settings.config import Settings
@@ -78,7 +78,7 @@ class Focus:
         """What a cap is held against: the whole chat's spend, whichever session is in focus, or the day's."""
         tree = self.chat.tree if self.chat else None
         if scope == "chat":
-            return total(map(tree.direct, tree.nodes)) if tree else Spend()
+            return tree.figures()[tree.root.id].inclusive if tree else Spend()
         from costline.engine.today import spent_today
 
         return spent_today(self._shares, tree) if self._shares else Spend()

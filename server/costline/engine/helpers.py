@@ -14,7 +14,7 @@ from msgspec import msgpack
 
 from costline.agents import AgentName
 from costline.engine.core import Engine
-from costline.engine.files import commit, read_in_turn, update
+from costline.engine.files import commit, effort, read_in_turn, update
 from costline.engine.log import Log
 from costline.engine.work import Work
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 _MOST_PROCESSES = 4
 _BYTES_PER_PROCESS = 32 << 20
-_COST_OF_A_FILE = 30_000  # Opening and recording a file takes as long as reading this many bytes.
 _COST_OF_STARTING = 25 << 20
 
 Job = list[tuple[AgentName, bytes, bool]]
@@ -37,14 +36,14 @@ def _processors() -> int:
 
 def _divide(backlog: list[tuple[int, Log]]) -> list[list[tuple[int, Log]]]:
     """The first share is the caller's own."""
-    count = min(_processors(), _MOST_PROCESSES, 1 + sum(size for size, _ in backlog) // _BYTES_PER_PROCESS)
+    count = min(_processors(), _MOST_PROCESSES, 1 + effort(backlog) // _BYTES_PER_PROCESS)
     shares: list[list[tuple[int, Log]]] = [[] for _ in range(count)]
     loads = [0] + [_COST_OF_STARTING] * (count - 1)
     for size, log in sorted(backlog, key=lambda item: -item[0]):
         # Rows that this process has not saved would be lost by taking over a helper's.
         lightest = 0 if not size or (log.unsaved and log.record.checkpoint.offset) else loads.index(min(loads))
         shares[lightest].append((size, log))
-        loads[lightest] += size + _COST_OF_A_FILE
+        loads[lightest] += effort([(size, log)])
     return [shares[0], *filter(None, shares[1:])]
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from msgspec import Struct, field
+
 from costline.engine.files import FileSet
 from costline.engine.journal import Outdated
 from costline.engine.log import Log
@@ -23,10 +25,17 @@ class Doubt(NamedTuple):
     file: SessionFile | None = None
 
 
-class Figures(NamedTuple):
-    direct: Spend
-    inclusive: Spend
-    subagents: int
+class Figures(Struct, gc=False):
+    node: Node
+    direct: Spend = field(default_factory=Spend)
+    inclusive: Spend = field(default_factory=Spend)
+    subagents: int = 0
+    active: int = 0  # The last call or prompt, here or below.
+
+    @property
+    def counts(self) -> bool:
+        """Whether the session is a subagent of those above it."""
+        return bool(not self.node.optional or self.subagents or self.direct.gaps or self.direct.label != "absent")
 
 
 class Tree:
@@ -34,16 +43,19 @@ class Tree:
         self.files, self.nodes, self.root = files, nodes, nodes[0]
         self.strays: list[SessionFile] = []  # Files in its folders that are too damaged to be placed.
         self._owned: list[tuple[set[str], set[str]]] = []  # Each pool's paths and keys.
-        self._direct: dict[Node, tuple[int, Spend]] = {}
+        self._figures: dict[str, Figures] | None = None
+        self._by_path: dict[str, list[Node]] | None = None
 
     def log(self, part: Part) -> Log:
         return self.files.logs[part.file.path]
 
     def sums(self, part: Part) -> Sums:
-        return self.log(part).sums(part.strand)
+        return self.files.logs[part.file.path].sums(part.strand)
 
     def pools(self) -> list[tuple[tuple[Part, ...], list[Part]]]:
         """Parts that may hold the same calls, best claim first: other chats' parts, then this one's."""
+        if len(self.nodes) == 1 and len(self.root.parts) < 2 and not self.root.owners:
+            return []
         if self.files.agent.repeats_across_sessions:
             pools = [(self.root.owners, [part for node in self.nodes for part in node.parts])]
         else:
@@ -53,7 +65,7 @@ class Tree:
     def settle(self) -> Work[None]:
         """Give each call that several files hold to one of them."""
         copies: dict[tuple[str, str], set[str]] = {}
-        self._owned = []
+        self._owned, self._figures = [], None
         for owners, parts in self.pools():
             owned: set[str] = set()
             for part in (*owners, *parts):
@@ -92,21 +104,20 @@ class Tree:
                 owned.update(log.new_keys)
         return True
 
-    def doubts(self, node: Node) -> Iterator[Doubt]:
-        if node.doubt:
-            yield Doubt("linked", node)
-        owed = 0
+    def doubts(self, node: Node) -> list[Doubt]:
+        found, owed = [Doubt("linked", node)] if node.doubt else [], 0
         for part in node.parts:
             owed += self.sums(part).owed
-            if part.strand == MAIN and (part.file.skipped or part.file.problem):
-                yield from _damage(part.file, node)
+            if (part.file.skipped or part.file.problem) and part.strand == MAIN:
+                found += _damage(part.file, node)
         if owed > 0:
-            yield Doubt("compactions", node, owed)
+            found.append(Doubt("compactions", node, owed))
         if node is self.root:
             for file in self.strays:
-                yield from _damage(file, node)
+                found += _damage(file, node)
             if (check := self.cross_check()) and check[1] >= _CENT:
-                yield Doubt("unattributed", node, check[1])
+                found.append(Doubt("unattributed", node, check[1]))
+        return found
 
     def cross_check(self) -> tuple[int, int] | None:
         """The agent's own total, and its excess over the calls in the time that it covers."""
@@ -134,15 +145,15 @@ class Tree:
                 found.append(Bucket(gaps=1, model=last.model, first=last.first, last=last.last))
         return found
 
-    def direct(self, node: Node) -> Spend:
-        logs = self.files.logs
-        changes = sum([logs[part.file.path].changes for part in node.parts])
-        known = self._direct.get(node)
-        if known is None or known[0] != changes or node is self.root:
-            spend = total(self.sums(part).total for part in node.parts)
-            spend.gaps += sum(1 for _ in self.doubts(node))
-            known = self._direct[node] = changes, spend
-        return known[1]
+    def _direct(self, node: Node) -> tuple[Spend, int]:
+        """A session's own spend, and when it was last active."""
+        spend, active = Spend(), 0
+        for part in node.parts:
+            sums = self.sums(part)
+            spend.add(sums.total)
+            active = max(active, sums.active)
+        spend.gaps += len(self.doubts(node))
+        return spend, active
 
     def below(self, top: Node) -> list[Node]:
         """A session and its descendants, depth first."""
@@ -152,25 +163,46 @@ class Tree:
         ends = (index for index in range(start + 1, len(self.nodes)) if self.nodes[index].depth <= top.depth)
         return self.nodes[start : next(ends, None)]
 
-    def figures(self, top: Node) -> dict[str, Figures]:
-        """By id, for a session and those of its descendants that count as subagents."""
-        found: dict[str, Figures] = {}
-        descendants: dict[str | None, tuple[Spend, int]] = {}
-        for node in reversed(self.below(top)):
-            direct = inclusive = self.direct(node)
-            count = 0
-            if node.id in descendants:
-                inclusive, count = descendants[node.id]
-                inclusive.add(direct)
-            if node is top or not node.optional or count or direct.gaps or direct.label != "absent":
-                found[node.id] = Figures(direct, inclusive, count)
-                spend, siblings = descendants.get(node.parent) or (Spend(), 0)
-                spend.add(inclusive)
-                descendants[node.parent] = spend, siblings + count + 1
-        return found
+    def figures(self) -> dict[str, Figures]:
+        """By session id."""
+        if self._figures is None:
+            found = self._figures = {node.id: Figures(node) for node in self.nodes}
+            for node in reversed(self.nodes):
+                own = found[node.id]
+                own.direct, active = self._direct(node)
+                own.inclusive.add(own.direct)
+                own.active = max(own.active, active)
+                if node.parent is not None:
+                    above = found[node.parent]
+                    above.inclusive.add(own.inclusive)
+                    above.subagents += own.subagents + own.counts
+                    above.active = max(above.active, own.active)
+        return self._figures
 
-    def active(self, top: Node) -> int:
-        return max((self.sums(part).active for node in self.below(top) for part in node.parts), default=0)
+    def touch(self, paths: Iterable[str]) -> None:
+        """Take in what was appended to these files, at a cost that does not grow with the tree."""
+        if self._figures is None:
+            return
+        if self._by_path is None:
+            self._by_path = {}
+            for node in self.nodes:
+                for part in node.parts:
+                    self._by_path.setdefault(part.file.path, []).append(node)
+        figures = self._figures
+        # The root's doubts can rest on any file.
+        for node in {self.root, *(node for path in paths for node in self._by_path.get(path, ()))}:
+            own = figures[node.id]
+            counted, old = own.counts, own.direct
+            own.direct, active = self._direct(node)
+            if own.counts != counted:
+                self._figures = None
+                return
+            change, above = own.direct.minus(old), node.id
+            while above in figures:
+                each = figures[above]
+                each.inclusive.add(change)
+                each.active = max(each.active, active)
+                above = each.node.parent or ""
 
     @property
     def cwd(self) -> str | None:

@@ -54,6 +54,9 @@ class Spend(Struct, array_like=True, gc=False):
         self.unpriced += other.unpriced
         self.gaps += other.gaps
 
+    def minus(self, other: "Spend") -> "Spend":
+        return Spend(*(getattr(self, name) - getattr(other, name) for name in Spend.__struct_fields__))
+
     @property
     def label(self) -> Label:
         if not (self.reported or self.estimated):

@@ -41,6 +41,7 @@ class Sums(Struct, array_like=True, gc=False):
     last: Call | None = None  # The one call that can be revised without summing again.
     fill: Fill | None = None
     prompted: int = 0
+    active: int = 0  # When it last spent or was prompted.
     opening: int | None = None  # The offset of the first prompt that is not inherited.
     owed: int = 0  # Compactions, less those whose usage is recorded.
     claim: Claim | None = None
@@ -75,6 +76,7 @@ class Sums(Struct, array_like=True, gc=False):
                     self.owed -= row.kind == "compaction"
             elif type(row) is Prompt and not row.inherited:
                 self.prompted = max(self.prompted, row.time)
+                self.active = max(self.active, row.time)
                 if self.opening is None:
                     self.opening = row.offset
             elif type(row) is Compaction:
@@ -105,6 +107,7 @@ class Sums(Struct, array_like=True, gc=False):
         buckets = self.buckets
         for new in fresh:
             self.total.add(new)
+            self.active = max(self.active, new.last)
             quarter = new.first // QUARTER_HOUR
             # A withdrawal must meet the call that it undoes, even behind a seal.
             floor = 0 if new.reported + new.estimated + new.unpriced < 0 else self.sealed
@@ -119,11 +122,6 @@ class Sums(Struct, array_like=True, gc=False):
                     break
             else:
                 buckets.append(new)
-
-    @property
-    def active(self) -> int:
-        """When it last spent or was prompted."""
-        return max(self.prompted, self.last.time if self.last else 0)
 
 
 def supersedes(new: Call, old: Call) -> bool:

@@ -18,8 +18,7 @@ _MOST_MISSES = 20
 
 def breakdown(focus: Focus, trend: Trend, most_prompts: int | None) -> Breakdown:
     tree, top = focus.tree, focus.node
-    figures = tree.figures(top) if tree and top else {}
-    head = summary(tree, top, figures[top.id] if top else None)
+    head = summary(tree, top)
     spent = head.inclusive
     prompt_tokens = spent.input + spent.cache_read + spent.cache_write
     result = Breakdown(
@@ -43,7 +42,8 @@ def breakdown(focus: Focus, trend: Trend, most_prompts: int | None) -> Breakdown
         notes=[],
     )
     if tree and top and head.session:
-        nodes = [node for node in tree.below(top) if node.id in figures]
+        figures = tree.figures()
+        nodes = [node for node in tree.below(top) if node is top or figures[node.id].counts]
         models = _models(tree, nodes)
         chat = head.session.file if top is tree.root else tree.root.path
         result.tree = [_subagent(tree, node, top, figures[node.id], chat) for node in nodes[1:]]

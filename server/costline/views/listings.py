@@ -8,7 +8,7 @@ from costline.agents import NAMES
 from costline.engine.core import Engine
 from costline.engine.home import Home
 from costline.engine.survey import real
-from costline.engine.tree import Figures, Tree
+from costline.engine.tree import Tree
 from costline.engine.work import Work
 from costline.model.spend import Spend, total
 from costline.model.sums import Bucket
@@ -53,7 +53,7 @@ def sessions(engine: Engine, scope: ScopeParams) -> Work[Sessions]:
     _, trees, period = yield from select(engine, scope)
     found = []
     for tree in trees:
-        figures = tree.figures(tree.root)[tree.root.id]
+        whole = summary(tree, tree.root)
         if period.is_bounded:
             direct, inclusive = (
                 total(bucket for bucket in tree.buckets(nodes) if period.includes(bucket.first))
@@ -61,8 +61,8 @@ def sessions(engine: Engine, scope: ScopeParams) -> Work[Sessions]:
             )
             if inclusive.label == "absent":
                 continue
-            figures = Figures(direct, inclusive, figures.subagents)
-        found.append(summary(tree, tree.root, figures))
+            whole.direct, whole.inclusive = totals(direct), totals(inclusive)
+        found.append(whole)
         yield None
     found.sort(key=lambda each: (each.session.updated or 0, each.session.id) if each.session else (0, ""), reverse=True)
     return Sessions(found)

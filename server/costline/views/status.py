@@ -19,7 +19,7 @@ _LEVELS: tuple[Level, ...] = ("ok", "warning", "error")
 
 def status(focus: Focus) -> Status:
     tree, node, fill = focus.tree, focus.node, focus.fill()
-    head = summary(tree, node, tree.figures(node)[node.id] if tree and node else None)
+    head = summary(tree, node)
     context = None
     if fill and fill.tokens:
         window = focus.current_window(fill)

@@ -1,6 +1,6 @@
 """Totals and the description of a session, which every view begins with."""
 
-from costline.engine.tree import Figures, Tree
+from costline.engine.tree import Tree
 from costline.engine.words import title_of
 from costline.model.spend import Spend
 from costline.model.tree import Node
@@ -27,10 +27,11 @@ def _exact(path: str) -> str:
     return path.encode(errors="replace").decode()
 
 
-def summary(tree: Tree | None, node: Node | None, figures: Figures | None) -> Summary:
-    if not (tree and node and figures):
+def summary(tree: Tree | None, node: Node | None) -> Summary:
+    if not (tree and node):
         return Summary(None, totals(Spend()), totals(Spend()), 0)
-    updated = tree.active(node) or node.started or None
+    figures = tree.figures()[node.id]
+    updated = figures.active or node.started or None
     session = Session(
         tree.files.agent.name, node.id, _exact(node.path), tree.cwd, name_of(tree, node), updated, node.gone
     )
