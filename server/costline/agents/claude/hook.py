@@ -1,0 +1,72 @@
+"""The JSON that Claude Code gives a hook, and the replies that it obeys, as of 2.1.358."""
+
+import os
+from collections.abc import Collection
+
+from msgspec import field
+
+from costline.agents.decoding import Count, Name, Shape
+from costline.agents.hook import COMMANDS, HookInput, Reply
+
+_COMMANDS = {f"costline:{name}": name for name in COMMANDS}
+_TAIL = 1 << 20
+
+
+class ContextWindow(Shape):
+    context_window_size: Count = 0
+
+
+class ToolCall(Shape):
+    tool_use_id: Name = ""
+
+
+class Input(HookInput):
+    model: Name = ""
+    context_window: ContextWindow = field(default_factory=ContextWindow)
+    command_name: str = ""
+    command_args: str = ""
+    tool_calls: list[ToolCall] = []
+
+    def command(self) -> list[str] | None:
+        name = _COMMANDS.get(self.command_name) if self.hook_event_name == "UserPromptExpansion" else None
+        return [name, *self.command_args.split()] if name else None
+
+    def budget_command(self) -> str:
+        return "/costline:budget"
+
+    def precedes_request(self) -> bool:
+        if self.hook_event_name != "UserPromptSubmit":
+            return self.hook_event_name == "PostToolBatch"
+        # Our own commands pass here on their way to UserPromptExpansion, and must do so at the cap too.
+        return not any(word.startswith("/") and word[1:] in _COMMANDS for word in self.prompt.split(maxsplit=1)[:1])
+
+    def windows(self) -> dict[str, int]:
+        size = self.context_window.context_window_size
+        # A subagent can run the chat's model with another window.
+        return {self.model.removesuffix("[1m]"): size} if size and self.model and not self.agent_id else {}
+
+    def is_ahead_of_disk(self, files: Collection[str]) -> bool:
+        if not self.tool_calls:
+            return False
+        name = f"agent-{self.agent_id}.jsonl" if self.agent_id else os.path.basename(self.transcript_path or "")
+        call = self.tool_calls[-1].tool_use_id.encode(errors="replace")
+        return not any(call in _tail(path) for path in files if os.path.basename(path) == name)
+
+    def refusal(self, reason: str) -> Reply:
+        if self.hook_event_name == "PostToolBatch":
+            # A stopReason would be handed to the model with the next prompt.
+            return {"continue": False, **self.notice(reason)}
+        return super().refusal(reason)
+
+    def answer(self, text: str) -> Reply:
+        quiet = {"hookEventName": self.hook_event_name, "suppressOriginalPrompt": True}
+        return super().answer(text) | {"hookSpecificOutput": quiet}
+
+
+def _tail(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(os.fstat(file.fileno()).st_size - _TAIL, 0))
+            return file.read()
+    except OSError:
+        return b""

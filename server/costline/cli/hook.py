@@ -1,0 +1,105 @@
+"""`costline hook claude|codex`. An agent waits for it before each request, so it imports as little as it can."""
+
+import os
+import sys
+import time
+
+import msgspec
+
+from costline.agents import NAMES, AgentName
+from costline.agents.decoding import parse
+from costline.agents.hook import HookInput, Reply
+from costline.engine import account
+from costline.engine.budget import caps
+from costline.engine.chat import Chat
+from costline.engine.core import Engine
+from costline.engine.focus import Focus
+from costline.engine.survey import Survey, real
+from costline.engine.work import finish
+from costline.model.errors import UserError
+from costline.views.format import clean
+
+_LEDGER_PATIENCE = 0.1  # Seconds.
+_SEARCH_FOR_TODAY = 5.0
+_WAIT_FOR_DISK, _DISK_POLL = 0.3, 0.02
+_USAGE = "usage: costline hook claude|codex < JSON\n\nAn agent's budget hook; `costline install` sets it up."
+
+
+def _may_be_capped(engine: Engine, agent: AgentName, chat: Chat | None, given: HookInput) -> bool:
+    """Errs towards yes, and reads no more than the opening of one file."""
+    if not given.session_id or caps(engine, [given.session_id, *(chat.names if chat else [])], given.cwd):
+        return True
+    # A project's cap goes by where the chat began, which may not be where it is now.
+    head = Survey(engine, engine.agent(agent)).head(chat.seed) if chat and os.path.exists(chat.seed) else None
+    return bool((head and caps(engine, [head.id], head.cwd)) or engine.problems)
+
+
+def _catch_up(focus: Focus) -> None:
+    if focus.chat:
+        finish(focus.chat.refresh())
+    finish(focus.prepare(_SEARCH_FOR_TODAY))
+
+
+def _decide(focus: Focus, given: HookInput) -> Reply:
+    from costline.views.gate import gate
+    from costline.views.limits import budgets
+
+    _catch_up(focus)
+    files = focus.chat.files.logs if focus.chat and focus.chat.files else {}
+    # Only close to a cap is the newest call worth holding the agent up for.
+    if {budget.level for budget in budgets(focus)} - {"ok"} == {"warning"}:
+        began = time.monotonic()
+        while given.is_ahead_of_disk(files) and time.monotonic() - began < _WAIT_FOR_DISK:
+            time.sleep(_DISK_POLL)
+        _catch_up(focus)
+    # Nobody sees what is said inside a subagent, so one-time notices are left for the chat.
+    decision = gate(focus, given.budget_command(), notices=not given.agent_id)
+    if decision.reason:
+        return given.refusal("\n".join(filter(None, (decision.notice, decision.reason))))
+    return given.notice(decision.notice) if decision.notice else {}
+
+
+def _reply(agent: AgentName, given: HookInput) -> Reply:
+    command = given.command()
+    if not (command or given.precedes_request()):
+        return {}
+    engine = Engine(strict=False, patience=_LEDGER_PATIENCE)
+    chat = Chat(engine, real(os.path.expanduser(given.transcript_path)), agent) if given.transcript_path else None
+    focus = Focus(engine, chat, cwd=given.cwd)
+    if chat and (windows := given.windows()):
+        account.note_sighting(engine, chat.names[0], windows, None)
+    if command:
+        from costline.cli.answers import answer
+
+        reply = given.answer(answer(focus, *command))
+    elif _may_be_capped(engine, agent, chat, given):
+        reply = _decide(focus, given)
+    else:
+        return {}
+    if chat:
+        finish(chat.save())
+    return reply
+
+
+def run(arguments: list[str]) -> int:
+    agent = next((name for name in NAMES if arguments == [name]), None)
+    if agent is None or sys.stdin.isatty():
+        asked = bool({"-h", "--help"} & set(arguments))
+        print(_USAGE, file=sys.stdout if asked else sys.stderr)
+        return 0 if asked else 1  # To an agent, 2 would mean "refuse the prompt".
+    given = HookInput()
+    try:
+        dialect: type[HookInput] = __import__(f"costline.agents.{agent}.hook", fromlist=["Input"]).Input
+        given = parse(sys.stdin.buffer.read(), dialect) or given
+        if not given.hook_event_name:
+            raise UserError("expected the agent's JSON, with a hook_event_name, on standard input")
+        reply = _reply(agent, given)
+    except Exception as error:
+        problem = clean(str(error) or type(error).__name__)[:200]
+        if given.command():
+            reply = given.answer(f"costline: {problem}")
+        else:
+            reply = given.notice(f"costline failed, so no cap was checked: {problem}")
+    if reply:
+        sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")
+    return 0
