@@ -1,0 +1,111 @@
+/** costline in Pi. The server counts, formats and decides; this connects it to Pi's events and commands. */
+
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { Chat } from "./chat.ts";
+import guardSubagent from "./child.ts";
+import { Display } from "./display.ts";
+import { Guard } from "./guard.ts";
+import { complaint, say } from "./paint.ts";
+
+type Session = { chat: Chat; display: Display; guard: Guard };
+
+const WIDGET_CHOICES = new Map([
+  ["widget", undefined],
+  ["widget on", true],
+  ["widget off", false],
+]);
+
+export default function costline(pi: ExtensionAPI): void {
+  if (process.env.PI_SUBAGENT_CHILD === "1") {
+    guardSubagent(pi);
+    return;
+  }
+  let session: Session | undefined;
+
+  function hintModel(model: ExtensionContext["model"]): void {
+    if (!model?.contextWindow) return;
+    session?.chat.hint(`model ${model.id}`, { model: model.id, contextWindow: model.contextWindow });
+  }
+
+  async function isRefused(ctx: ExtensionContext): Promise<boolean> {
+    const reason = await session?.guard.objection();
+    if (!reason) return false;
+    say(ctx, reason, "error");
+    // A script must be able to tell a refusal from an empty answer.
+    if (!ctx.hasUI) process.exitCode = 1;
+    return true;
+  }
+
+  function command(
+    name: string,
+    description: string,
+    choices: string[],
+    run: (session: Session, words: string, ctx: ExtensionContext) => Promise<void>,
+  ): void {
+    pi.registerCommand(name, {
+      description,
+      getArgumentCompletions(typed) {
+        // An open list would take the Enter that is meant to run a finished command.
+        const fitting = choices.includes(typed) ? [] : choices.filter((choice) => choice.startsWith(typed));
+        return fitting.length ? fitting.map((value) => ({ value, label: value })) : null;
+      },
+      async handler(words, ctx) {
+        const current = session;
+        try {
+          if (current) await run(current, words.trim().replace(/\s+/g, " "), ctx);
+        } catch (error) {
+          if (current === session) say(ctx, complaint(error), "error");
+        }
+      },
+    });
+  }
+
+  function end(): void {
+    session?.guard.close();
+    session?.chat.close();
+    session?.display.close();
+    session = undefined;
+  }
+
+  pi.registerFlag("budget", { type: "string", description: "Cap each chat's cost in dollars, subagents included" });
+
+  // This comes again after /new, /resume, /fork and /reload. Nothing here waits for the server.
+  pi.on("session_start", (_event, ctx) => {
+    end();
+    const chat = new Chat(ctx);
+    session = { chat, display: new Display(ctx, chat), guard: new Guard(pi, ctx, chat) };
+    hintModel(ctx.model);
+    chat.hint("effort", { effort: pi.getThinkingLevel() });
+    chat.open();
+    void session.guard.begin();
+  });
+  pi.on("session_shutdown", end);
+
+  pi.on("model_select", ({ model }) => hintModel(model));
+  pi.on("thinking_level_select", ({ level }) => session?.chat.hint("effort", { effort: level }));
+  // A jump with no summary writes nothing, so only Pi knows the branch until the next entry.
+  pi.on("session_tree", ({ newLeafId }) => session?.chat.hint("tip", { tip: newLeafId ?? "" }));
+  pi.on("turn_end", () => session?.chat.hint("tip", { tip: null }));
+  pi.on("session_compact", () => session?.chat.hint("tip", { tip: null }));
+
+  pi.on("input", async (_event, ctx) => ({ action: (await isRefused(ctx)) ? "handled" : "continue" }));
+  // Tool results and finished background subagents lead to requests with no input.
+  pi.on("turn_start", async (_event, ctx) => {
+    if (await isRefused(ctx)) ctx.abort();
+  });
+  pi.on("session_before_compact", async (_event, ctx) => ((await isRefused(ctx)) ? { cancel: true } : undefined));
+  pi.on("session_before_tree", async ({ preparation }, ctx) =>
+    preparation.userWantsSummary && (await isRefused(ctx)) ? { cancel: true } : undefined,
+  );
+  pi.on("cache_warming_decision", async () => ((await session?.guard.objection()) ? { action: "stop" } : undefined));
+
+  command("cost", "What this chat has cost, subagents included", [], ({ display }) => display.show("cost"));
+  command("trends", "Context, effort, tokens and cost per call", [...WIDGET_CHOICES.keys()], async (now, words) => {
+    if (WIDGET_CHOICES.has(words)) now.display.chooseWidget(WIDGET_CHOICES.get(words));
+    else if (words) throw new Error("expected /trends, or /trends widget [on|off]");
+    else await now.display.show("trends");
+  });
+  command("budget", "Show or set a cap: [day] [USD|off|default]", ["off", "default", "day"], async (now, words, ctx) =>
+    say(ctx, await now.guard.command(words)),
+  );
+}

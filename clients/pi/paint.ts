@@ -1,0 +1,47 @@
+/** The server's styles in Pi's theme, and text for the user in any mode. */
+
+import { writeFileSync } from "node:fs";
+import type { ExtensionContext, Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
+import type { Span, Status, Style } from "./protocol.ts";
+
+const COLOURS: Partial<Record<Style, ThemeColor>> = {
+  muted: "muted",
+  faint: "dim",
+  accent: "accent",
+  info: "mdLink",
+  special: "customMessageLabel",
+  ok: "success",
+  warning: "warning",
+  error: "error",
+};
+
+/** Pi's footer already has the context, the model and the effort. */
+const BESIDE_THE_FOOTER = ["budget", "windows", "today", "burn"];
+
+export function paint(line: Span[], theme: Theme): string {
+  const painted = line.map(({ text, style }) => {
+    if (style === "strong") return theme.bold(text);
+    if (style === "selected") return theme.bg("selectedBg", theme.bold(text));
+    return COLOURS[style] ? theme.fg(COLOURS[style], text) : text;
+  });
+  return painted.join("");
+}
+
+export function statusLine(status: Status): Span[] {
+  const spans = status.segments
+    .filter(({ name }) => BESIDE_THE_FOOTER.includes(name))
+    .map(({ text, level }): Span => ({ text, style: level === "ok" ? "faint" : level }));
+  if (status.subagents) spans.unshift({ text: `incl ${status.inclusive.text}`, style: "accent" });
+  return spans.flatMap((span, index): Span[] => (index ? [{ text: " · ", style: "faint" }, span] : [span]));
+}
+
+/** Never through the session, which the model reads. */
+export function say(ctx: ExtensionContext, text: string, level: "info" | "warning" | "error" = "info"): void {
+  if (ctx.hasUI) ctx.ui.notify(text, level);
+  // Pi diverts process.stdout, and in JSON mode the real one is for events alone.
+  else writeFileSync(ctx.mode === "print" && level === "info" ? 1 : 2, `${text}\n`);
+}
+
+export function complaint(error: unknown): string {
+  return `costline: ${(error as Error).message.replace(/\p{Cc}+/gu, " ")}`;
+}

@@ -1,0 +1,47 @@
+"""What the agents' installers share."""
+
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+
+from costline.agents import AgentName, agent_class
+from costline.install.files import files_in, server_command
+from costline.model.errors import UserError
+
+
+def agent_home(name: AgentName) -> Path:
+    return Path(agent_class(name)([]).default_homes()[0]).absolute()
+
+
+def json_bytes(value: object) -> bytes:
+    return json.dumps(value, indent=2).encode() + b"\n"
+
+
+def shell_line(*arguments: str) -> str:
+    program, *words = *server_command(), *arguments
+    if os.name != "nt":
+        return shlex.join([program, *words])
+    # Forward slashes, and double quotes only where needed, suit Git Bash, cmd and PowerShell best.
+    program = program.replace("\\", "/")
+    return " ".join([f'"{program}"' if " " in program else program, *words])
+
+
+def runs_costline(entry: object, *arguments: str) -> bool:
+    """Whether a settings entry is this command of any copy of costline, with nothing of the user's around it."""
+    command = entry.get("command") if isinstance(entry, dict) else None
+    try:
+        words = shlex.split(command) if isinstance(command, str) else []
+    except ValueError:
+        return False
+    if words[1:] == ["-P", "-m", "costline", *arguments]:
+        return True
+    return words[1:] == list(arguments) and re.fullmatch(r"(.*/)?costline(\.exe)?", words[0]) is not None
+
+
+def own_folder(folder: Path, marker: str) -> Path:
+    """Raises UserError if somebody else's files go by costline's name."""
+    if files_in(folder) and not (folder / marker).is_file():
+        raise UserError(f"{folder} holds files that costline did not put there; move them and try again")
+    return folder

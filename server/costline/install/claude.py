@@ -1,0 +1,91 @@
+"""The Claude Code plugin, which loads from `skills/` with no marketplace, and the status line in `settings.json`."""
+
+import json
+from pathlib import Path
+
+from costline.install.agent import agent_home, json_bytes, own_folder, runs_costline, shell_line
+from costline.install.files import (
+    Files,
+    client_files,
+    folder_state,
+    out_of_date,
+    place_folder,
+    remove_folder,
+    server_command,
+)
+from costline.install.settings_file import SettingsFile
+
+_KEY = "statusLine"
+_HOOKS = "hooks/hooks.json"
+_REFRESH = 3  # Seconds. Without a timer the line stands still while only subagents work.
+
+
+def _folder() -> Path:
+    return own_folder(agent_home("claude") / "skills" / "costline", ".claude-plugin/plugin.json")
+
+
+def _settings() -> SettingsFile:
+    return SettingsFile(agent_home("claude") / "settings.json")
+
+
+def _replaced() -> SettingsFile:
+    return SettingsFile(agent_home("claude") / "costline-replaced.json")
+
+
+def _files() -> Files:
+    files = client_files("claude")
+    hooks = json.loads(files[_HOOKS])
+    program, *arguments = server_command()
+    for hook in (hook for groups in hooks["hooks"].values() for group in groups for hook in group["hooks"]):
+        hook.update(command=program, args=[*arguments, *hook["args"]])
+    return files | {_HOOKS: json_bytes(hooks)}
+
+
+def _set_status_line(settings: SettingsFile, force: bool) -> list[str]:
+    line, command, said = settings.data.get(_KEY), shell_line("statusline"), []
+    if line and not runs_costline(line, "statusline"):
+        if not force:
+            return [
+                f"Kept your own status line in {settings.path}.",
+                f"Replace it with `costline install claude --force`, or have it pass its input to `{command}`.",
+            ]
+        replaced = _replaced()
+        replaced.data[_KEY], line = line, None
+        replaced.save()
+        said = [f"Saved your status line in {replaced.path}; `costline uninstall claude` puts it back."]
+    settings.data[_KEY] = {"type": "command", "command": command, "refreshInterval": _REFRESH, **(line or {})}
+    settings.data[_KEY]["command"] = command
+    return [*said, f"Set the status line in {settings.path}"] if settings.save() else []
+
+
+def install(force: bool) -> list[str]:
+    settings = _settings()
+    changes = place_folder(_folder(), _files())
+    advice = ["Restart Claude Code. Then try /costline:cost, /costline:trends and /costline:budget."] if changes else []
+    if settings.data.get("disableAllHooks") is True:
+        advice.append(f"No cap holds and no status line shows while disableAllHooks is set in {settings.path}.")
+    return [*changes, *_set_status_line(settings, force), *advice]
+
+
+def uninstall() -> list[str]:
+    settings, replaced = _settings(), _replaced()
+    changes = remove_folder(_folder())
+    if runs_costline(settings.data.get(_KEY), "statusline"):
+        if earlier := replaced.data.get(_KEY):
+            settings.data[_KEY] = earlier
+        else:
+            del settings.data[_KEY]
+        settings.save()
+        replaced.path.unlink(missing_ok=True)
+        changes.append(f"{'Restored your' if earlier else 'Removed the'} status line in {settings.path}")
+    elif replaced.data:
+        changes.append(f"The status line that --force once replaced is still in {replaced.path}")
+    return changes
+
+
+def state() -> str:
+    plugin, line = folder_state(_folder(), _files(), "claude"), _settings().data.get(_KEY)
+    if not runs_costline(line, "statusline"):
+        return "installed, without its status line" if plugin == "installed" else plugin
+    is_current = plugin == "installed" and line and line["command"] == shell_line("statusline")
+    return plugin if is_current else out_of_date("claude")
