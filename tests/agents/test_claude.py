@@ -115,10 +115,15 @@ def test_a_response_repeated_much_later_counts_once_at_its_largest(home):
     assert summary_faults(glance(chat.path), chat.truth()) == summary_faults(look(chat.path), chat.truth()) == []
 
 
-def test_an_unmarked_terminal_fork_leaves_shared_calls_to_the_older_file(home):
-    original, fork = Claude(home).start().add_call(), Claude(home)
+@pytest.mark.parametrize("opening", [b"", b'{"type":"queue-operation","timestamp":"2020-01-01T00:00:00Z"}\n'])
+def test_an_unmarked_terminal_fork_leaves_shared_calls_to_the_older_file(opening, home):
+    original, fork = Claude(home), Claude(home)
+    append(original.path, opening)
+    sidechain = original.start().add_call().spawn().add_call().path
+    append(original.path, sidechain.read_bytes())
+    sidechain.unlink()
     time.sleep(0.03)  # Creation times have the grain of the system's clock tick.
-    append(fork.path, original.path.read_bytes().replace(original.id.encode(), fork.id.encode()))
+    append(fork.path, original.path.read_bytes().removeprefix(opening).replace(original.id.encode(), fork.id.encode()))
     fork.clock, fork.last_id = original.clock, original.last_id
     for chat in (fork, original):
         chat.add_prompt().add_call()

@@ -99,3 +99,18 @@ def test_a_new_chat_borrows_the_accounts_windows_and_a_metered_one_shows_none(ho
 
     new.rate_limits = {"limit_id": "codex", "primary": None, "secondary": None}
     assert windows(new.add_call(Usage(input=5))) == []
+
+
+def test_a_migrated_fork_with_invented_turn_ids_pays_for_what_its_source_lacks(home):
+    recording = Recording("codex/old-0-130-replay")
+    _, fork = recording.lay_out(home)
+    rewrite(fork, lambda entry: entry["payload"].update(turn_id="rollout-1"))
+
+    assert summary_faults(look(fork), recording.roots[1]) == []
+
+
+def test_a_reverted_chat_without_its_earlier_file_is_a_floor(home):
+    [newest] = Recording("codex/revert").lay_out(home)
+    next(path for path in newest.parent.iterdir() if path != newest).unlink()
+
+    assert look(newest)["direct"]["label"] == "estimatedFloor"

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from tests.support.homes import Pi, Usage
-from tests.support.looking import glance, look, rewrite, sessions
+from tests.support.looking import glance, look, report, rewrite, sessions
 from tests.support.recordings import Recording, append, summary_faults
 
 
@@ -219,3 +219,67 @@ def test_a_running_child_in_the_configured_folder_is_found_before_any_result_nam
 
     assert summary_faults(look(chat.path), chat.truth()) == []
     assert [each["session"]["id"] for each in sessions()] == [chat.id]
+
+
+def summarise(chat, run, usage, **more):
+    """Append a subagent tool's result for one child."""
+    result = {"usage": {"input": usage.input, "cost": usage.input * 3e-6, "turns": 2}, **more}
+    details = {"mode": "single", "runId": run, "results": [result] * more.pop("times", 1)}
+    message = {"role": "toolResult", "details": details, "usage": result["usage"]}
+    append(chat.path, chat.entry("message", message=message))
+
+
+def test_a_child_that_the_ledger_saw_only_in_part_counts_from_its_summary(home):
+    chat = Pi(home).start()
+    child = chat.spawn().add_call(Usage(input=1000))
+    glance(chat.path)
+    summarise(chat, child.id, Usage(input=9000), sessionFile=str(child.path))
+    child.path.unlink()
+
+    for spent in (look(chat.path)["inclusive"], report()["total"]):
+        assert (spent["input"], spent["label"]) == (9000, "floor")
+
+
+def test_unrelated_chats_can_use_one_run_id(home):
+    for tokens in (1000, 2000):
+        summarise(Pi(home).start(), "run", Usage(input=tokens))
+
+    assert sorted(each["inclusive"]["input"] for each in sessions()) == [1000, 2000]
+
+
+def test_odd_fields_do_not_turn_a_roll_up_into_direct_spend(home):
+    chat = Pi(home).start()
+    summarise(chat, "run", Usage(input=1000), children=None, times=30)
+    found = look(chat.path)
+
+    assert (found["direct"]["input"], found["inclusive"]["input"], found["subagents"]) == (0, 30_000, 30)
+
+
+def test_a_usage_entry_for_a_subagent_counts_unless_the_child_has_a_file(home):
+    chat = Pi(home).start()
+    for tokens in (1000, 50):
+        usage = {"input": tokens, "cost": {"total": 0.01}}
+        append(chat.path, chat.entry("usage", usage=usage).replace(b'"usage":', b'"kind":"subagent","usage":'))
+    assert glance(chat.path)["direct"]["input"] == 1050
+
+    chat.spawn().add_call(Usage(input=1000))
+    assert [look(chat.path)[key]["input"] for key in ("direct", "inclusive")] == [50, 1050]
+
+
+def test_a_grandchild_outside_the_roots_is_in_reports_too(home):
+    chat = Pi(home).start().add_call()
+    child = chat.spawn().add_call()
+    child.spawn().add_call()
+    elsewhere = child.path.parent.parent.rename(home / "elsewhere")
+    summarise(chat, "run", Usage(), sessionFile=str(elsewhere / "run-0/session.jsonl"))
+
+    assert summary_faults(sessions()[0], chat.truth()) == summary_faults(look(chat.path), chat.truth()) == []
+
+
+def test_the_status_does_not_show_the_context_of_a_branch_that_was_left(home):
+    chat = Pi(home).start().add_call(Usage(input=100))
+    fork = chat.last_id
+    chat.add_prompt().add_call(Usage(input=90_000)).last_id = fork
+
+    assert glance(chat.add_prompt().path)["context"] is None
+    assert glance(chat.add_call(Usage(input=200)).path)["context"]["tokens"] == 200

@@ -49,3 +49,13 @@ def test_a_target_that_is_no_chat_says_so(target, message, home):
     append(home / "notes.txt", b"Buy milk\n")
     done = run_costline(home, "cost", target)
     assert (done.returncode, done.stdout, message in done.stderr) == (1, "", True)
+
+
+def test_control_characters_reach_no_terminal(home):
+    chat = Pi(home, "/shop\x9b31m").start("\x1b[31m").add_call()
+    outputs = [
+        run_costline(home, *words) for words in (["cost", chat.path, "--json"], ["export"], ["cost", "\x1b[31m"])
+    ]
+
+    assert [character for done in outputs for character in done.stdout + done.stderr if character in "\x1b\x9b"] == []
+    assert json.loads(outputs[1].stdout)["project"] == "/shop\x9b31m"

@@ -1,3 +1,4 @@
+import os
 import time
 
 import pytest
@@ -106,3 +107,10 @@ def test_depth_has_no_limit(kind, home):
 
     assert summary_faults(found, chat.truth()) == []
     assert [node["depth"] for node in found["tree"]] == list(range(1, 151))
+
+
+def test_a_folder_recorded_on_another_system_matches_nothing_here(home, monkeypatch):
+    Pi(home, "/" if os.name == "nt" else r"C:\work").start()
+    monkeypatch.chdir(home)
+
+    assert (found_by(ByFolder(Engine(), str(home))), sessions(cwd=str(home))) == (None, [])

@@ -121,3 +121,22 @@ def test_no_words_are_stored_and_only_the_owner_can_read(home):
         assert words[:12].encode() not in stored
     if os.name == "posix":
         assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in (state, *state.rglob("*"))} == {0}
+
+
+def test_agents_that_share_a_root_each_keep_their_own_history(home):
+    chats = [kind(home / "backup").start().add_call() for kind in AGENTS.values()]
+    write_settings(home, "[roots]\n" + "".join(f'{name} = "~/backup"\n' for name in AGENTS))
+    assert totals_faults(report()["total"], totals(chats)) == []
+    assert [summary_faults(look(chat.path), chat.truth()) for chat in chats] == [[], [], []]
+
+    shutil.rmtree(home / "backup")
+    assert totals_faults(report()["total"], totals(chats)) == []
+
+
+def test_a_sum_beyond_sixty_four_bits_is_stored(home):
+    chat = Claude(home).start()
+    append(chat.path, b"".join(chat.call(Usage(output=10**9)) for _ in range(1300)))
+    report()
+    chat.path.unlink()
+
+    assert report()["total"]["usd"] == 1300 * 15_000

@@ -43,9 +43,10 @@ class Agent(ABC):
             roots += inner if any(map(os.path.isdir, inner)) else [folder]
             self.homes.append(os.path.realpath(folder))
         self.roots = list(dict.fromkeys(map(os.path.realpath, [*roots, *self.other_roots()])))
+        self._prefixes = tuple(os.path.normcase(os.path.join(root, "")) for root in self.roots)
 
     def holds(self, path: str) -> bool:
-        return any(is_within(path, root) for root in self.roots)
+        return os.path.normcase(path).startswith(self._prefixes)
 
     def cover(self, folder: str) -> str | None:
         """A folder to watch in depth in place of this one, since each separate watch is costly."""

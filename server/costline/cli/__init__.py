@@ -49,7 +49,9 @@ def dispatch(arguments: list[str]) -> int:
         status: int = __import__(f"costline.cli.{name}", fromlist=["run"]).run(arguments[1:])
         sys.stdout.flush()
     except UserError as error:
-        print(f"costline: {error}", file=sys.stderr)
+        from costline.views.format import clean
+
+        print("costline:", "\n".join(map(clean, str(error).split("\n"))), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

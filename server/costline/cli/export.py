@@ -5,7 +5,7 @@ import sys
 from msgspec import json
 from msgspec.structs import astuple, fields
 
-from costline.cli.options import add_formats, scope_parser
+from costline.cli.options import add_formats, scope_parser, write_json
 from costline.cli.running import started, with_progress
 from costline.views.export import ExportRow, rows_of
 from costline.views.listings import select
@@ -27,5 +27,5 @@ def run(arguments: list[str]) -> int:
         else:
             encoder = json.Encoder()
             for tree in trees:
-                sys.stdout.buffer.write(encoder.encode_lines(rows_of(tree, period)))
+                write_json(encoder.encode_lines(rows_of(tree, period)))
     return 0

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 
 import msgspec
@@ -54,4 +55,9 @@ def add_formats(command: argparse.ArgumentParser, **formats: str) -> None:
 
 
 def print_json(value: object) -> None:
-    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    write_json(msgspec.json.encode(value) + b"\n")
+
+
+def write_json(data: bytes) -> None:
+    # JSON may hold the C1 control characters as they are, and some terminals obey them.
+    sys.stdout.buffer.write(re.sub(rb"\xc2([\x80-\x9f])", lambda found: b"\\u%04x" % found[1][0], data))

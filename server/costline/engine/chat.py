@@ -80,7 +80,7 @@ class Chat:
         """The same session elsewhere under the agent's roots, as reports would count it."""
         agent = self.files.agent if self.files else None
         if agent and self.seed in known and (session := known[self.seed].facts.id) and agent.holds(self.seed):
-            yield from filter(agent.holds, self.engine.ledger.paths_of(session, agent.name))
+            yield from filter(agent.holds, self.engine.shelves[agent.name].paths_of(session))
 
     def _link(self, files: FileSet) -> Work[None]:
         # Settling can find that the ledger has moved on and reload a file, which then needs linking too.

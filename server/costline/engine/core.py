@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from costline.agents import AgentName, agent_class
+from costline.agents import NAMES, AgentName, agent_class
 from costline.agents.agent import Agent
 from costline.follow.lines import Stamp, stamp_if_any
 from costline.ledger.board import Board
-from costline.ledger.store import Ledger
+from costline.ledger.database import Database
+from costline.ledger.store import Shelf
 from costline.model.errors import UserError
 from costline.model.facts import Head
 from costline.model.rows import Call
@@ -27,9 +28,10 @@ class Engine:
 
         `patience` is how many seconds to wait for a locked ledger.
         """
-        self.ledger = Ledger(paths.state_dir(), patience)
+        self.ledger = Database(paths.state_dir(), patience)
+        self.shelves = {name: Shelf(self.ledger, name) for name in NAMES}
         self.board = Board(paths.state_dir())
-        self.heads: dict[str, Head] = {}
+        self.heads: dict[AgentName, dict[str, Head]] = {name: {} for name in NAMES}
         self.config = Config()
         self._strict = strict
         self._faults: dict[str, str] = {}

@@ -8,7 +8,7 @@ from costline.engine.core import Engine
 from costline.engine.log import Log
 from costline.engine.survey import Survey, real
 from costline.engine.work import Work
-from costline.ledger.store import Record
+from costline.ledger.store import Stored, commit_changes
 from costline.model.facts import SessionFile
 
 _SAVE_EVERY = 16 << 20  # Bytes read. A status line that is cancelled keeps what it had saved.
@@ -18,7 +18,7 @@ _COST_OF_A_FILE = 40_000  # Opening and recording a file takes as long as readin
 
 class FileSet:
     def __init__(self, engine: Engine, agent: Agent) -> None:
-        self.engine, self.agent = engine, agent
+        self.engine, self.agent, self.shelf = engine, agent, engine.shelves[agent.name]
         self.logs: dict[str, Log] = {}
         self.survey = Survey(engine, agent)
         self._resolved: dict[str, str] = {}
@@ -27,11 +27,11 @@ class FileSet:
     def files(self) -> dict[str, SessionFile]:
         return {path: log.file for path, log in self.logs.items()}
 
-    def open(self, paths: Iterable[str], stored: dict[str, tuple[int, Record]] | None = None) -> list[Log]:
+    def open(self, paths: Iterable[str], stored: dict[str, Stored] | None = None) -> list[Log]:
         """Add those of the files that exist or once did. They still need an `update`."""
         new = [path for path in dict.fromkeys(paths) if path not in self.logs]
         if stored is None:
-            stored = self.engine.ledger.records(new) if new else {}
+            stored = self.shelf.records(new) if new else {}
         opened = []
         for path in new:
             if path in stored or path in self.survey.seen or os.path.lexists(path):
@@ -95,7 +95,7 @@ def read_in_turn(backlog: list[tuple[int, Log]], release: bool = False) -> Work[
 def commit(logs: Iterable[Log]) -> None:
     unsaved = [log for log in logs if log.unsaved and not log.overtaken]
     if unsaved and unsaved[0].engine.ledger.is_worth_trying():
-        revisions = unsaved[0].engine.ledger.commit([log.change() for log in unsaved])
+        revisions = commit_changes(unsaved[0].engine.ledger, [log.change() for log in unsaved])
         for log, revision in zip(unsaved, revisions or (), strict=False):
             log.saved(revision)
 
@@ -107,7 +107,7 @@ def save(logs: Iterable[Log]) -> Work[None]:
     for log in unsaved:
         if log.overtaken:
             # The other process stopped at another offset, so carry its record forward instead.
-            twin = Log(log.engine, log.agent, log.path, log.engine.ledger.records([log.path]).get(log.path))
+            twin = Log(log.engine, log.agent, log.path, log.stored())
             if log.record.listed:
                 twin.include_in_reports()
             yield from update([twin])

@@ -8,7 +8,7 @@ from costline.agents import NAMES, AgentName
 from costline.engine.chat import Chat
 from costline.engine.core import Engine
 from costline.engine.files import FileSet, save, update
-from costline.engine.survey import Survey, real
+from costline.engine.survey import Survey, real, spellings
 from costline.engine.work import Work
 from costline.model.errors import UserError
 from costline.model.facts import MAIN
@@ -61,7 +61,7 @@ class ById(Finder):
 
     def search(self, changed: Iterable[str] | None = None) -> Work[None]:
         if self.seed is None and changed is None:
-            known = [Seed(path, name) for name in NAMES for path in self.engine.ledger.paths_of(self._id, name)]
+            known = [Seed(path, name) for name in NAMES for path in self.engine.shelves[name].paths_of(self._id)]
             self.seed = min(known, key=self._preference, default=None)
         if self.seed is None:
             yield from super().search(changed)
@@ -100,7 +100,6 @@ class ByFolder(Finder):
 
     def __init__(self, engine: Engine, cwd: str) -> None:
         super().__init__(engine)
-        # An agent records the folder as its shell spelt it, which may be through a link.
         self._scopes = [{folder} for folder in up_to_repository(real(cwd))]
         self._scopes[0].add(os.path.abspath(cwd))
         self._ranks: dict[str, int | None] = {}
@@ -112,8 +111,8 @@ class ByFolder(Finder):
         if not cwd:
             return None
         if cwd not in self._ranks:
-            spellings = {cwd, real(cwd)}
-            within = (any(is_within(path, top) for path in spellings for top in scope) for scope in self._scopes)
+            paths = spellings(cwd)
+            within = (any(is_within(path, top) for path in paths for top in scope) for scope in self._scopes)
             self._ranks[cwd] = next((-steps for steps, found in enumerate(within) if found), None)
         return self._ranks[cwd]
 

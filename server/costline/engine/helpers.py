@@ -17,6 +17,7 @@ from costline.engine.core import Engine
 from costline.engine.files import commit, effort, read_in_turn, update
 from costline.engine.log import Log
 from costline.engine.work import Work
+from costline.ledger.store import Stored, commit_changes
 
 if TYPE_CHECKING:
     import subprocess
@@ -63,12 +64,19 @@ def _send(helper: "subprocess.Popen[bytes]", share: list[tuple[int, Log]]) -> No
             helper.stdin.flush()
 
 
+def _stored(engine: Engine, files: list[tuple[AgentName, str]]) -> list[Stored | None]:
+    found = {
+        name: shelf.records([path for agent, path in files if agent == name]) for name, shelf in engine.shelves.items()
+    }
+    return [found[agent].get(path) for agent, path in files]
+
+
 def read_in_parallel(backlog: list[tuple[int, Log]]) -> Work[None]:
     import threading
     from subprocess import TimeoutExpired
 
-    ledger = backlog[0][1].engine.ledger
-    own, *shares = _divide(backlog) if ledger.commit([]) is not None else [backlog]
+    engine = backlog[0][1].engine
+    own, *shares = _divide(backlog) if commit_changes(engine.ledger, []) is not None else [backlog]
     helpers = []
     try:
         with suppress(OSError):
@@ -93,10 +101,9 @@ def read_in_parallel(backlog: list[tuple[int, Log]]) -> Work[None]:
                 with suppress(OSError):
                     helper.stdin.close()
     theirs = [log for share in shares for _, log in share]
-    stored = ledger.records([log.path for log in theirs])
-    for log in theirs:
-        if log.path in stored:
-            log.adopt(stored[log.path])
+    for log, stored in zip(theirs, _stored(engine, [(log.agent.name, log.path) for log in theirs]), strict=True):
+        if stored:
+            log.adopt(stored)
     yield from update(theirs, share=False)
 
 
@@ -113,11 +120,10 @@ def main() -> None:
     job = msgpack.decode(sys.stdin.buffer.read(int.from_bytes(sys.stdin.buffer.read(8))), type=Job)
     threading.Thread(target=_exit_with_caller, daemon=True).start()
     engine = Engine(strict=False)
-    stored = engine.ledger.records([os.fsdecode(path) for _, path, _ in job])
+    files = [(agent, os.fsdecode(path)) for agent, path, _ in job]
     logs = []
-    for agent, name, listed in job:
-        path = os.fsdecode(name)
-        logs.append(log := Log(engine, engine.agent(agent), path, stored.get(path)))
+    for (agent, path), (*_, listed), stored in zip(files, job, _stored(engine, files), strict=True):
+        logs.append(log := Log(engine, engine.agent(agent), path, stored))
         log.record.listed |= listed
     for _ in read_in_turn([(0, log) for log in logs], release=True):
         if engine.ledger.problem:

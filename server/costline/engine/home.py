@@ -9,6 +9,7 @@ from costline.engine.files import FileSet, save, update
 from costline.engine.log import Log
 from costline.engine.tree import Tree, fetch_keys, strays
 from costline.engine.work import Work
+from costline.follow.lines import stamp_if_any
 from costline.model.facts import SessionFile
 from costline.model.tree import forest
 from costline.settings.paths import is_within
@@ -23,22 +24,33 @@ class Home:
         self.trees: list[Tree] = []
         self.strays: list[SessionFile] = []  # Too damaged to be placed in any chat.
 
-    def scan(self, agents: Iterable[AgentName] = NAMES) -> "Work[Home]":
+    def scan(self, agents: Iterable[AgentName] = NAMES, since: int | None = None, share: bool = True) -> "Work[Home]":
+        """With `since`, only the files that can hold a call from then on, so trees may lack their older parts."""
         logs = []
         for name in agents:
-            logs += self._open(name)
+            logs += self._open(name, since)
             yield None
-        yield from update(logs)
+        yield from update(logs, share=share)
         for files in self.sets:
             yield from self._link(files)
         return self
 
-    def _open(self, name: AgentName) -> list[Log]:
+    def _open(self, name: AgentName, since: int | None) -> list[Log]:
         agent = self.engine.agent(name)
         self.sets.append(files := FileSet(self.engine, agent))
-        stored = self.engine.ledger.all_records(name)
         paths = [path for root in agent.roots for path in files.survey.on_disk(root, deep=True)]
-        paths += [path for path, (_, record) in stored.items() if record.listed]
+        if since is None:
+            stored = files.shelf.records()
+            paths += [path for path, (_, record) in stored.items() if record.listed]
+        else:
+            stamps = {path: stamp for path in paths if (stamp := stamp_if_any(path)) and stamp[1] >= since * 10**6}
+            active = files.shelf.active_since(since)
+            stored = files.shelf.records([*{*stamps, *active}])
+            # A restored file is new, and may hold nothing new. Once it has been read, the ledger can tell.
+            read = {
+                path for path, (_, old) in stored.items() if old.listed and old.checkpoint.stamp == stamps.get(path)
+            }
+            paths = [*(stamps.keys() - read), *active]
         logs = files.open(filter(agent.read_by_default, dict.fromkeys(paths)), stored)
         for log in logs:
             log.include_in_reports()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from costline.ledger.store import Ledger, StoredKeys, decode_keys, decode_rows, encode_line
+from costline.ledger.store import Shelf, StoredKeys, decode_keys, decode_rows, encode_line
 from costline.model.rows import Call, Row
 
 
@@ -11,8 +11,8 @@ class Outdated(Exception):
 
 
 class Journal:
-    def __init__(self, ledger: Ledger, path: str, revision: int | None, replaces: bool) -> None:
-        self._ledger, self._path = ledger, path
+    def __init__(self, shelf: Shelf, path: str, revision: int | None, replaces: bool) -> None:
+        self.shelf, self._path = shelf, path
         self.revision = revision  # The ledger's, when this process last agreed with it.
         self.replaces = replaces  # The unsaved rows start from the beginning of the file.
         self._rows: list[bytes] = []
@@ -30,7 +30,7 @@ class Journal:
         """The keys of each strand's own calls. `stored` spares a query when they were fetched for many files."""
         if self._keys is None:
             if stored is None:
-                found = self._ledger.keys([self._path])
+                found = self.shelf.keys([self._path])
                 if found is None:
                     raise Outdated
                 stored = found.get(self._path, [])
@@ -48,7 +48,7 @@ class Journal:
             self._keys = None
 
     def replay(self) -> Iterator[tuple[str, list[Row]]]:
-        stored = [] if self.replaces else self._ledger.rows(self._path, self.revision)
+        stored = [] if self.replaces else self.shelf.rows(self._path, self.revision)
         if stored is None:
             raise Outdated
         for chunk in (*stored, *self._rows):
@@ -60,11 +60,11 @@ class Journal:
             return decode_rows(line)
         except ValueError:
             # SQLite has no checksums, so damage inside a chunk shows only here.
-            self._ledger.move_aside()
+            self.shelf.database.move_aside()
             raise Outdated from None
 
     def reader_state(self) -> bytes:
-        state = self._ledger.reader(self._path, self.revision)
+        state = self.shelf.reader(self._path, self.revision)
         if state is None:
             raise Outdated
         return state

@@ -12,7 +12,7 @@ from costline.engine.journal import Journal, Outdated
 from costline.engine.strands import NOTHING, Histories, Remainder, disowned, latest_rows, summed
 from costline.follow.folders import birth_time
 from costline.follow.lines import Checkpoint, Source, stamp_of
-from costline.ledger.store import Change, Record
+from costline.ledger.store import Change, Record, Stored
 from costline.model.facts import Facts, SessionFile
 from costline.model.rows import Call, Row
 from costline.model.sums import Sums
@@ -32,7 +32,7 @@ class Log:
     _reader: "Reader[Any] | None" = None
     _remainders: dict[str, Remainder] | None = None
 
-    def __init__(self, engine: Engine, agent: Agent, path: str, stored: tuple[int, Record] | None) -> None:
+    def __init__(self, engine: Engine, agent: Agent, path: str, stored: Stored | None) -> None:
         self.engine, self.agent, self.path = engine, agent, path
         self.new_keys: list[str] = []  # Since whoever checks them for copies last emptied this.
         if stored:
@@ -47,7 +47,7 @@ class Log:
     def _begin(self, revision: int | None, record: Record, replaces: bool) -> None:
         self.record, self.file = record, record.file
         self.file.path = self.path
-        self.journal = Journal(self.engine.ledger, self.path, revision, replaces)
+        self.journal = Journal(self.engine.shelves[self.agent.name], self.path, revision, replaces)
 
     def _changed_throughout(self) -> None:
         self._remainders = self.histories = None
@@ -59,7 +59,11 @@ class Log:
         self._reader = self.words = None
         self._changed_throughout()
 
-    def adopt(self, stored: tuple[int, Record]) -> None:
+    def stored(self) -> Stored | None:
+        """What the ledger has now."""
+        return self.journal.shelf.records([self.path]).get(self.path)
+
+    def adopt(self, stored: Stored) -> None:
         """Go on from the ledger's record, dropping whatever is not saved."""
         self._begin(*stored, replaces=False)
         self._reader = self.words = None
@@ -101,7 +105,7 @@ class Log:
                     yield from self._catch_up()
                 yield from job()
             except Outdated:
-                if attempt < 2 and (stored := self.engine.ledger.records([self.path]).get(self.path)):
+                if attempt < 2 and (stored := self.stored()):
                     self.adopt(stored)
                 elif self.file.gone or self.file.problem:
                     return
@@ -231,8 +235,10 @@ class Log:
             if copies and copies != self.journal.keys().get(strand):
                 rows = yield from latest_rows(self.journal, {strand: copies})
                 rest.sums = yield from summed(rows[strand], rest.keys, self.engine.price)
-            others = {name: other for name, other in (self._remainders or {}).items() if name != strand}
-            self._remainders, self.histories = others | ({strand: rest} if copies else {}), None
+            self._remainders, self.histories = self._remainders or {}, None
+            self._remainders[strand] = rest
+            if not copies:
+                del self._remainders[strand]
             self.changes += 1
 
         return self._persevere(job)
@@ -250,17 +256,17 @@ class Log:
 
         return self._persevere(job)
 
-    def calls(self, strand: str) -> list[Call]:
-        """Each of the strand's own calls once, as last revised."""
-        found: list[Row] = []
-        copies = {strand: self.copies(strand)}
+    def calls(self) -> dict[str, list[Call]]:
+        """Each strand's own calls once, as last revised."""
+        found: dict[str, list[Row]] = {}
+        copies = {strand: self.copies(strand) for strand in self.file.sums}
 
         def job() -> Iterator[int]:
-            found[:] = (yield from latest_rows(self.journal, copies))[strand]
+            found.update((yield from latest_rows(self.journal, copies)))
 
         for _ in self._persevere(job):
             pass
-        return [row for row in found if type(row) is Call and not row.inherited]
+        return {name: [row for row in rows if type(row) is Call and not row.inherited] for name, rows in found.items()}
 
     def distrust(self) -> None:
         """Read the file from its start at the next update, if it still exists."""
@@ -271,7 +277,7 @@ class Log:
         reader = None if self._reader is None else msgspec.json.encode(self._reader)
         journal = self.journal
         return Change(
-            self.path, self.agent.name, journal.revision, journal.replaces, record, reader, *journal.unsaved()
+            journal.shelf.name(self.path), journal.revision, journal.replaces, record, reader, *journal.unsaved()
         )
 
     def saved(self, revision: int | None) -> None:

@@ -26,8 +26,7 @@ def agent_of(engine: Engine, path: str) -> AgentName | None:
         return name
     placed = _by_place(engine, path)
     if undecided:
-        known = engine.ledger.agent_of(path)
-        return next((name for name in NAMES if name == known), placed)
+        return next((name for name in NAMES if engine.shelves[name].has_session(path)), placed)
     # A file with no header can begin with lines that name no session.
     if placed and not engine.agent(placed).has_header and engine.agent(placed).wants(os.path.basename(path)):
         return placed

@@ -15,7 +15,7 @@ _LONGEST_OPENING = 4 << 20
 
 class Survey:
     def __init__(self, engine: Engine, agent: Agent) -> None:
-        self._engine, self._agent = engine, agent
+        self._agent, self._shelf, self._heads = agent, engine.shelves[agent.name], engine.heads[agent.name]
         self._listings: dict[tuple[str, bool], list[str]] = {}
         self._new_heads: dict[str, Head] = {}
         self.folders: dict[str, bool] = {}  # Each with whether it was searched in depth.
@@ -41,22 +41,22 @@ class Survey:
 
     def recall(self, folder: str, deep: bool) -> list[str]:
         """Learn the heads that the ledger has. Returns the files whose history it holds."""
-        known = self._engine.ledger.heads_under(real(folder), self._agent.name, deep)
-        self._engine.heads.update({path: head for path, (head, _) in known.items() if head})
+        known = self._shelf.heads_under(real(folder), deep)
+        self._heads.update({path: head for path, (head, _) in known.items() if head})
         return [path for path, (_, has_history) in known.items() if has_history]
 
     def exists(self, path: str) -> bool:
-        return os.path.isfile(path) or self._engine.ledger.agent_of(path) is not None
+        return os.path.isfile(path) or self._shelf.has_session(path)
 
     def head(self, path: str) -> Head | None:
-        head = self._engine.heads.get(path)
+        head = self._heads.get(path)
         if head is None:
             try:
                 head = self._peek(path)
             except OSError:
                 head = None
             if head:
-                self._engine.heads[path] = self._new_heads[path] = head
+                self._heads[path] = self._new_heads[path] = head
             else:
                 self.awaited.add(path)
         return head
@@ -79,7 +79,7 @@ class Survey:
 
     def save(self) -> None:
         if self._new_heads:
-            self._engine.ledger.save_heads(self._agent.name, self._new_heads)
+            self._shelf.save_heads(self._new_heads)
             self._new_heads = {}
 
     def is_news(self, path: str, is_folder: bool) -> bool:
@@ -93,6 +93,11 @@ class Survey:
     def covers(self, path: str) -> bool:
         folder = os.path.dirname(path)
         return folder in self.folders or any(deep and is_within(folder, top) for top, deep in self.folders.items())
+
+
+def spellings(cwd: str) -> set[str]:
+    """An agent records a folder as its shell spelt it, which may be through a link, or for another system."""
+    return {cwd, real(cwd)} if os.path.isabs(cwd) else {cwd}
 
 
 def real(path: str) -> str:

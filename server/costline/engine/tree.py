@@ -135,14 +135,15 @@ class Tree:
         return [bucket for node in nodes for part in node.parts for bucket in self.sums(part).buckets]
 
     def buckets(self, nodes: Iterable[Node]) -> list[Bucket]:
-        """All spend by time and model. A doubt is put with its session's last call, so it shows in any grouping."""
-        found = []
+        """All spend by time and model. What a doubt hides has neither, so it marks all that its session spent."""
+        found: list[Bucket] = []
         for node in nodes:
+            start = len(found)
             for part in node.parts:
                 found += self.sums(part).buckets
-            for _ in self.doubts(node):
-                last = (self._buckets([node]) or self._buckets(self.nodes) or [Bucket(first=node.started)])[-1]
-                found.append(Bucket(gaps=1, model=last.model, first=last.first, last=last.last))
+            if self.doubts(node):
+                marked = found[start:] or found[-1:] or self._buckets(self.nodes)[:1] or [Bucket(first=node.started)]
+                found += [Bucket(gaps=1, model=each.model, first=each.first, last=each.last) for each in marked]
         return found
 
     def _direct(self, node: Node) -> tuple[Spend, int]:
@@ -229,6 +230,6 @@ def fetch_keys(files: FileSet, trees: Iterable[Tree]) -> None:
     """Fetch in one query the keys that settling these trees will need."""
     parts = (part for tree in trees for owners, own in tree.pools() for part in (*owners, *own))
     paths = list({part.file.path for part in parts if not files.logs[part.file.path].journal.has_keys})
-    stored = files.engine.ledger.keys(paths) if paths else None
+    stored = files.shelf.keys(paths) if paths else None
     for path in paths if stored is not None else ():
         files.logs[path].journal.keys((stored or {}).get(path, []))

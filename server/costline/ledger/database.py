@@ -16,12 +16,11 @@ FILE_NAME = "ledger.sqlite3"
 
 _SCHEMA = (
     """CREATE TABLE files (
-        path BLOB PRIMARY KEY, agent TEXT NOT NULL,
-        id TEXT, parent TEXT, cwd TEXT,
+        name BLOB PRIMARY KEY, id TEXT, parent TEXT, cwd TEXT,
         revision INTEGER, active INTEGER, record BLOB, reader BLOB)""",
     "CREATE INDEX files_by_id ON files (id)",
-    "CREATE TABLE chunks (number INTEGER PRIMARY KEY, path BLOB NOT NULL, keys BLOB NOT NULL, rows BLOB NOT NULL)",
-    "CREATE INDEX chunks_by_path ON chunks (path, number)",
+    "CREATE TABLE chunks (number INTEGER PRIMARY KEY, name BLOB NOT NULL, keys BLOB NOT NULL, rows BLOB NOT NULL)",
+    "CREATE INDEX chunks_by_name ON chunks (name, number)",
     f"PRAGMA user_version = {FORMAT}",
 )
 _RETRY_AFTER = 2.0  # Seconds. Without a pause, every file would wait for the same lock again.

@@ -2,10 +2,10 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
-from msgspec import Struct, json, msgpack
+from msgspec import Struct, json
 
 from costline.follow.lines import Checkpoint
 from costline.ledger.database import Database
@@ -13,7 +13,7 @@ from costline.model.facts import Head, SessionFile
 from costline.model.rows import Row
 
 _SMALL_CHUNK = 8 << 10  # Appends join the last chunk up to this size, so that a long chat is not a row per call.
-_PATHS_PER_QUERY = 500
+_NAMES_PER_QUERY = 500
 
 
 class Record(Struct, array_like=True, gc=False):
@@ -25,8 +25,7 @@ class Record(Struct, array_like=True, gc=False):
 
 
 class Change(NamedTuple):
-    path: str
-    agent: str
+    name: bytes
     base: int | None  # The revision that this builds on. The change is dropped if the ledger has another.
     replaces: bool  # The rows start from the beginning of the file.
     record: Record
@@ -35,12 +34,13 @@ class Change(NamedTuple):
     rows: bytes
 
 
+Stored = tuple[int, Record]  # With its revision.
 StoredKeys = list[tuple[str, list[str]]]  # Each with its strand.
 
-# Both are lines of JSON, so that chunks can be joined.
+# Keys and rows are lines of JSON, so that chunks can be joined.
 _keys = json.Decoder(tuple[str, list[str]])
 _rows = json.Decoder(tuple[str, list[Row]])
-_records = msgpack.Decoder(Record)
+_records = json.Decoder(Record)
 
 
 def encode_line(strand: str, items: list[Row] | list[str]) -> bytes:
@@ -55,133 +55,141 @@ def decode_keys(chunk: bytes) -> StoredKeys:
     return _keys.decode_lines(chunk)
 
 
-class Ledger(Database):
-    def _select(self, columns: str, paths: list[str], order: str = "") -> Iterable[tuple[str, list[bytes]]]:
-        for start in range(0, len(paths), _PATHS_PER_QUERY):
-            some = list(map(os.fsencode, paths[start : start + _PATHS_PER_QUERY]))
-            yield f"SELECT path, {columns} WHERE path IN ({','.join('?' * len(some))}) {order}", some
+class Shelf:
+    """One agent's files in the ledger. Each is named `agent:path`, as two agents' roots can overlap."""
 
-    def records(self, paths: list[str]) -> dict[str, tuple[int, Record]]:
-        def read(connection: sqlite3.Connection) -> dict[str, tuple[int, Record]]:
-            queries = self._select("revision, record FROM files", paths, "AND record IS NOT NULL")
-            return _decoded(row for query in queries for row in connection.execute(*query))
+    def __init__(self, database: Database, agent: str) -> None:
+        self.database = database
+        self._prefix = f"{agent}:".encode()
 
-        return self.run(read) or {}
+    def name(self, path: str) -> bytes:
+        return self._prefix + os.fsencode(path)
 
-    def all_records(self, agent: str) -> dict[str, tuple[int, Record]]:
-        query = "SELECT path, revision, record FROM files WHERE agent = ? AND record IS NOT NULL"
-        return self.run(lambda connection: _decoded(connection.execute(query, (agent,)))) or {}
+    def _path(self, name: bytes) -> str:
+        return os.fsdecode(name[len(self._prefix) :])
+
+    def _range(self, folder: str = "") -> tuple[bytes, bytes]:
+        start = self.name(folder and os.path.join(folder, ""))
+        return start, start + b"\xff\xff"
+
+    def _all(self, query: str, *values: object) -> list[Any]:
+        return self.database.run(lambda connection: connection.execute(query, values).fetchall()) or []
+
+    def _of_each(self, connection: sqlite3.Connection, query: str, paths: list[str]) -> Iterator[Any]:
+        for start in range(0, len(paths), _NAMES_PER_QUERY):
+            names = list(map(self.name, paths[start : start + _NAMES_PER_QUERY]))
+            yield from connection.execute(f"{query} name IN ({','.join('?' * len(names))})", names).fetchall()
+
+    def records(self, paths: list[str] | None = None) -> dict[str, Stored]:
+        """Of the given files, or of all."""
+        query = "SELECT name, revision, record FROM files WHERE record IS NOT NULL AND"
+
+        def read(connection: sqlite3.Connection) -> dict[str, Stored]:
+            rows: Iterable[Any]
+            if paths is None:
+                rows = connection.execute(f"{query} name BETWEEN ? AND ?", self._range())
+            else:
+                rows = self._of_each(connection, query, paths)
+            return {self._path(name): (revision, _records.decode(record)) for name, revision, record in rows}
+
+        return self.database.run(read) or {}
 
     def reader(self, path: str, revision: int | None) -> bytes | None:
         """None if the ledger no longer has that revision."""
-        query = "SELECT reader FROM files WHERE path = ? AND revision = ?"
-        row = self.run(lambda connection: connection.execute(query, (os.fsencode(path), revision)).fetchone())
-        return row[0] if row else None
+        rows = self._all("SELECT reader FROM files WHERE name = ? AND revision = ?", self.name(path), revision)
+        return rows[0][0] if rows else None
 
     def rows(self, path: str, revision: int | None) -> list[bytes] | None:
         """None if the ledger no longer has that revision."""
 
         def read(connection: sqlite3.Connection) -> list[bytes] | None:
-            name = os.fsencode(path)
-            if _revision(connection, name) != revision:
+            if _revision(connection, self.name(path)) != revision:
                 return None
-            query = "SELECT rows FROM chunks WHERE path = ? ORDER BY number"
-            return [chunk for (chunk,) in connection.execute(query, (name,))]
+            query = "SELECT rows FROM chunks WHERE name = ? ORDER BY number"
+            return [chunk for (chunk,) in connection.execute(query, (self.name(path),))]
 
-        return self.run(read)
+        return self.database.run(read)
 
     def keys(self, paths: list[str]) -> dict[str, StoredKeys] | None:
         def read(connection: sqlite3.Connection) -> dict[str, StoredKeys]:
             found: dict[str, StoredKeys] = {}
-            for query in self._select("keys FROM chunks", paths):
-                for path, chunk in connection.execute(*query):
-                    found.setdefault(os.fsdecode(path), []).extend(decode_keys(chunk))
+            for name, chunk in self._of_each(connection, "SELECT name, keys FROM chunks WHERE", paths):
+                found.setdefault(self._path(name), []).extend(decode_keys(chunk))
             return found
 
-        return self.run(read)
+        return self.database.run(read)
 
-    def heads_under(self, folder: str, agent: str, deep: bool) -> dict[str, tuple[Head | None, bool]]:
+    def heads_under(self, folder: str, deep: bool) -> dict[str, tuple[Head | None, bool]]:
         """Each known file's head, and whether the ledger holds its history."""
-        prefix = os.fsencode(os.path.join(folder, ""))
-        query = "SELECT path, id, parent, cwd, revision FROM files WHERE path > ?1 AND path < ?2 AND agent = ?3"
-        if not deep:
-            query += " AND instr(substr(path, length(?1) + 1), ?4) = 0"
-        values = (prefix, prefix + b"\xff\xff", agent, os.fsencode(os.sep))[: 3 if deep else 4]
-        rows = self.run(lambda connection: connection.execute(query, values).fetchall()) or []
+        query = "SELECT name, id, parent, cwd, revision FROM files WHERE name BETWEEN ?1 AND ?2"
+        if deep:
+            rows = self._all(query, *self._range(folder))
+        else:
+            query += " AND instr(substr(name, length(?1) + 1), ?3) = 0"
+            rows = self._all(query, *self._range(folder), os.sep.encode())
         return {
-            os.fsdecode(path): (Head(name, parent, cwd) if name else None, revision is not None)
-            for path, name, parent, cwd, revision in rows
+            self._path(name): (Head(session, parent, cwd) if session else None, revision is not None)
+            for name, session, parent, cwd, revision in rows
         }
 
-    def paths_of(self, session_id: str, agent: str) -> list[str]:
+    def paths_of(self, session_id: str) -> list[str]:
         """Every file with this id whose history the ledger holds."""
-        query = "SELECT path FROM files WHERE id = ? AND agent = ? AND record IS NOT NULL"
-        return self._paths(query, session_id, agent)
+        query = "SELECT name FROM files WHERE id = ? AND +name BETWEEN ? AND ? AND record IS NOT NULL"
+        return [self._path(name) for (name,) in self._all(query, session_id, *self._range())]
 
-    def active_since(self, time: int, agent: str) -> list[str]:
+    def active_since(self, time: int) -> list[str]:
         """Files under the agent's roots that have had a call or a prompt since then."""
-        query = "SELECT path FROM files WHERE active >= ? AND agent = ?"
-        return self._paths(query, time, agent)
+        query = "SELECT name FROM files WHERE active >= ? AND name BETWEEN ? AND ?"
+        return [self._path(name) for (name,) in self._all(query, time, *self._range())]
 
-    def _paths(self, query: str, *values: object) -> list[str]:
-        rows = self.run(lambda connection: connection.execute(query, values).fetchall()) or []
-        return [os.fsdecode(path) for (path,) in rows]
+    def has_session(self, path: str) -> bool:
+        query = "SELECT 1 FROM files WHERE name = ? AND id IS NOT NULL AND record IS NOT NULL"
+        return bool(self._all(query, self.name(path)))
 
-    def agent_of(self, path: str) -> str | None:
-        query = "SELECT agent FROM files WHERE path = ? AND record IS NOT NULL"
-        row = self.run(lambda connection: connection.execute(query, (os.fsencode(path),)).fetchone())
-        return row[0] if row else None
-
-    def save_heads(self, agent: str, heads: dict[str, Head]) -> None:
-        rows = [(os.fsencode(path), agent, head.id, head.parent, head.cwd) for path, head in heads.items()]
-        query = "INSERT OR IGNORE INTO files (path, agent, id, parent, cwd) VALUES (?, ?, ?, ?, ?)"
-        self.run(lambda connection: connection.executemany(query, rows), write=True)
-
-    def commit(self, changes: list[Change]) -> list[int | None] | None:
-        """Each change's new revision, or None for one that another process got ahead of."""
-        return self.run(lambda connection: [_apply(connection, change) for change in changes], write=True)
+    def save_heads(self, heads: dict[str, Head]) -> None:
+        rows = [(self.name(path), head.id, head.parent, head.cwd) for path, head in heads.items()]
+        query = "INSERT OR IGNORE INTO files (name, id, parent, cwd) VALUES (?, ?, ?, ?)"
+        self.database.run(lambda connection: connection.executemany(query, rows), write=True)
 
 
-def _decoded(rows: Iterable[tuple[bytes, int, bytes]]) -> dict[str, tuple[int, Record]]:
-    decode = _records.decode
-    return {os.fsdecode(path): (revision, decode(record)) for path, revision, record in rows}
+def commit_changes(database: Database, changes: list[Change]) -> list[int | None] | None:
+    """Each change's new revision, or None for one that another process got ahead of."""
+    return database.run(lambda connection: [_apply(connection, change) for change in changes], write=True)
 
 
-def _revision(connection: sqlite3.Connection, path: bytes) -> int | None:
-    row = connection.execute("SELECT revision FROM files WHERE path = ?", (path,)).fetchone()
+def _revision(connection: sqlite3.Connection, name: bytes) -> int | None:
+    row = connection.execute("SELECT revision FROM files WHERE name = ?", (name,)).fetchone()
     return row[0] if row else None
 
 
 def _apply(connection: sqlite3.Connection, change: Change) -> int | None:
-    path, record = os.fsencode(change.path), change.record
-    stored = _revision(connection, path)
+    name, record = change.name, change.record
+    stored = _revision(connection, name)
     if stored != change.base and not (stored is None and change.replaces):
         return None
     if change.replaces and stored is not None:
-        connection.execute("DELETE FROM chunks WHERE path = ?", (path,))
+        connection.execute("DELETE FROM chunks WHERE name = ?", (name,))
     if change.rows:
-        _append(connection, path, change)
+        _append(connection, change)
     # Random, so that a revision from a ledger that has since been replaced matches nothing.
     revision = int.from_bytes(os.urandom(7))
-    facts, encoded = record.file.facts, msgpack.encode(record)
+    facts = record.file.facts
     active = max((sums.active for sums in record.file.sums.values()), default=0) if record.listed else 0
     connection.execute(
-        """INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (path) DO UPDATE SET
-        agent = excluded.agent, id = excluded.id, parent = excluded.parent, cwd = excluded.cwd,
-        revision = excluded.revision, active = excluded.active, record = excluded.record,
-        reader = coalesce(excluded.reader, reader)""",
-        (path, change.agent, facts.id, facts.parent, facts.cwd, revision, active, encoded, change.reader),
+        """INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET
+        id = excluded.id, parent = excluded.parent, cwd = excluded.cwd, revision = excluded.revision,
+        active = excluded.active, record = excluded.record, reader = coalesce(excluded.reader, reader)""",
+        (name, facts.id, facts.parent, facts.cwd, revision, active, json.encode(record), change.reader),
     )
     return revision
 
 
-def _append(connection: sqlite3.Connection, path: bytes, change: Change) -> None:
-    query = "SELECT number, length(rows) FROM chunks WHERE path = ? ORDER BY number DESC LIMIT 1"
-    last = None if change.replaces else connection.execute(query, (path,)).fetchone()
+def _append(connection: sqlite3.Connection, change: Change) -> None:
+    query = "SELECT number, length(rows) FROM chunks WHERE name = ? ORDER BY number DESC LIMIT 1"
+    last = None if change.replaces else connection.execute(query, (change.name,)).fetchone()
     if last and last[1] + len(change.rows) < _SMALL_CHUNK:
-        connection.execute(
-            "UPDATE chunks SET keys = CAST(keys || ? AS BLOB), rows = CAST(rows || ? AS BLOB) WHERE number = ?",
-            (change.keys, change.rows, last[0]),
-        )
+        query = "UPDATE chunks SET keys = CAST(keys || ? AS BLOB), rows = CAST(rows || ? AS BLOB) WHERE number = ?"
+        connection.execute(query, (change.keys, change.rows, last[0]))
     else:
-        connection.execute("INSERT INTO chunks (path, keys, rows) VALUES (?, ?, ?)", (path, change.keys, change.rows))
+        query = "INSERT INTO chunks (name, keys, rows) VALUES (?, ?, ?)"
+        connection.execute(query, (change.name, change.keys, change.rows))

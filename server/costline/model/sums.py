@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct, field
 
-from costline.model.rows import Call, Claim, Compaction, Prompt, Row
+from costline.model.rows import Call, Claim, Compaction, Jump, Prompt, Row, Tool
 from costline.model.spend import Spend
 
 QUARTER_HOUR = 900_000  # Every time zone's midnight falls on one, so these sums serve them all.
@@ -21,7 +21,7 @@ class Bucket(Spend):
 
 
 class Fill(Struct, array_like=True, gc=False):
-    """The latest reply. `tokens` is None when a compaction has made it out of date."""
+    """The latest reply. `tokens` is None when a compaction or a change of branch has made it out of date."""
 
     tokens: int | None
     time: int
@@ -45,6 +45,7 @@ class Sums(Struct, array_like=True, gc=False):
     opening: int | None = None  # The offset of the first prompt that is not inherited.
     owed: int = 0  # Compactions, less those whose usage is recorded.
     claim: Claim | None = None
+    jumped: bool = False  # Since the latest reply.
     sealed: int = 0  # Buckets before this index end at a claim and take no more calls.
 
     def add(self, rows: Iterable[Row], keys: set[str], price: Price) -> bool:
@@ -56,7 +57,10 @@ class Sums(Struct, array_like=True, gc=False):
         for row in rows:
             if type(row) is Call:
                 if row.kind == "reply":
-                    reply = row
+                    reply, self.jumped = row, False
+                elif self.jumped:
+                    self._outdate(reply)
+                    reply = None
                 if row.inherited:
                     continue
                 if row.key in keys:
@@ -74,17 +78,22 @@ class Sums(Struct, array_like=True, gc=False):
                 if row.kind != "part":
                     self.last = row
                     self.owed -= row.kind == "compaction"
+            elif type(row) is str or type(row) is Tool:
+                continue
+            elif type(row) is Jump:
+                self.jumped = True
             elif type(row) is Prompt and not row.inherited:
+                if self.jumped:
+                    self._outdate(reply)
+                    reply = None
                 self.prompted = max(self.prompted, row.time)
                 self.active = max(self.active, row.time)
                 if self.opening is None:
                     self.opening = row.offset
             elif type(row) is Compaction:
-                self._remember(reply)
+                self._outdate(reply)
                 reply = None
                 self.owed += row.owed
-                if self.fill:
-                    self.fill.tokens = None
             elif type(row) is Claim:
                 self._merge(fresh)
                 fresh, bucket = [], Bucket(first=-QUARTER_HOUR)
@@ -102,6 +111,11 @@ class Sums(Struct, array_like=True, gc=False):
     def _remember(self, reply: Call | None) -> None:
         if reply:
             self.fill = fill_of(reply)
+
+    def _outdate(self, reply: Call | None) -> None:
+        self._remember(reply)
+        if self.fill:
+            self.fill.tokens = None
 
     def _merge(self, fresh: list[Bucket]) -> None:
         buckets = self.buckets
@@ -140,6 +154,6 @@ def latest(rows: Iterable[Row]) -> list[Row]:
             elif supersedes(row, old):
                 kept[place] = row
                 places[row.key] = place, row
-        elif type(row) in (Call, Prompt, Compaction, Claim):
+        elif type(row) in (Call, Prompt, Compaction, Claim, Jump):
             kept.append(row)
     return kept

@@ -29,6 +29,7 @@ class Node(Struct, eq=False):
     bases: tuple[tuple[Part, int], ...] = ()  # Earlier history on its branch, oldest first, and where each ends.
     owners: tuple[Part, ...] = ()  # Other sessions' parts, whose calls it does not pay for again.
     doubt: str | None = None  # Why its figures are a lower bound.
+    is_stand_in: bool = False  # Its parts are what other files say of it.
     optional: bool = False  # It is a subagent only once it has spent something.
     depth: int = 0
 

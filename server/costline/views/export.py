@@ -9,7 +9,7 @@ from costline.agents import AgentName
 from costline.engine.core import Engine
 from costline.engine.tree import Tree
 from costline.engine.work import Work
-from costline.model.rows import CallKind
+from costline.model.rows import Call, CallKind
 from costline.model.spend import Label, Spend
 from costline.views.listings import select
 from costline.views.period import Period
@@ -42,14 +42,17 @@ class Export(Wire):
 
 def rows_of(tree: Tree, period: Period) -> Iterator[ExportRow]:
     agent, cwd = tree.files.agent, tree.cwd
+    calls: dict[str, dict[str, list[Call]]] = {}
     for node in tree.nodes:
         # Where a call can be copied between sessions its key is unique alone, and its owner is left out of the id.
         prefix = f"{agent.name}:" if agent.repeats_across_sessions else f"{agent.name}:{node.id}:"
         for part in node.parts:
-            for call in tree.log(part).calls(part.strand):
+            if part.file.path not in calls:
+                calls[part.file.path] = tree.log(part).calls()
+            for call in calls[part.file.path].pop(part.strand, ()):
                 if not period.includes(call.time):
                     continue
-                spend = Spend(gaps=bool(node.doubt))
+                spend = Spend(gaps=node.is_stand_in)
                 spend.add_call(call, tree.files.engine.price(call))
                 time = datetime.fromtimestamp(call.time / 1000, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
                 yield ExportRow(

@@ -105,7 +105,7 @@ TOTALS_HEADINGS = ("calls", "input", "output", "cacheRead", "cacheWrite", "unpri
 
 def totals_cells(spent: Totals) -> tuple[object, ...]:
     counts = spent.calls, spent.input, spent.output, spent.cache_read, spent.cache_write, spent.unpriced_calls
-    return *counts, spent.usd, spent.label
+    return *(None if spent.label == "absent" else count for count in counts), spent.usd, spent.label
 
 
 def _cell(value: object) -> object:

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from costline.agents import NAMES
 from costline.engine.core import Engine
 from costline.engine.home import Home
-from costline.engine.survey import real
+from costline.engine.survey import spellings
 from costline.engine.tree import Tree
 from costline.engine.work import Work
 from costline.model.spend import Spend, total
@@ -42,9 +42,9 @@ def select(engine: Engine, scope: ScopeParams) -> Work[tuple[Home, list[Tree], P
     home = yield from Home(engine).scan([scope.agent] if scope.agent else NAMES)
     trees = home.trees
     if scope.cwd is not None:
-        folders = {real(scope.cwd), os.path.abspath(scope.cwd)}
+        folders = spellings(os.path.abspath(os.path.expanduser(scope.cwd)))
         cwds = {cwd for cwd in {tree.cwd for tree in trees} if cwd}
-        inside = {cwd for cwd in cwds if any(is_within(path, top) for path in (cwd, real(cwd)) for top in folders)}
+        inside = {cwd for cwd in cwds if any(is_within(path, top) for path in spellings(cwd) for top in folders)}
         trees = [tree for tree in trees if tree.cwd in inside]
     return home, trees, period
 

@@ -64,7 +64,7 @@ class Layout(Agent):
         for chat in chats:
             yield chat
             yield from survey.files(os.path.join(chat.removesuffix(".jsonl"), "subagents"), deep=True)
-            start = files[chat].facts.parent if chat in files else None
+            start = files[chat].facts.parent if chat in files and files[chat].facts.source else None
             for path in survey.files(os.path.dirname(chat)):
                 if not self.may_be_chat(path):
                     head = survey.head(path) if names.kind_of(path) == "subagent" else None

@@ -84,11 +84,12 @@ def _find_originals(roots: list[Node]) -> None:
         if root.main and (source := root.main.file.facts.source):
             age = min(_age(part.file, source) for part in root.parts if part.file.facts.source == source)
             others = (part for part in holders[names.ANCHOR + source] if part.file.facts.id != root.id)
-            root.owners = tuple(part for part in others if _age(part.file, source) < age)
+            originals = (part.file for part in others if _age(part.file, source) < age)
+            root.owners = tuple(Part(file, strand) for file in originals for strand in file.sums)
             if root.owners:
                 root.doubt = None  # The subagents that it seems to have started may be the original's.
 
 
 def _age(file: SessionFile, line: str) -> tuple[bool, int, str]:
-    # A chat that has history before the shared line is the original, whatever the files' times say.
-    return file.facts.marks[0] == names.ANCHOR + line, file.born, file.facts.id or ""
+    # A chat that has history before the shared line, or cannot be an unmarked fork, is the original whatever its age.
+    return file.facts.source == line, file.born, file.facts.id or ""

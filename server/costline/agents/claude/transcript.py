@@ -137,6 +137,8 @@ class TranscriptReader(Reader[Line]):
             return
         if not self.opened:
             self._open(entry, line, out)
+        elif out.facts.cwd is None and b'"cwd"' in line:
+            out.facts.cwd = (parse(line, Rest) or Rest()).cwd
         may_be_copy = self.subagent or self.copied_before or entry.request_session_id or entry.forked_from
         inherited = self._is_inherited(entry) if may_be_copy else False
         name = self._sidechain(entry) if entry.is_sidechain and not self.subagent else MAIN
@@ -168,10 +170,9 @@ class TranscriptReader(Reader[Line]):
         facts.started = milliseconds(entry.timestamp)
         if not self.subagent and entry.uuid and version_of(rest.version) < _MARKS_FORKS:
             out.mark(names.ANCHOR + entry.uuid)
-            if not self.copied_before:
-                # It may be a fork that only its likeness to another chat gives away.
-                facts.source = entry.uuid
-                facts.parent = names.ANCHOR if rest.subtype == "compact_boundary" else entry.uuid
+            facts.parent = names.ANCHOR if rest.subtype == "compact_boundary" else entry.uuid
+            # It may be a fork that only its likeness to another chat gives away.
+            facts.source = None if self.copied_before else entry.uuid
 
     def _is_inherited(self, entry: Line) -> bool:
         if self.subagent:

@@ -32,6 +32,8 @@ def link(files: dict[str, SessionFile]) -> list[Node]:
         node.parts += map(Part, copies)
         node.main, node.path = Part(file), file.path
         node.bases = _bases(file, rollouts) if facts.base else ()
+        if facts.base and facts.base[0] == name and name not in rollouts:
+            node.doubt = "was reverted, and the file with its earlier calls is missing"
     for node in nodes.values():
         if node.parts[0].file.facts.source:
             node.owners = _sources(node, nodes)

@@ -30,7 +30,7 @@ class RolloutReader(Reader[Line]):
     opened: bool = False
     version: tuple[int, ...] = ()
     recorded: bool = False  # From the first usage record on, token events only repeat the records.
-    replaying: bool = False  # A fork has not reached its own first turn.
+    replaying: str | None = None  # A fork's source, until it reaches its own first turn.
     inherited: bool = False  # It is replaying, and its turn ids can show where that ends.
     total: str = ""  # The running total of the last token event.
     restarts: int = 0
@@ -109,7 +109,7 @@ class RolloutReader(Reader[Line]):
         if base := header.history_base:
             facts.base = base.thread_id, base.end_ordinal_exclusive
         if header.forked_from_id:
-            self.replaying, self.inherited = True, self.version >= _HAS_TURN_IDS
+            self.replaying, self.inherited = header.forked_from_id, self.version >= _HAS_TURN_IDS
             if self.version < (_HAS_RECORDS if base else _HAS_TURN_IDS):
                 facts.source = header.forked_from_id
 
@@ -137,7 +137,11 @@ class RolloutReader(Reader[Line]):
     def _start_turn(self, entry: Line, payload: Payload, out: Batch) -> None:
         turn = payload.turn_id or ""
         if self.replaying and is_uuid7(turn):
-            self.replaying = self.inherited = not is_younger(turn, out.facts.id or "")
+            self.inherited = not is_younger(turn, out.facts.id or "")
+            self.replaying = self.replaying if self.inherited else None
+        elif self.replaying and self.inherited:
+            # Migration invents turn ids, so only a comparison with the source can tell copies.
+            self.inherited, out.facts.source, out.relink = False, self.replaying, True
         if turn and self.version and self.version < _NAMES_ALL_PARENTS and not self.replaying:
             out.mark(turn)  # An old review names no parent, but shares a turn with it.
         window = payload.model_context_window or self.window

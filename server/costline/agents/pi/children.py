@@ -42,7 +42,7 @@ class Details(Shape, rename="camel"):
     run_id: Name | None = None
     async_id: Name | None = None
     async_dir: str | None = None
-    results: list[Result] | None = None
+    results: list[Raw] | None = None  # Decoded one by one, so that an odd one cannot hide the roll-up.
     completions: "list[Details]" = []
     runs: list[Result] = []
     result: "Details | None" = None
@@ -109,7 +109,8 @@ def _take_details(details: Details, key: str, time: int, out: Batch) -> None:
     if details.async_id:
         out.link(Link(details.async_id, 0, status=_status_file(details.async_dir), started=details.mode != "workflow"))
     for group in (details, *details.completions):
-        for position, result in enumerate(group.results or ()):
+        for position, raw in enumerate(group.results or ()):
+            result = parse(raw, Result) or Result()
             link = link_to(result, group.run_id or key, position)
             rows = _fallback_rows(result, link.key, time)
             link.started = bool(rows)

@@ -29,11 +29,7 @@ class Layout(Agent):
 
     def other_roots(self) -> list[str]:
         chats = from_environment("PI_CODING_AGENT_SESSION_DIR") or session_dir(self.homes[0])
-        return [folder for folder in (chats, self._subagent_dir) if folder]
-
-    @cached_property
-    def _subagent_dir(self) -> str | None:
-        return subagent_session_dir(self.homes[0])
+        return [folder for folder in (chats, subagent_session_dir(self.homes[0])) if folder]
 
     @cached_property
     def _windows(self) -> ModelWindows:
@@ -75,13 +71,24 @@ class Layout(Agent):
         sessions = {path: file for path, file in files.items() if kind_of(path) == "session" and file.facts.id}
         for path in (seed, *sessions):
             yield from self._ancestors(path, files.get(path), survey, search=path == seed)
-        stems = {path.removesuffix(".jsonl") for path in (seed, *sessions)}
+        yield from self._nested((seed, *sessions), survey)
+        yield from self._by_header(seed, sessions, survey)
+
+    def _nested(self, sessions: Iterable[str], survey: Survey) -> Iterator[str]:
         outermost = ""
-        for stem in sorted(stem + os.sep for stem in stems):
+        for stem in sorted(path.removesuffix(".jsonl") + os.sep for path in sessions):
             if not (outermost and stem.startswith(outermost)):
                 outermost = stem
                 yield from filter(self.read_by_default, survey.files(stem[:-1], deep=True))
-        yield from self._by_header(seed, sessions, survey)
+
+    def _displaced(self, survey: Survey) -> Iterator[str]:
+        """Children under the roots that do not lie in a session's own folder."""
+        for root in self.roots:
+            paths = survey.files(root, deep=True)
+            known = set(paths)
+            for path in paths:
+                if path.endswith("session.jsonl") and f"{path.rsplit(os.sep, 3)[0]}.jsonl" not in known:
+                    yield path
 
     def _ancestors(self, path: str, file: SessionFile | None, survey: Survey, search: bool) -> Iterator[str]:
         folder = os.path.dirname(path)
@@ -104,8 +111,7 @@ class Layout(Agent):
             # A child is no older than its parent.
             candidates += [path for path in survey.files(folder) if (created(path) or oldest) >= oldest]
             candidates += survey.files(os.path.join(folder, ARTIFACTS))
-        if self._subagent_dir:
-            candidates += survey.files(self._subagent_dir, deep=True)
+        candidates += self._displaced(survey)
         for path in filter(self.read_by_default, candidates):
             head = None if path in sessions else survey.head(path)
             if head and head.parent and (head.parent in ids or tail(head.parent) in tails):
@@ -115,13 +121,15 @@ class Layout(Agent):
         if not any(file.facts.links or kind_of(path) == "meta" for path, file in files.items()):
             return
         family = Family(files)
+        outside = (file.path for copies in family.sessions.values() for file in copies if not self.holds(file.path))
+        yield from self._nested(outside, survey)
         runs: dict[str, set[str]] = {}
         for child in family.children.values():
-            link, session = child.link, family.session_of(child.link)
+            link, session = child.link, family.session_of(child)
             # A finished run of several steps is listed in full only by its status file.
             if link.status:
                 yield link.status
-            if session is None:
+            if session is None or all(file.gone for file in family.sessions[session]):
                 if link.file:
                     yield link.file
                 for folder in self._artifact_folders(child, family):

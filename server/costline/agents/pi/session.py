@@ -1,17 +1,22 @@
 """Reads a Pi session file."""
 
 import re
+from datetime import datetime
 from typing import Any
 
 from msgspec.json import Decoder
 
 from costline.agents.decoding import dig, milliseconds, parse, words_in
 from costline.agents.pi.children import take_notice, take_roll_up
+from costline.agents.pi.names import SUBAGENT_USAGE, created
 from costline.agents.pi.shapes import Entry, Message, Rest, Usage, call_of, reply_of, tool_of
 from costline.agents.reader import Batch, Reader
+from costline.model.facts import Facts
 from costline.model.rows import CallKind, Compaction, Effort, Jump, Prompt
 
-_SUBAGENT_NAME = re.compile(r"subagent-(.{1,100}?)-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{8})-(\d{1,6})")
+_SUBAGENT_NAME = re.compile(
+    r"subagent-(.{1,100}?)-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[^-\s]{1,64})-(\d{1,6})"
+)
 _RARE_ENTRIES = frozenset(
     ("usage", "compaction", "branch_summary", "model_change", "thinking_level_change", "session_info", "custom_message")
 )
@@ -32,6 +37,13 @@ class SessionReader(Reader[Entry]):
     branched: bool = False
     named: bool = False
 
+    @classmethod
+    def start(cls, path: str, facts: Facts) -> "SessionReader":
+        # The time in the name stands in if the header has none.
+        stamp = re.sub(r"T(..)-(..)-(..)-", r"T\1:\2:\3.", created(path))
+        facts.started = milliseconds(parse(f'"{stamp}"'.encode(), datetime)) if stamp else 0
+        return cls()
+
     def is_foreign(self) -> bool:
         return self.opened
 
@@ -45,7 +57,7 @@ class SessionReader(Reader[Entry]):
     def take(self, entry: Entry, line: bytes, offset: int, out: Batch) -> None:
         time = milliseconds(entry.timestamp)
         if not self.opened:
-            self._open(entry, line, time, out)
+            self._open(entry, line, time, offset, out)
             return
         if out.facts.id is None:
             return
@@ -65,14 +77,16 @@ class SessionReader(Reader[Entry]):
             out.rows.append(entry.id)
             self.last_id = entry.id
 
-    def _open(self, entry: Entry, line: bytes, time: int, out: Batch) -> None:
+    def _open(self, entry: Entry, line: bytes, time: int, offset: int, out: Batch) -> None:
         self.opened = True
         if entry.type != "session" or not entry.id:
             return
         header, facts = parse(line, Rest) or Rest(), out.facts
-        facts.id, facts.cwd, facts.started = entry.id, header.cwd, time
+        facts.id, facts.cwd, facts.started = entry.id, header.cwd, time or facts.started
         facts.parent = header.parent_session or header.branched_from
-        self.copied_until = time if facts.parent else 0
+        self.copied_until = facts.started if facts.parent else 0
+        if facts.parent and not facts.started:
+            out.damaged.add(offset)  # Nothing tells its own entries from copies.
         self.provider, self.model = header.provider, header.model_id
         self._set_effort(header.thinking_level, out)
         out.relink = True
@@ -106,7 +120,11 @@ class SessionReader(Reader[Entry]):
 
     def _take_rare(self, entry: Entry, rest: Rest, time: int, offset: int, out: Batch) -> None:
         key = self._key(entry, time)
-        if entry.type == "usage":
+        if entry.type == "usage" and rest.kind == "subagent":
+            if not self.inherited and (call := call_of(entry.usage, key, time, rest.provider, rest.model)):
+                call.kind = "side"
+                out.strand(SUBAGENT_USAGE + key).append(call)
+        elif entry.type == "usage":
             self._take_spend(entry.usage, key, time, rest.provider, rest.model, "side", out)
         elif entry.type == "branch_summary":
             self._take_spend(entry.usage, key, time, self.provider, self.model, "side", out)

@@ -62,6 +62,7 @@ class Rest(Shape, rename="camel"):
     model_id: Name | None = None
     thinking_level: Name | None = None
     name: str | None = None
+    kind: str = ""
     summary: str = ""
     custom_type: str = ""
     content: Raw = NO_TEXT
