@@ -10,9 +10,9 @@ def run(arguments: list[str]) -> int:
     command.add_argument("--stdio", action="store_true", help="the only transport; accepted because editors pass it")
     command.add_argument("--clientProcessId", type=int, metavar="PID", help="exit when this process does")
     options = command.parse_args(arguments)
+    # Importing lsprotocol leaves 10 MB of cycles, which would stay for good if they were not collected as it goes.
+    gc.enable()
     from costline.rpc.main import serve
 
-    # Nothing that was imported is garbage, and collecting among it would cost every later pass.
-    gc.freeze()
-    gc.enable()
+    gc.freeze()  # What is left of the imports would only slow every later pass.
     return serve(options.clientProcessId)

@@ -77,10 +77,9 @@ class Outbox:
         threading.Thread(target=self._run, daemon=True).start()
 
     def write(self, body: bytes) -> None:
-        data = b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
         with self._changed:
-            self._queue.append(data)
-            self._backlog += len(data)
+            self._queue.append(body)
+            self._backlog += len(body)
             self._changed.notify_all()
 
     def close(self) -> None:
@@ -102,6 +101,7 @@ class Outbox:
                 self._changed.wait_for(lambda: self._queue)
                 data = self._queue.popleft()
             try:
+                self._stream.write(b"Content-Length: %d\r\n\r\n" % len(data))
                 self._stream.write(data)
                 self._stream.flush()
             except OSError:

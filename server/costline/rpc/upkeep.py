@@ -7,6 +7,7 @@ import time
 import anyio
 
 from costline.engine.survey import real
+from costline.follow.lines import stamp_if_any
 from costline.follow.watcher import Hint, Watcher
 from costline.rpc.connection import log
 from costline.rpc.followers import ChatFollower
@@ -28,14 +29,8 @@ def _interval(rule: tuple[float, float], cost: float) -> float:
 
 
 def _settings_stamp() -> list[object]:
-    stamps: list[object] = []
-    for path in (paths.config_file(), paths.prices_file()):
-        try:
-            status = os.stat(path)
-            stamps.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
-        except OSError:
-            stamps.append(None)
-    return stamps
+    # Something that is no regular file has no stamp, and must be refused all the same.
+    return [stamp_if_any(path) or os.path.lexists(path) for path in (paths.config_file(), paths.prices_file())]
 
 
 class Upkeep:
