@@ -1,7 +1,14 @@
 /** The trends and the cost pane, over the transcript. */
 
 import type { ExtensionContext, Theme } from "@earendil-works/pi-coding-agent";
-import { type Component, decodePrintableKey, parseKey, type TUI, truncateToWidth } from "@earendil-works/pi-tui";
+import {
+  type Component,
+  decodePrintableKey,
+  matchesKey,
+  parseKey,
+  type TUI,
+  truncateToWidth,
+} from "@earendil-works/pi-tui";
 import { Canvas } from "./canvas.ts";
 import type { Chat } from "./chat.ts";
 import { paint } from "./paint.ts";
@@ -18,7 +25,10 @@ const LEAVE = ["escape", "q"];
 type Place = { pane: Pane; canvases: Record<Pane, Canvas> };
 
 function keyName(data: string): string | undefined {
-  return data.length === 1 && data >= " " ? data : (decodePrintableKey(data) ?? parseKey(data)?.toLowerCase());
+  // parseKey does not know every terminal's Home and End, among them those of tmux.
+  const name = (["home", "end"] as const).find((key) => matchesKey(data, key)) ?? parseKey(data)?.toLowerCase();
+  if (name && /^shift\+[a-z]$/.test(name)) return name.slice(-1).toUpperCase();
+  return data.length === 1 && data >= " " ? data : (decodePrintableKey(data) ?? name);
 }
 
 class Overlay implements Component {

@@ -21,7 +21,8 @@ const BESIDE_THE_FOOTER = ["budget", "windows", "today", "burn"];
 export function paint(line: Span[], theme: Theme): string {
   const painted = line.map(({ text, style }) => {
     if (style === "strong") return theme.bold(text);
-    if (style === "selected") return theme.bg("selectedBg", theme.bold(text));
+    // Some themes have no background for a selection.
+    if (style === "selected") return theme.inverse(text);
     return COLOURS[style] ? theme.fg(COLOURS[style], text) : text;
   });
   return painted.join("");
