@@ -1,7 +1,6 @@
 """Sets up the clients in agents and editors. Each has a module here, named as on the command line."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Protocol, cast
 
 from costline.model.errors import UserError
@@ -33,4 +32,4 @@ def _state(name: str) -> str:
 
 def client_states() -> dict[str, str]:
     """Whether each client is installed, in words."""
-    return {name: _state(name) for name in CLIENTS if find_spec(f"costline.install.{name}")}
+    return {name: _state(name) for name in CLIENTS}
