@@ -3,7 +3,7 @@ import pytest
 from costline.model.caps import parse_cap
 from costline.model.errors import UserError
 from costline.model.rows import Call
-from costline.model.spend import Spend
+from costline.model.spend import spend_of
 from costline.views import format
 from costline.views.summary import totals
 
@@ -29,9 +29,9 @@ REPORTED, ESTIMATED, UNPRICED = (DOLLAR, DOLLAR), (None, DOLLAR), (None, None)
     ],
 )
 def test_a_total_is_labelled_by_what_it_rests_on(calls, gaps, text, label):
-    spend = Spend(gaps=gaps)
-    for recorded, cost in calls:
-        spend.add_call(Call("key", 1, "model", 1, 1, 0, 0, picodollars=recorded), cost)
+    records = [Call("key", 1, "model", 1, 1, 0, 0, picodollars=recorded) for recorded, _ in calls]
+    spend = spend_of(records, [cost for _, cost in calls])
+    spend.gaps += gaps
     assert (totals(spend).text, totals(spend).label) == (text, label)
 
 

@@ -1,8 +1,8 @@
 """A reader is a function of its saved state and new lines. It does no I/O and sees no other file."""
 
-from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast, dataclass_transform
 
-from msgspec import Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
@@ -71,7 +71,16 @@ def remember(recent: dict[str, Any], key: str, value: object) -> None:
         del recent[next(iter(recent))]
 
 
-class Reader(Struct, Generic[Entry], omit_defaults=True):
+@dataclass_transform(field_specifiers=(field,))
+class State:
+    """Saved between processes. A dataclass and not a Struct, whose fields are several times slower to set."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        dataclass(cls, eq=False, repr=False)
+
+
+class Reader(State, Generic[Entry]):
     """Subclasses hold their state in their fields."""
 
     decoder: ClassVar[Decoder[Any]]

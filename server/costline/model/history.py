@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from costline.model.rows import Call, Compaction, Effort, Jump, Prompt, Row, Tool
-from costline.model.spend import Spend
+from costline.model.spend import Spend, spend_of, total
 from costline.model.sums import Fill, Price, fill_of, supersedes
 
 
@@ -26,6 +26,10 @@ class Step(Struct, gc=False):
     after: Place
     ended: int  # Its last tool result, if it has any.
     parts: tuple[int, ...] = ()  # Steps billed as part of this one.
+
+    @property
+    def spend(self) -> Spend:
+        return spend_of((self.call,), (self.cost,))
 
 
 class Turn(Struct, gc=False):
@@ -90,7 +94,7 @@ class History:
             step = self.steps[index]
             if not supersedes(call, step.call) or call.inherited > step.call.inherited:
                 return
-            self._count(step, -1)
+            self._count(step, withdraw=True)
             step.call, step.cost, step.ended = call, self._price(call), max(step.ended, call.time)
             self._touch(step.after.step if call.kind == "part" else index)
         else:
@@ -101,11 +105,11 @@ class History:
             elif call.kind == "part" and tip.step >= 0:
                 self.steps[tip.step].parts += (index,)
                 self._touch(tip.step)
-        self._count(step, 1)
+        self._count(step)
 
-    def _count(self, step: Step, sign: int) -> None:
+    def _count(self, step: Step, withdraw: bool = False) -> None:
         if not step.call.inherited:
-            self.turns[step.after.prompt].spend.add_call(step.call, step.cost, sign)
+            self.turns[step.after.prompt].spend.add(Spend().minus(step.spend) if withdraw else step.spend)
 
     def _touch(self, index: int) -> None:
         if index < len(self.steps) - 1:
@@ -152,7 +156,7 @@ class History:
         return self.places.get(str(max((n for n in map(int, self.places) if n < end), default=-1)), Place())
 
     def spend_of(self, step: Step) -> Spend:
-        spend = Spend()
-        for part in (step, *(self.steps[index] for index in step.parts)):
-            spend.add_call(part.call, part.cost)
-        return spend
+        """With its parts."""
+        return (
+            total(part.spend for part in (step, *map(self.steps.__getitem__, step.parts))) if step.parts else step.spend
+        )

@@ -1,9 +1,11 @@
 """Sums of calls, and the label that says how far a sum can be trusted."""
 
 from collections.abc import Iterable
+from operator import sub
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from costline.model.rows import Call
 
@@ -24,24 +26,6 @@ class Spend(Struct, array_like=True, gc=False):
     unpriced: int = 0
     gaps: int = 0  # Known reasons to think that more was spent.
 
-    def add_call(self, call: Call, cost: int | None, sign: int = 1) -> None:
-        """Count a call at `cost`, or with a `sign` of -1 take it back."""
-        self.calls += sign * call.count
-        self.input += sign * call.input
-        self.output += sign * call.output
-        self.cache_read += sign * call.cache_read
-        self.cache_write += sign * call.cache_write
-        if call.partial:
-            self.gaps += sign
-        if cost is None:
-            self.unpriced += sign * (call.count or 1)
-            return
-        self.picodollars += sign * cost
-        if call.picodollars is None:
-            self.estimated += sign
-        else:
-            self.reported += sign
-
     def add(self, other: "Spend") -> None:
         self.calls += other.calls
         self.input += other.input
@@ -55,7 +39,7 @@ class Spend(Struct, array_like=True, gc=False):
         self.gaps += other.gaps
 
     def minus(self, other: "Spend") -> "Spend":
-        return Spend(*(getattr(self, name) - getattr(other, name) for name in Spend.__struct_fields__))
+        return Spend(*map(sub, astuple(self), astuple(other)))
 
     @property
     def label(self) -> Label:
@@ -68,6 +52,29 @@ class Spend(Struct, array_like=True, gc=False):
     @property
     def usd(self) -> float | None:
         return self.picodollars / PICO if self.reported or self.estimated else None
+
+
+def spend_of(calls: Iterable[Call], costs: Iterable[int | None]) -> Spend:
+    """A cost of None is an unpriced call."""
+    # Summed in locals, as this runs for every call of a scan and a Struct's fields are slow to set.
+    count = fresh = output = read = written = picodollars = reported = estimated = unpriced = gaps = 0
+    for call, cost in zip(calls, costs, strict=True):
+        count += call.count
+        fresh += call.input
+        output += call.output
+        read += call.cache_read
+        written += call.cache_write
+        if call.partial:
+            gaps += 1
+        if cost is None:
+            unpriced += call.count or 1
+        elif call.picodollars is None:
+            picodollars += cost
+            estimated += 1
+        else:
+            picodollars += cost
+            reported += 1
+    return Spend(count, fresh, output, read, written, picodollars, reported, estimated, unpriced, gaps)
 
 
 def total(parts: Iterable[Spend]) -> Spend:

@@ -1,13 +1,16 @@
 """The sums of one strand of rows: all that a status line or a report needs."""
 
 from collections.abc import Callable, Iterable
+from itertools import groupby
 
 from msgspec import Struct, field
 
 from costline.model.rows import Call, Claim, Compaction, Jump, Prompt, Row, Tool
-from costline.model.spend import Spend
+from costline.model.spend import Spend, spend_of
 
 QUARTER_HOUR = 900_000  # Every time zone's midnight falls on one, so these sums serve them all.
+
+_RECENT_BUCKETS = 16  # Calls come nearly in order, and a second bucket for one quarter hour does no harm.
 
 Price = Callable[[Call], int | None]
 
@@ -50,92 +53,85 @@ class Sums(Struct, array_like=True, gc=False):
 
     def add(self, rows: Iterable[Row], keys: set[str], price: Price) -> bool:
         """Add rows, and their calls to `keys`. False means that the sums must be made again from `latest` rows."""
-        exact = True
-        fresh: list[Bucket] = []
-        bucket = Bucket(first=-QUARTER_HOUR)
+        exact, last, jumped = True, self.last, self.jumped
+        calls: list[Call] = []
         reply = None
         for row in rows:
+            if type(row) is str or type(row) is Tool:
+                continue
             if type(row) is Call:
                 if row.kind == "reply":
-                    reply, self.jumped = row, False
-                elif self.jumped:
-                    self._outdate(reply)
-                    reply = None
+                    reply, jumped = row, False
+                elif jumped:
+                    reply = self._outdated(reply)
                 if row.inherited:
                     continue
                 if row.key in keys:
-                    if self.last is None or self.last.key != row.key or row.tokens < self.last.tokens:
+                    if last is None or last.key != row.key or not supersedes(row, last):
                         exact = False
                         continue
-                    fresh.append(self._withdrawn(self.last, price))
+                    self._count(calls, price)
+                    self._withdraw(last, price)
                 keys.add(row.key)
-                time = row.time
-                if time // QUARTER_HOUR != bucket.first // QUARTER_HOUR or row.model != bucket.model:
-                    fresh.append(bucket := Bucket(model=row.model, first=time, last=time))
-                elif time > bucket.last:
-                    bucket.last = time
-                bucket.add_call(row, price(row))
+                calls.append(row)
                 if row.kind != "part":
-                    self.last = row
-                    self.owed -= row.kind == "compaction"
-            elif type(row) is str or type(row) is Tool:
-                continue
+                    last = row
             elif type(row) is Jump:
-                self.jumped = True
+                jumped = True
             elif type(row) is Prompt and not row.inherited:
-                if self.jumped:
-                    self._outdate(reply)
-                    reply = None
-                self.prompted = max(self.prompted, row.time)
-                self.active = max(self.active, row.time)
-                if self.opening is None:
-                    self.opening = row.offset
+                reply = self._outdated(reply) if jumped else reply
+                self._note_prompt(row)
             elif type(row) is Compaction:
-                self._outdate(reply)
-                reply = None
+                reply = self._outdated(reply)
                 self.owed += row.owed
             elif type(row) is Claim:
-                self._merge(fresh)
-                fresh, bucket = [], Bucket(first=-QUARTER_HOUR)
+                self._count(calls, price)
                 self.claim, self.sealed = row, len(self.buckets)
-        self._remember(reply)
-        self._merge(fresh)
+        self._count(calls, price)
+        self.last, self.jumped, self.fill = last, jumped, fill_of(reply) if reply else self.fill
         return exact
 
-    def _withdrawn(self, call: Call, price: Price) -> Bucket:
-        self.owed += call.kind == "compaction"
-        bucket = Bucket(model=call.model, first=call.time, last=call.time)
-        bucket.add_call(call, price(call), sign=-1)
-        return bucket
+    def _note_prompt(self, prompt: Prompt) -> None:
+        self.prompted, self.active = max(self.prompted, prompt.time), max(self.active, prompt.time)
+        if self.opening is None:
+            self.opening = prompt.offset
 
-    def _remember(self, reply: Call | None) -> None:
-        if reply:
-            self.fill = fill_of(reply)
-
-    def _outdate(self, reply: Call | None) -> None:
-        self._remember(reply)
+    def _outdated(self, reply: Call | None) -> Call | None:
+        """Keep what the latest reply says, except its tokens. Returns that no reply is left to note."""
+        self.fill = fill_of(reply) if reply else self.fill
         if self.fill:
             self.fill.tokens = None
+        return None
 
-    def _merge(self, fresh: list[Bucket]) -> None:
+    def _count(self, calls: list[Call], price: Price) -> None:
+        """Move the calls into buckets."""
+        for (_, model), group in groupby(calls, lambda call: (call.time // QUARTER_HOUR, call.model)):
+            run = list(group)
+            times = [call.time for call in run]
+            self.owed -= [call.kind for call in run].count("compaction")
+            self._merge(spend_of(run, map(price, run)), model, min(times), max(times), self.sealed)
+        calls.clear()
+
+    def _withdraw(self, call: Call, price: Price) -> None:
+        self.owed += call.kind == "compaction"
+        # It must meet the call that it undoes, even behind a seal.
+        self._merge(Spend().minus(spend_of([call], [price(call)])), call.model, call.time, call.time, floor=0)
+
+    def _merge(self, spend: Spend, model: str, first: int, last: int, floor: int) -> None:
+        self.total.add(spend)
+        self.active = max(self.active, last)
         buckets = self.buckets
-        for new in fresh:
-            self.total.add(new)
-            self.active = max(self.active, new.last)
-            quarter = new.first // QUARTER_HOUR
-            # A withdrawal must meet the call that it undoes, even behind a seal.
-            floor = 0 if new.reported + new.estimated + new.unpriced < 0 else self.sealed
-            for index in range(len(buckets) - 1, max(floor, len(buckets) - 16) - 1, -1):
-                old = buckets[index]
-                if old.first // QUARTER_HOUR == quarter and old.model == new.model:
-                    old.add(new)
-                    old.first, old.last = min(old.first, new.first), max(old.last, new.last)
-                    if old.label == "absent":
-                        del buckets[index]
-                        self.sealed -= index < self.sealed
-                    break
-            else:
-                buckets.append(new)
+        for index in reversed(range(max(floor, len(buckets) - _RECENT_BUCKETS), len(buckets))):
+            old = buckets[index]
+            if old.first // QUARTER_HOUR == first // QUARTER_HOUR and old.model == model:
+                old.add(spend)
+                old.first, old.last = min(old.first, first), max(old.last, last)
+                if old.label == "absent":
+                    del buckets[index]
+                    self.sealed -= index < self.sealed
+                return
+        buckets.append(new := Bucket(model=model, first=first, last=last))
+        new.add(spend)
 
 
 def supersedes(new: Call, old: Call) -> bool:

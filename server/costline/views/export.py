@@ -10,7 +10,7 @@ from costline.engine.core import Engine
 from costline.engine.tree import Tree
 from costline.engine.work import Work
 from costline.model.rows import Call, CallKind
-from costline.model.spend import Label, Spend
+from costline.model.spend import Label, spend_of
 from costline.views.listings import select
 from costline.views.period import Period
 from costline.views.requests import ScopeParams
@@ -52,8 +52,8 @@ def rows_of(tree: Tree, period: Period) -> Iterator[ExportRow]:
             for call in calls[part.file.path].pop(part.strand, ()):
                 if not period.includes(call.time):
                     continue
-                spend = Spend(gaps=node.is_stand_in)
-                spend.add_call(call, tree.files.engine.price(call))
+                spend = spend_of((call,), (tree.files.engine.price(call),))
+                spend.gaps += node.is_stand_in
                 time = datetime.fromtimestamp(call.time / 1000, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
                 yield ExportRow(
                     prefix + call.key,

@@ -30,8 +30,7 @@ def _work(history: History) -> Iterator[tuple[Prompt | None, int, Spend]]:
     if history.turns[0].spend != Spend():
         for step in history.steps:
             if not step.after.prompt and not step.call.inherited:
-                (spend := Spend()).add_call(step.call, step.cost)
-                yield None, step.call.time, spend
+                yield None, step.call.time, step.spend
     for turn in history.turns:
         if turn.prompt and not turn.prompt.inherited:
             yield turn.prompt, turn.prompt.time, turn.spend

@@ -1,5 +1,6 @@
 """Reads the files beside Claude Code's transcripts: a subagent's description, and the record of compactions."""
 
+import dataclasses
 from typing import Any
 
 from msgspec import field
@@ -72,7 +73,9 @@ class RecordReader(Reader[RecordLine]):
     decoder = Decoder(RecordLine)
 
     session: str | None = None
-    requests: dict[str, tuple[str, str]] = {}  # The model and the strand, by recent uuid.
+    requests: dict[str, tuple[str, str]] = dataclasses.field(
+        default_factory=dict
+    )  # The model and the strand, by recent uuid.
 
     @classmethod
     def start(cls, path: str, facts: Facts) -> "RecordReader":

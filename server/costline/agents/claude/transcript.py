@@ -1,8 +1,9 @@
 """Reads a Claude Code chat or subagent file."""
 
+from dataclasses import field
 from typing import Any
 
-from msgspec import UNSET, Raw, Struct, UnsetType
+from msgspec import UNSET, Raw, UnsetType
 from msgspec.json import Decoder
 
 from costline.agents.claude import names
@@ -22,7 +23,7 @@ from costline.agents.decoding import (
     version_of,
     words_in,
 )
-from costline.agents.reader import Batch, Reader, remember
+from costline.agents.reader import Batch, Reader, State, remember
 from costline.model.facts import MAIN, Facts, Link
 from costline.model.rows import Call, Claim, Compaction, Jump, Outcome, Prompt, Row, Tool
 
@@ -92,7 +93,7 @@ class SpawnLine(Shape, rename="camel"):
     tool_use_result: Spawned | str | None = None
 
 
-class Lane(Struct, omit_defaults=True, gc=False):
+class Lane(State):
     """The state of one conversation. Old chat files hold their subagents' too."""
 
     last_id: str | None = None
@@ -111,9 +112,11 @@ class TranscriptReader(Reader[Line]):
     copied_before: int = 0
     last_copied: int = 0
     renamed: bool = False
-    lanes: dict[str, Lane] = {}
-    sidechains: dict[str, str] = {}  # Lanes by recent uuid, for sidechain lines that have no agent id.
-    tool_names: dict[str, str] = {}
+    lanes: dict[str, Lane] = field(default_factory=dict)
+    sidechains: dict[str, str] = field(
+        default_factory=dict
+    )  # Lanes by recent uuid, for sidechain lines that have no agent id.
+    tool_names: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def start(cls, path: str, facts: Facts) -> "TranscriptReader":

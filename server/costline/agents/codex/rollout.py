@@ -1,11 +1,12 @@
 """Reads a Codex rollout file."""
 
+from dataclasses import field
 from typing import Any
 
 from msgspec.json import Decoder
 
 from costline.agents.codex.names import UNKNOWN_PARENT, is_uuid7, is_younger
-from costline.agents.codex.shapes import Info, Line, Payload, RareLine, RateLimits, Rest, TurnSettings
+from costline.agents.codex.shapes import Info, Line, Payload, RareLine, RateLimits, Rest, TurnSettings, Usage
 from costline.agents.codex.tools import outcome_of
 from costline.agents.decoding import decode_or_salvage, dig, milliseconds, parse, stored_size, version_of, words_in
 from costline.agents.reader import Batch, Reader, remember
@@ -47,8 +48,10 @@ class RolloutReader(Reader[Line]):
     reply: Call | None = None
     tools: int = 0
     searches: int = 0
-    tool_names: dict[str, str] = {}
-    early_results: list[Tool] = []  # In old files a quick tool ends before its reply's usage is written.
+    tool_names: dict[str, str] = field(default_factory=dict)
+    early_results: list[Tool] = field(
+        default_factory=list
+    )  # In old files a quick tool ends before its reply's usage is written.
     commands: Outcome = "ok"
 
     def is_foreign(self) -> bool:
@@ -88,8 +91,8 @@ class RolloutReader(Reader[Line]):
             self.recorded = True
             if (usage := payload.usage) and (usage.input_tokens or usage.output_tokens):
                 key = payload.response_id or f"{out.facts.started}:{offset}"
-                call = usage.call(key, milliseconds(entry.timestamp), payload.model or self.model)
-                self._emit(call, entry, payload.thread_id not in (out.facts.id, None), out)
+                inherited = payload.thread_id not in (out.facts.id, None)
+                self._emit(usage, key, payload.model or self.model, entry, inherited, out)
         elif kind == "turn_context":
             self._take_context(payload)
         elif kind == "compacted":
@@ -216,11 +219,26 @@ class RolloutReader(Reader[Line]):
             self.restarts += bool(previous) and running.input_tokens == last.input_tokens
             # An event has no id. A copy of it has the same figures, so those are its key.
             key = f"{total}/{last.input_tokens}.{last.output_tokens}/{self.restarts}"
-            self._emit(last.call(key, milliseconds(entry.timestamp), self.model), entry, self.inherited, out)
+            self._emit(last, key, self.model, entry, self.inherited, out)
 
-    def _emit(self, call: Call, entry: Line, inherited: bool, out: Batch) -> None:
-        call.effort, call.tier, call.window, call.inherited = self.effort, self.tier, self.window, inherited
-        call.tools, call.searches, call.began = self.tools, self.searches, self.last_message
+    def _emit(self, usage: Usage, key: str, model: str, entry: Line, inherited: bool, out: Batch) -> None:
+        read, written = usage.cached_input_tokens, usage.cache_write_input_tokens
+        call = Call(
+            key,
+            milliseconds(entry.timestamp),
+            model,
+            max(usage.input_tokens - read - written, 0),
+            usage.output_tokens,
+            read,
+            written,
+            effort=self.effort,
+            tools=self.tools,
+            began=self.last_message,
+            inherited=inherited,
+            tier=self.tier,
+            window=self.window,
+            searches=self.searches,
+        )
         self.reply = out.open = call
         self.turn_has_work, self.last_message, self.searches = True, call.time, 0
         out.rows.append(call)

@@ -5,7 +5,6 @@ from typing import Annotated
 from msgspec import Meta, Raw, field
 
 from costline.agents.decoding import NO_TEXT, Count, Name, Shape, Time
-from costline.model.rows import Call
 
 
 class Usage(Shape):
@@ -13,10 +12,6 @@ class Usage(Shape):
     cached_input_tokens: Count = 0
     cache_write_input_tokens: Count = 0
     output_tokens: Count = 0
-
-    def call(self, key: str, time: int, model: str) -> Call:
-        read, written = self.cached_input_tokens, self.cache_write_input_tokens
-        return Call(key, time, model, max(self.input_tokens - read - written, 0), self.output_tokens, read, written)
 
 
 class RunningTotal(Shape):

@@ -99,14 +99,14 @@ class SessionReader(Reader[Entry]):
         role = message.role
         if role == "assistant":
             if call := reply_of(message, self._key(entry, time), time, self.last_message):
-                call.inherited = self.inherited
+                if self.inherited:
+                    call.inherited = True
                 if call.effort is None and not self.branched:
                     call.effort = self.effort
                 out.rows.append(call)
                 self.provider, self.model = message.provider, call.model
         elif role == "toolResult":
-            out.rows.append(tool := tool_of(message, time))
-            tool.inherited = self.inherited
+            out.rows.append(tool_of(message, time, self.inherited))
             if message.details or message.usage:
                 key = self._key(entry, time)
                 if not take_roll_up(message.details, key, time, None if self.inherited else out):

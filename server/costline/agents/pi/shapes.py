@@ -84,8 +84,8 @@ def call_of(usage: Usage | None, key: str, time: int, provider: str | None, mode
         usage.output,
         usage.cache_read,
         usage.cache_write,
-        min(usage.cache_write_1h, usage.cache_write),
-        round(dollars * 1e12) or None,
+        usage.cache_write_1h and min(usage.cache_write_1h, usage.cache_write),
+        int(dollars * 1e12 + 0.5) or None,
         provider=provider or "",  # No vendor's name, so the table will not guess.
     )
 
@@ -95,14 +95,16 @@ def reply_of(message: Message, key: str, time: int, began: int) -> Call | None:
     if call:
         call.effort = message.thinking_level
         call.began = began
-        call.partial = message.stop_reason in ("error", "aborted")  # The closing count of output never came.
+        if message.stop_reason in ("error", "aborted"):
+            call.partial = True  # The closing count of output never came.
         if not isinstance(message.content, str):
             for block in message.content:
-                call.tools += block.type == "toolCall"
+                if block.type == "toolCall":
+                    call.tools += 1
     return call
 
 
-def tool_of(message: Message, time: int) -> Tool:
+def tool_of(message: Message, time: int, inherited: bool = False) -> Tool:
     outcome: Outcome = "ok"
     if message.is_error:
         # With no duration the tool never ran, but a blocked tool and an unknown one look the same.
@@ -114,4 +116,4 @@ def tool_of(message: Message, time: int) -> Tool:
         for block in message.content:
             if block.text:
                 size += len(block.text) - 2
-    return Tool(message.tool_name, outcome, size, time)
+    return Tool(message.tool_name, outcome, size, time, inherited)
