@@ -21,7 +21,7 @@ end
 ---@return string?
 local function on_path(name)
   for folder in vim.gsplit(vim.env.PATH or "", WINDOWS and ";" or ":", { plain = true }) do
-    local path = folder .. "/" .. name .. (WINDOWS and ".exe" or "")
+    local path = folder .. "/" .. (WINDOWS and name:gsub("%.exe$", "") .. ".exe" or name)
     if is_absolute(folder) and can_run(path) then
       return path
     end
