@@ -3,13 +3,12 @@
 import { type Disposable, EventEmitter, type WorkspaceFolder, window, workspace } from "vscode";
 import type { Server } from "./server";
 import { messageOf } from "./text";
-import type { Status, Target } from "./wire";
+import { type News, type Target, TOPICS } from "./wire";
 
-export interface Feed {
+export interface Feed extends News {
   target: Target;
   folder?: WorkspaceFolder;
   subscription?: number;
-  status?: Status;
 }
 
 export const localFolders = (): WorkspaceFolder[] =>
@@ -18,7 +17,7 @@ export const localFolders = (): WorkspaceFolder[] =>
 export class Chats {
   /** Fires when another chat is on show, or the one on show has changed. */
   readonly changed = new EventEmitter<void>();
-  /** The status of the chat on show, and the folder it was found in. */
+  /** The chat on show, and the folder it was found in. */
   shown: Feed | undefined;
   private feeds: Feed[] = [];
   private picked: Target | undefined;
@@ -33,13 +32,9 @@ export class Chats {
         this.feeds = [];
         this.follow();
       }),
-      server.statusSent.event((status) => {
-        const feed = this.feeds.find((each) => each.subscription === status.subscription);
-        if (feed) feed.status = status;
-        this.choose(feed);
-      }),
-      server.breakdownSent.event(({ subscription }) => {
-        if (subscription === this.shown?.subscription) this.changed.fire();
+      server.pushed.event(([subscription, news]) => {
+        const feed = this.feeds.find((each) => each.subscription === subscription);
+        if (feed) this.choose(Object.assign(feed, news));
       }),
       workspace.onDidChangeWorkspaceFolders(() => this.follow()),
       window.onDidChangeActiveTextEditor(() => this.choose()),
@@ -65,7 +60,7 @@ export class Chats {
   }
 
   private async subscribe(feed: Feed): Promise<void> {
-    const params = { target: feed.target, topics: ["status", "breakdown"] };
+    const params = { target: feed.target, topics: TOPICS };
     feed.subscription = (await this.server.request("subscribe", params)).subscription;
     if (!this.feeds.includes(feed)) this.unsubscribe(feed);
   }

@@ -11,7 +11,7 @@ import {
 } from "vscode-languageclient/node";
 import { findProgram } from "./program";
 import { literal, messageOf } from "./text";
-import type { Requests, Status } from "./wire";
+import { type News, type Requests, TOPICS } from "./wire";
 
 const FIRST_DELAY = 500; // Milliseconds.
 const LONGEST_DELAY = 60_000;
@@ -30,8 +30,7 @@ export class Server {
   readonly log = window.createOutputChannel("costline", { log: true });
   /** Fires when it has started or stopped. Either way, earlier subscriptions are gone. */
   readonly stateChanged = new EventEmitter<void>();
-  readonly statusSent = new EventEmitter<Status>();
-  readonly breakdownSent = new EventEmitter<{ subscription: number }>();
+  readonly pushed = new EventEmitter<[subscription: number, news: News]>();
   private client: LanguageClient | undefined;
   private failures = 0;
   private retry: NodeJS.Timeout | undefined;
@@ -101,10 +100,11 @@ export class Server {
         },
       },
     });
-    client.onNotification("costline/status", (status) => {
-      if (client === this.client) this.statusSent.fire(status);
-    });
-    client.onNotification("costline/breakdown", (breakdown) => this.breakdownSent.fire(breakdown));
+    for (const topic of TOPICS) {
+      client.onNotification(`costline/${topic}`, (payload) => {
+        if (client === this.client) this.pushed.fire([payload.subscription, { [topic]: payload }]);
+      });
+    }
     client.onNotification(ShowMessageNotification.type, ({ type, message }) => {
       void (type === MessageType.Error ? window.showErrorMessage : window.showWarningMessage)(literal(message));
     });

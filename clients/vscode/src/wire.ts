@@ -13,9 +13,23 @@ export interface Session {
   updated: number | null;
 }
 
+interface Totals {
+  text: string;
+}
+
 export interface Summary {
   session: Session | null;
-  inclusive: { text: string };
+  direct: Totals;
+  inclusive: Totals;
+}
+
+export interface Breakdown extends Summary {
+  subscription: number;
+  tree: { name: string; depth: number; inclusive: Totals }[];
+  models: { model: string; totals: Totals }[];
+  budgets: { text: string }[];
+  windows: { text: string; detail: string }[];
+  notes: string[];
 }
 
 export interface Status extends Summary {
@@ -24,12 +38,18 @@ export interface Status extends Summary {
   text: string;
 }
 
+export interface News {
+  status?: Status;
+  breakdown?: Breakdown;
+}
+
+export const TOPICS: (keyof News)[] = ["status", "breakdown"];
+
 type Chat = { subscription: number } | { target: Target };
 
 export interface Requests {
   subscribe: [{ target: Target; topics: string[] }, { subscription: number }];
   unsubscribe: [{ subscription: number }, null];
-  cost: [Chat, { text: string }];
   page: [Chat & { nonce: string }, { html: string }];
   sessions: [{ cwd?: string }, { sessions: Summary[] }];
   budget: [Chat & { scope: Scope; cap?: string }, { text: string }];
