@@ -121,8 +121,13 @@ class Codex(Rig):
     def start(self, *arguments):
         """Trusts the hook as a user does. The shared background server would outlive the test."""
         terminal = super().start("--no-daemon", *arguments)
-        terminal.press("Down")
-        terminal.expect("› 2. Trust all and continue")
+
+        def has_chosen_trust():
+            # Codex drops keys that come just as a dialog opens. This one only selects, so it can be repeated.
+            terminal.press("2")
+            return "› 2. Trust all and continue" in terminal.words()
+
+        wait_for(has_chosen_trust, terminal.screen)
         terminal.press("Enter")
         terminal.expect_gone(self.ready)
         terminal.expect("GPT-6.2-Sol")

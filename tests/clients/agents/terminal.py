@@ -4,6 +4,7 @@ import contextlib
 import subprocess
 import time
 import uuid
+from pathlib import Path
 
 import psutil
 
@@ -70,4 +71,6 @@ class Terminal:
         for process in self.processes():
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
+        socket = self._run("display-message", "-p", "#{socket_path}").strip()
         self._run("kill-server")
+        Path(socket).unlink(missing_ok=True)
