@@ -82,7 +82,7 @@ export class Chat extends EventEmitter<{ changed: []; settings: [Settings]; prob
       },
     });
     this.server = server;
-    await server.initialize();
+    await server.initialize(this.cwd);
     this.emit("settings", (await server.request("costline/settings", { cwd: this.cwd })).pi);
     const { subscription } = await server.request("costline/subscribe", { target: this.target, topics: ["status"] });
     for (const [kind, hint] of this.hints) this.hint(kind, hint);

@@ -53,8 +53,8 @@ export class Server {
     });
   }
 
-  async initialize(): Promise<void> {
-    await this.request("initialize", { processId: process.pid, capabilities: {} });
+  async initialize(rootPath: string): Promise<void> {
+    await this.request("initialize", { processId: process.pid, rootPath, capabilities: {} });
     this.send({ method: "initialized", params: {} });
   }
 

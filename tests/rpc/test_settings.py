@@ -92,3 +92,13 @@ def test_caps_and_plan_windows_from_other_processes_are_pushed(home):
         other.request("costline/windows", {"agent": "claude", "windows": [{"minutes": 300, "percent": 62}]})
         assert "62%/5h" in pushed(server, subscription, lambda status: status["windows"])["text"]
         settles(server, subscription, chat)
+
+
+def test_a_chat_with_no_file_yet_has_the_caps_of_the_workspace(home):
+    (home / "shop").mkdir()
+    (home / "shop/.costline.toml").write_text("[budget]\nchat = 1\n")
+    with Sidecar(home, initialize=False) as server:
+        server.initialize(rootPath=str(home / "shop"))
+        found = server.request("costline/budget", {"target": {"file": str(Claude(home).path)}})
+
+    assert [budget["text"] for budget in found["budgets"]] == ["budget —/$1.00"]

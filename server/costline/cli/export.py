@@ -5,7 +5,7 @@ import sys
 from msgspec import json
 from msgspec.structs import astuple, fields
 
-from costline.cli.options import add_formats, scope_parser, write_json
+from costline.cli.options import add_formats, scope_of, scope_parser, write_json
 from costline.cli.running import started, with_progress
 from costline.views.export import ExportRow, rows_of
 from costline.views.listings import select
@@ -16,7 +16,7 @@ def run(arguments: list[str]) -> int:
     command = scope_parser("export")
     add_formats(command, json="print JSON Lines (the default)", csv="print CSV")
     options = command.parse_args(arguments)
-    scope = ScopeParams(**{name: getattr(options, name) for name in ScopeParams.__struct_fields__})
+    scope = scope_of(options, ScopeParams)
     with started() as engine:
         _, trees, period = with_progress(select(engine, scope))
         if options.csv:

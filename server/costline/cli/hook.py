@@ -75,9 +75,10 @@ def _reply(agent: AgentName, given: HookInput) -> Reply:
     elif _may_be_capped(engine, agent, chat, given):
         reply = _decide(focus, given)
     else:
-        return {}
-    if chat:
+        reply = {}
+    if chat and chat.tree:
         finish(chat.save())
+    engine.ledger.close()
     return reply
 
 

@@ -4,12 +4,15 @@ import argparse
 import os
 import re
 import sys
+from typing import TypeVar
 
 import msgspec
 
 from costline.agents import NAMES
 from costline.cli import COMMANDS
 from costline.views.wire import Target
+
+Scope = TypeVar("Scope", bound=msgspec.Struct)
 
 TARGET_HELP = "a session file, a session id or a folder (default: the chat last prompted in this folder)"
 
@@ -46,6 +49,10 @@ def scope_parser(name: str) -> argparse.ArgumentParser:
     command.add_argument("--cwd", metavar="FOLDER", help="only chats in or under this folder")
     command.add_argument("--timezone", metavar="ZONE", help="such as Europe/Paris or UTC (default: local)")
     return command
+
+
+def scope_of(options: argparse.Namespace, kind: type[Scope]) -> Scope:
+    return kind(**{name: getattr(options, name) for name in kind.__struct_fields__})
 
 
 def add_formats(command: argparse.ArgumentParser, **formats: str) -> None:

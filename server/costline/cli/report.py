@@ -3,7 +3,7 @@
 import sys
 from typing import get_args
 
-from costline.cli.options import add_formats, print_json, scope_parser
+from costline.cli.options import add_formats, print_json, scope_of, scope_parser
 from costline.cli.running import columns, print_lines, started, with_progress
 from costline.views.listings import Report, report
 from costline.views.requests import Grouping, ReportParams
@@ -25,7 +25,7 @@ def run(arguments: list[str]) -> int:
     command.add_argument("by", nargs="?", default="daily", choices=get_args(Grouping), help="(default: daily)")
     add_formats(command, json="print the result of costline/report", csv="print the rows, without the total")
     options = command.parse_args(arguments)
-    scope = ReportParams(**{name: getattr(options, name) for name in ReportParams.__struct_fields__})
+    scope = scope_of(options, ReportParams)
     with started() as engine:
         found = with_progress(report(engine, scope))
         if options.json:

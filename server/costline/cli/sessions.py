@@ -3,7 +3,7 @@
 import sys
 from datetime import UTC, datetime
 
-from costline.cli.options import add_formats, print_json, scope_parser
+from costline.cli.options import add_formats, print_json, scope_of, scope_parser
 from costline.cli.running import columns, print_lines, started, with_progress
 from costline.views.listings import Sessions, sessions
 from costline.views.period import Period
@@ -27,7 +27,7 @@ def run(arguments: list[str]) -> int:
     command = scope_parser("sessions")
     add_formats(command, json="print the result of costline/sessions", csv="print one row per chat")
     options = command.parse_args(arguments)
-    scope = ScopeParams(**{name: getattr(options, name) for name in ScopeParams.__struct_fields__})
+    scope = scope_of(options, ScopeParams)
     with started() as engine:
         listing = with_progress(sessions(engine, scope))
         if options.json:

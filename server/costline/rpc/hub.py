@@ -104,13 +104,17 @@ class Hub:
             async with follower.borrowed():
                 if detailed:
                     follower.chat.want_detail()
-                yield follower.view(seat.path, target.subagent, target.cwd)
+                yield follower.view(seat.path, target.subagent, self._folder(target))
         finally:
             follower.users -= 1
             self.retire()
 
+    def _folder(self, target: Target) -> str | None:
+        """Whose project settings hold until a chat's file says where it runs."""
+        return target.cwd or (self.connection.greeting.folder if self.connection.greeting else None)
+
     async def _nothing(self, target: Target) -> View:
-        focus = Focus(self.engine, None, cwd=target.cwd)
+        focus = Focus(self.engine, None, cwd=self._folder(target))
         await run(focus.prepare())
         return View(focus)
 
