@@ -121,7 +121,7 @@ def test_a_line_past_the_limit_is_skipped_and_makes_a_floor(ending, home, monkey
 
 def test_nesting_past_the_limit_is_a_corrupt_line(home):
     chat = Pi(home).start()
-    append(chat.path, b'{"data":' + b"[" * 200_000 + b"]" * 200_000 + b"}\n")
+    append(chat.path, b'{"data":' + b"[" * 5_000_000 + b"]" * 5_000_000 + b"}\n")
     found = look(chat.add_call().path)
 
     assert (summary_faults(found, chat.truth()), found["inclusive"]["label"]) == ([], "floor")
