@@ -118,3 +118,30 @@ def test_the_daily_cap_counts_every_agent_and_files_deleted_since(home, chat):
 
     assert "today ~$4.20/$4.00 (reached" in run_costline(home, "budget", chat.path, env=noon).stdout
     assert "today ~$4.20/$8.00" in run_costline(home, "budget", "--day", "8", env=noon).stdout
+
+
+@pytest.mark.parametrize("file", [".config/costline/config.toml", "shop/.costline.toml"])
+def test_a_typo_in_the_settings_lifts_no_cap_even_in_a_new_process(file, home, chat):
+    def hook():
+        given = {"hook_event_name": "UserPromptSubmit", "session_id": chat.id, "transcript_path": str(chat.path)}
+        return run_costline(home, "hook", "claude", stdin=given | {"prompt": "Go on", "cwd": chat.cwd}).stdout
+
+    append(home / file, b"[budget]\nchat = 1\n")
+    assert "of the $1.00 budget" in hook()
+    append(home / file, b"[pi]\nwidgit = true\n")
+    refusal = hook()
+    assert "of the $1.00 budget" in refusal
+    assert "pi: unknown key `widgit`; expected one of widget, shortcut, placement. The last good version" in refusal
+
+    (home / file).unlink()
+    assert hook() == ""
+
+
+@pytest.mark.parametrize("words", [["1", "./porj"], ["1", "chat.jsnol"], ["2.50usd"]])
+def test_a_mistyped_cap_or_target_is_no_success(words, home, chat):
+    done = run_costline(home, "budget", *words, cwd=home / "shop")
+    assert (done.returncode, done.stdout) == (1, "")
+
+
+def test_the_daily_cap_can_be_set_as_it_is_in_the_agents(home):
+    assert run_costline(home, "budget", "day", "20").stdout == "today —/$20.00 (set by a command)\n"

@@ -91,3 +91,11 @@ def test_one_shot_commands_do_not_load_the_server_or_rich(command, home, chat):
     modules = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
     assert "msgspec" in modules
     assert modules.isdisjoint({"pygls", "lsprotocol", "asyncio", "textual", "rich.console"})
+
+
+def test_each_of_claude_codes_folders_is_an_account_with_its_own_windows(home, chat):
+    work, mine = Claude(home / "work").start().add_call(), given(chat, rate_limits=plan(95))
+    line(home, mine)
+    line(home, given(work, rate_limits=plan(3)), CLAUDE_CONFIG_DIR=str(home / "work/.claude"))
+
+    assert (line(home, mine).split()[-1], glance(work.path)["text"].split()[-1]) == ("95%/5h", "3%/5h")

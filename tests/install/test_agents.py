@@ -192,3 +192,30 @@ def test_somebody_elses_folder_of_the_same_name_is_left_alone(home, command, pat
     done = run_costline(home, command, path.split("/")[0][1:])
     assert (done.returncode, snapshot(home)) == (1, before)
     assert "did not put there" in done.stderr
+
+
+@pytest.mark.parametrize(("agent", "file"), [("claude", ".claude/settings.json"), ("codex", ".codex/hooks.json")])
+@pytest.mark.parametrize(
+    "text", ['{"allow": ["a","b"], "n": 1.10}', '{\r\n\t"n" : 1e999,\r\n\t"list": [1, 2]\r\n}\r\n']
+)
+def test_other_settings_keep_their_very_spelling(home, agent, file, text):
+    (home / file).parent.mkdir()
+    (home / file).write_bytes(text.encode())
+    run_costline(home, "install", agent)
+    installed = (home / file).read_bytes().decode()
+    assert installed.startswith(text.rstrip("\r\n}")) and len(json.loads(installed)) == 3
+
+    run_costline(home, "uninstall", agent)
+    assert (home / file).read_bytes() == text.encode()
+
+
+def test_forcing_over_a_second_status_line_loses_neither(home):
+    settings = home / ".claude/settings.json"
+    settings.parent.mkdir()
+    for command in ("first-line", "second-line"):
+        settings.write_text(json.dumps({"statusLine": {"type": "command", "command": command}}))
+        run_costline(home, "install", "claude", "--force")
+    run_costline(home, "uninstall", "claude")
+
+    assert json.loads(settings.read_bytes())["statusLine"]["command"] == "second-line"
+    assert "first-line" in settings.with_name("costline-replaced.json").read_text()

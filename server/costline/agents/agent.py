@@ -48,6 +48,14 @@ class Agent(ABC):
     def holds(self, path: str) -> bool:
         return os.path.normcase(path).startswith(self._prefixes)
 
+    def account_of(self, path: str | None) -> str:
+        """Names the login that a chat ran under: each of an agent's own folders has one."""
+        if path and not any(is_within(path, root) for root in self.roots[: len(self.subfolders)]):
+            for name in self.subfolders:
+                if folder := path.rpartition(f"{os.sep}{name}{os.sep}")[0]:
+                    return f"{self.name} {folder}"
+        return f"{self.name} {self.homes[0]}"
+
     def cover(self, folder: str) -> str | None:
         """A folder to watch in depth in place of this one, since each separate watch is costly."""
         return next((root for root in self.roots if is_within(folder, root)), None)

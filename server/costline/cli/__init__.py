@@ -38,6 +38,8 @@ def usage() -> str:
 
 
 def dispatch(arguments: list[str]) -> int:
+    if arguments[:1] == ["help"] and arguments[1:]:
+        arguments = [arguments[1], "--help"]
     name = arguments[0] if arguments else "--help"
     if name in ("-h", "--help", "help", "--version"):
         print(f"costline {VERSION}" if name == "--version" else usage())

@@ -2,18 +2,22 @@
 
 import os
 import re
+import sys
 
 from costline.cli.chats import open_chat
 from costline.cli.options import TARGET_HELP, parser, print_json
 from costline.cli.running import started, with_progress
 from costline.engine.budget import Scope, set_cap
+from costline.engine.focus import Focus
 from costline.engine.work import finish
 from costline.views.gate import budgets_view
 
 
 def _is_a_cap(text: str) -> bool:
-    amount = re.fullmatch(r"[-+$\s]*[\d.,]*\d[\d.,]*[$\s]*", text) and len(re.sub(r"\D", "", text)) < 8
-    return text.lower() in ("off", "none", "default") or bool(amount) or not (os.path.lexists(text) or len(text) > 5)
+    """A lone argument can be a cap or a target. What is neither gets the message for a bad cap."""
+    if text.lower() in ("off", "none", "default") or re.fullmatch(r"\d{1,5}([.,]\d+)?", text):
+        return True
+    return not (os.path.lexists(text) or os.sep in text or re.fullmatch(r"[\w-]{6,}|.*\.jsonl.*", text))
 
 
 def run(arguments: list[str]) -> int:
@@ -26,15 +30,22 @@ def run(arguments: list[str]) -> int:
     command.add_argument("--json", action="store_true", help="print the result of costline/budget")
     options = command.parse_args(arguments)
     cap, target = options.cap, options.target
+    if cap == "day":  # As it is typed in the agents.
+        cap, target, options.day = target, None, True
     if cap is not None and target is None and not _is_a_cap(cap):
         cap, target = None, cap
     scope: Scope = "day" if options.day else "chat"
     # Raising a cap must work even when a settings file is broken.
     with started(strict=cap is None) as engine:
-        focus = with_progress(open_chat(engine, target, may_be_new=cap is not None))
+        if options.day and target is None:
+            finish((focus := Focus(engine, None, cwd=os.getcwd())).prepare())
+        else:
+            focus = with_progress(open_chat(engine, target, may_be_new=cap is not None))
         if cap is not None:
             set_cap(engine, scope, focus.chat.names if focus.chat else [], cap)
             finish(focus.prepare())
+        if focus.chat and not focus.node:
+            print("costline: that chat has no file yet; the cap will hold once it has", file=sys.stderr)
         found = budgets_view(focus)
         if options.json:
             print_json(found)

@@ -28,7 +28,8 @@ def parser(name: str) -> argparse.ArgumentParser:
 
 
 def target(text: str | None) -> Target:
-    if text is None or os.path.isdir(text):
+    # A project's folder may be gone, and its chats still there.
+    if text is None or os.path.isdir(text) or (os.sep in text and ".jsonl" not in text and not os.path.lexists(text)):
         return Target(cwd=os.path.abspath(text or "."))
     if os.path.lexists(text) or "." in text or os.sep in text:
         return Target(file=os.path.abspath(text))

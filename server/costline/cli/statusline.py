@@ -41,7 +41,7 @@ def _show(given: Input) -> None:
     focus = Focus(engine, chat, cwd=given.cwd)
     fill, now = focus.fill(), int(time.time() * 1000)
     if readings := given.readings(now):
-        account.note_readings(engine, "claude", chat.names[0], readings, min(fill.time, now) if fill else 0)
+        account.note_readings(chat, "claude", readings, min(fill.time, now) if fill else 0)
     metered = not readings if readings or given.has_had_a_response else None
     account.note_sighting(engine, chat.names[0], given.windows(fill.model if fill else None), metered)
     if fill and given.context_window.context_window_size:

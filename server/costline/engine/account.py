@@ -1,6 +1,7 @@
 """What agents report beside their files: plan windows, which belong to the account, and context windows."""
 
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,6 +10,9 @@ from costline.agents import AgentName
 from costline.engine.core import Engine
 from costline.engine.tree import Tree
 from costline.model.facts import Reading
+
+if TYPE_CHECKING:
+    from costline.engine.chat import Chat
 
 Readings = dict[str, list[Reading]]  # By limit.
 
@@ -59,22 +63,25 @@ def _newest(*sources: Readings) -> Readings:
     return newest
 
 
-def shared_readings(engine: Engine, agent: AgentName) -> Readings:
-    return engine.board.read("windows", agent, Readings) or {}
+def _shared(engine: Engine, account: str) -> Readings:
+    return engine.board.read("windows", account, Readings) or {}
 
 
-def report_readings(engine: Engine, agent: AgentName, readings: list[Reading]) -> None:
-    """Replace the account's windows with what a client was just told. Raises OSError."""
-    engine.board.write("windows", agent, shared_readings(engine, agent) | {agent: readings})
+def report_readings(engine: Engine, agent: AgentName, path: str | None, readings: list[Reading]) -> None:
+    """Replace the windows of the account of the chat at `path`, or of the usual one. Raises OSError."""
+    account = engine.agent(agent).account_of(path)
+    engine.board.write("windows", account, _shared(engine, account) | {agent: readings})
 
 
-def note_readings(engine: Engine, agent: AgentName, session_id: str, readings: list[Reading], last_reply: int) -> None:
+def note_readings(chat: "Chat", agent: AgentName, readings: list[Reading], last_reply: int) -> None:
     """As `report_readings`, for a status line: that of an idle chat keeps repeating the levels of its last reply."""
+    engine, session_id = chat.engine, chat.names[0]
     old, levels = sighting(engine, session_id), [(each.minutes, each.percent, each.resets_at) for each in readings]
-    if levels != old.levels or last_reply > _observed(shared_readings(engine, agent).get(agent, [])):
+    shared = _shared(engine, engine.agent(agent).account_of(chat.seed))
+    if levels != old.levels or last_reply > _observed(shared.get(agent, [])):
         _save(engine, session_id, old, levels=levels)
         with suppress(OSError):
-            report_readings(engine, agent, readings)
+            report_readings(engine, agent, chat.seed, readings)
 
 
 def _recorded(tree: Tree) -> Readings:
@@ -82,19 +89,25 @@ def _recorded(tree: Tree) -> Readings:
 
 
 def share_readings(engine: Engine, trees: list[Tree]) -> None:
-    """Let other chats of the account borrow the newest readings in these, which are all of one agent."""
-    if trees and (agent := trees[0].files.agent).records_windows:
-        shared = shared_readings(engine, agent.name)
-        if (newest := _newest(shared, *map(_recorded, trees))) != shared:
+    """Let other chats of an account borrow the newest readings in these."""
+    accounts: dict[str, list[Readings]] = {}
+    for tree in trees:
+        if tree.files.agent.records_windows and (recorded := _recorded(tree)):
+            accounts.setdefault(tree.files.agent.account_of(tree.root.path), []).append(recorded)
+    for account, recordings in accounts.items():
+        shared = _shared(engine, account)
+        if (newest := _newest(shared, *recordings)) != shared:
             with suppress(OSError):
-                engine.board.write("windows", agent.name, newest)
+                engine.board.write("windows", account, newest)
 
 
-def plan_readings(engine: Engine, agent: AgentName, tree: Tree | None, metered: bool) -> list[Reading]:
-    own: Readings = {}
-    if tree and tree.files.agent.records_windows:
-        own = _recorded(tree)
+def plan_readings(chat: "Chat", metered: bool) -> list[Reading]:
+    if chat.files is None:
+        return []
+    agent, tree = chat.files.agent, chat.tree
+    own = _recorded(tree) if tree and agent.records_windows else {}
+    if tree and agent.records_windows:
         metered = not own and any(part.file.calls() for part in tree.root.parts)
-    newest = {} if metered else _newest(own, shared_readings(engine, agent))
+    newest = {} if metered else _newest(own, _shared(chat.engine, agent.account_of(chat.seed)))
     readings = [reading for readings in newest.values() for reading in readings]
     return sorted(readings, key=lambda reading: (reading.limit or "", reading.minutes))

@@ -21,16 +21,14 @@ class Cap(NamedTuple):
 
 
 def _default(engine: Engine, scope: Scope) -> tuple[int | None, str]:
-    value = os.environ.get(VARIABLE, "").strip() if scope == "chat" else ""
-    found = engine.attempt(VARIABLE, lambda _: _from_variable(value)) if value else None
-    return found or (parse_cap(getattr(engine.config.budget, scope)), "config.toml")
-
-
-def _from_variable(value: str) -> tuple[int | None, str]:
-    try:
-        return parse_cap(value), VARIABLE
-    except UserError as error:
-        raise UserError(f"{VARIABLE}: {error}") from None
+    if scope == "chat" and (value := os.environ.get(VARIABLE, "").strip()):
+        try:
+            return parse_cap(value), VARIABLE
+        except UserError as error:
+            engine.faults[VARIABLE] = f"{VARIABLE}: {error}"
+            if engine.is_strict:
+                raise UserError(engine.faults[VARIABLE]) from None
+    return parse_cap(getattr(engine.config.budget, scope)), "config.toml"
 
 
 def _cap(engine: Engine, scope: Scope, names: list[str], cwd: str | None) -> Cap | None:

@@ -1,23 +1,18 @@
 """What every job in one process shares: settings, prices, the ledger and the agents."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
 from costline.agents import NAMES, AgentName, agent_class
 from costline.agents.agent import Agent
+from costline.engine.settings import SettingsLoader
 from costline.follow.lines import Stamp, stamp_if_any
 from costline.ledger.board import Board
 from costline.ledger.database import Database
 from costline.ledger.store import Shelf
-from costline.model.errors import UserError
 from costline.model.facts import Head
 from costline.model.rows import Call
 from costline.model.sums import QUARTER_HOUR
 from costline.pricing.table import PriceTable, Tariff
 from costline.settings import paths
 from costline.settings.config import BudgetSettings, Config, Settings, load_config, load_project, project_file
-
-T = TypeVar("T")
 
 _MOST_TARIFFS = 10_000
 
@@ -32,37 +27,26 @@ class Engine:
         self.shelves = {name: Shelf(self.ledger, name) for name in NAMES}
         self.board = Board(paths.state_dir())
         self.heads: dict[AgentName, dict[str, Head]] = {name: {} for name in NAMES}
-        self.config = Config()
-        self._strict = strict
-        self._faults: dict[str, str] = {}
+        self.is_strict = strict
+        self._loader = SettingsLoader(self.board)
+        self.faults = self._loader.faults  # What is wrong with each source of settings.
+        self._config: Config | None = None
         self._agents: dict[AgentName, Agent] = {}
-        self._projects: dict[str, tuple[Stamp | None, Settings]] = {}
+        self._projects: dict[str, tuple[Stamp | None, Settings | None]] = {}
         self._tariffs: dict[tuple[int, str, str | None, str | None, bool], Tariff | None] = {}
         self._table: PriceTable | None = None
         self.reload()
 
     def reload(self) -> None:
-        self.config = self.attempt(paths.config_file(), load_config) or self.config
-        self._table = self.attempt(paths.prices_file(), PriceTable.load) or self._table
-        self.table = self._table or PriceTable.load("")
+        self._config = self._loader.load(paths.config_file(), load_config, self.is_strict, self._config)
+        self._table = self._loader.load(paths.prices_file(), PriceTable.load, self.is_strict, self._table)
+        self.config, self.table = self._config or Config(), self._table or PriceTable.load("")
         for cache in (self._agents, self._projects, self._tariffs):
             cache.clear()
 
-    def attempt(self, path: str, load: Callable[[str], T]) -> T | None:
-        """Load one source of settings, and note or raise what is wrong with it."""
-        return load(path) if self._strict else self._noting(path, load)
-
-    def _noting(self, path: str, load: Callable[[str], T]) -> T | None:
-        self._faults.pop(path, None)
-        try:
-            return load(path)
-        except UserError as error:
-            self._faults[path] = str(error)
-            return None
-
     @property
     def problems(self) -> list[str]:
-        return [*self._faults.values(), *filter(None, (self.ledger.set_aside, self.ledger.problem))]
+        return [*self.faults.values(), *filter(None, (self.ledger.set_aside, self.ledger.problem))]
 
     def agent(self, name: AgentName) -> Agent:
         if name not in self._agents:
@@ -79,9 +63,9 @@ class Engine:
         stamp, known = stamp_if_any(path), self._projects.get(path)
         if known is None or known[0] != stamp:
             # A project's file is somebody else's: it may not stop a command, nor lift a cap by being broken.
-            settings = self._noting(path, lambda path: load_project(path, self.config))
-            known = self._projects[path] = stamp, settings or (known[1] if known else unchanged)
-        return known[1]
+            settings = self._loader.load(path, lambda path: load_project(path, self.config), False, known and known[1])
+            known = self._projects[path] = stamp, settings
+        return known[1] or unchanged
 
     def price(self, call: Call) -> int | None:
         if call.picodollars is not None:

@@ -84,10 +84,7 @@ class Focus:
         return spent_today(self._shares, tree) if self._shares else Spend()
 
     def readings(self) -> list[Reading]:
-        if not (self.chat and self.chat.files):
-            return []
-        agent = self.chat.files.agent.name
-        return account.plan_readings(self.engine, agent, self.chat.tree, self.sighting.metered) or self.told
+        return (account.plan_readings(self.chat, self.sighting.metered) if self.chat else []) or self.told
 
     def history(self, part: Part | None) -> "History | None":
         histories = self.tree.log(part).histories if self.tree and part else None

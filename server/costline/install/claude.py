@@ -50,6 +50,8 @@ def _set_status_line(settings: SettingsFile, force: bool) -> list[str]:
                 f"Replace it with `costline install claude --force`, or have it pass its input to `{command}`.",
             ]
         replaced = _replaced()
+        if replaced.data.get(_KEY, line) != line:
+            replaced.data.setdefault("earlier", []).append(replaced.data[_KEY])
         replaced.data[_KEY], line = line, None
         replaced.save()
         said = [f"Saved your status line in {replaced.path}; `costline uninstall claude` puts it back."]
@@ -76,10 +78,11 @@ def uninstall() -> list[str]:
         else:
             del settings.data[_KEY]
         settings.save()
-        replaced.path.unlink(missing_ok=True)
+        replaced.data.pop(_KEY, None)
+        replaced.save()
         changes.append(f"{'Restored your' if earlier else 'Removed the'} status line in {settings.path}")
-    elif replaced.data:
-        changes.append(f"The status line that --force once replaced is still in {replaced.path}")
+    if replaced.data:
+        changes.append(f"A status line that --force once replaced is still in {replaced.path}")
     return changes
 
 

@@ -3,11 +3,11 @@
 import codecs
 import json
 import os
-import re
 from pathlib import Path
 from typing import Any
 
 from costline.install.files import write_file
+from costline.install.json_text import with_member, without_member
 from costline.model.errors import UserError
 
 
@@ -37,10 +37,12 @@ class SettingsFile:
         if not (self.data or self.path.is_symlink()):
             self.path.unlink()
             return True
-        indent = re.search(r'^([ \t]+)"', self._text, re.MULTILINE)
-        ending = "" if self._text.endswith("}") else "\n"
-        text = json.dumps(self.data, indent=indent[1] if indent else 2, ensure_ascii=False) + ending
-        text = text.replace("\n", "\r\n") if "\r\n" in self._text else text
+        text, old = self._text if self._text.strip() else "{}\n", json.loads(self._as_read)
+        for key in old.keys() - self.data.keys():
+            text = without_member(text, key)
+        for key, value in self.data.items():
+            if key not in old or json.dumps(old[key]) != json.dumps(value):
+                text = with_member(text, key, value)
         mark = codecs.BOM_UTF8 if self._bytes.startswith(codecs.BOM_UTF8) else b""
         write_file(self.path, mark + text.encode(errors="backslashreplace"))
         return True

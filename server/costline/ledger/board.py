@@ -1,4 +1,4 @@
-"""Small files that processes leave for each other: caps, plan windows, context windows and notices.
+"""Small files that processes leave for each other: caps, plan and context windows, notices, last good settings.
 
 They are replaced atomically and lie outside the database, so a cap can be raised while it is locked.
 """
@@ -13,6 +13,14 @@ import msgspec
 T = TypeVar("T")
 
 
+def _content(path: str) -> bytes | None:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except FileNotFoundError:
+        return None
+
+
 class Board:
     def __init__(self, state_dir: str) -> None:
         self._state_dir = state_dir
@@ -20,8 +28,8 @@ class Board:
 
     def _path(self, topic: str, name: str) -> str:
         # Names come from session files, so only their plain characters reach the file system.
-        plain = "".join(character for character in name[:80] if character.isascii() and character.isalnum())
-        return os.path.join(self.folder, f"{topic}-{plain}-{crc32(name.encode(errors='replace')):08x}.json")
+        plain = "".join(character for character in name[-80:] if character.isascii() and character.isalnum())
+        return os.path.join(self.folder, f"{topic}-{plain}-{crc32(name.encode(errors='replace')):08x}")
 
     def _prepare(self) -> None:
         for folder in (self._state_dir, self.folder):
@@ -29,15 +37,26 @@ class Board:
 
     def read(self, topic: str, name: str, kind: type[T]) -> T | None:
         try:
-            with open(self._path(topic, name), "rb") as file:
-                return msgspec.json.decode(file.read(), type=kind)
+            return msgspec.json.decode(data, type=kind) if (data := _content(self._path(topic, name))) else None
         except (OSError, ValueError):
             return None
 
     def write(self, topic: str, name: str, value: object) -> None:
         """None removes the entry. Raises OSError."""
-        path = self._path(topic, name)
-        if value is None:
+        self._replace(self._path(topic, name), None if value is None else msgspec.json.encode(value))
+
+    def keep_copy(self, path: str) -> None:
+        """Of a small file, for `copy_of`. If the file is gone, so is the copy."""
+        copy = self._path("copy", path)
+        with suppress(OSError):
+            if (data := _content(path)) != _content(copy):
+                self._replace(copy, data)
+
+    def copy_of(self, path: str) -> str | None:
+        return copy if os.path.exists(copy := self._path("copy", path)) else None
+
+    def _replace(self, path: str, data: bytes | None) -> None:
+        if data is None:
             with suppress(FileNotFoundError):
                 os.remove(path)
             return
@@ -45,7 +64,7 @@ class Board:
         draft = f"{path}.{os.getpid()}.tmp"
         try:
             with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.write(msgspec.json.encode(value))
+                file.write(data)
             os.replace(draft, path)
         except OSError:
             with suppress(OSError):

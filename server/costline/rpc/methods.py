@@ -11,6 +11,7 @@ from pygls.exceptions import JsonRpcException, JsonRpcInternalError, JsonRpcInva
 
 from costline.engine.account import report_readings
 from costline.engine.budget import set_cap
+from costline.engine.survey import real
 from costline.model.errors import UserError
 from costline.model.facts import Reading
 from costline.rpc.connection import log
@@ -130,7 +131,7 @@ async def _windows(hub: Hub, params: wire.WindowsParams) -> None:
     now = int(time.time() * 1000)
     readings = [Reading(None, each.minutes, each.percent, each.resets_at, now) for each in params.windows]
     try:
-        report_readings(hub.engine, params.agent, readings)
+        report_readings(hub.engine, params.agent, params.file and real(params.file), readings)
     except OSError as error:
         raise UserError(f"the windows cannot be saved in {hub.engine.board.folder}: {error.strerror}") from None
     hub.push_all()

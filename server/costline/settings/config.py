@@ -1,10 +1,10 @@
 """The user's `config.toml` and a project's `.costline.toml`."""
 
 import os
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from costline.model.caps import parse_cap
 from costline.model.errors import UserError
@@ -16,6 +16,8 @@ _LARGEST_FILE = 1 << 20
 SegmentName = Literal[
     "direct", "inclusive", "subagents", "context", "effort", "model", "budget", "windows", "today", "burn"
 ]
+Placement = Literal["belowEditor", "aboveEditor"]
+Root = Literal["pi", "claude", "codex"]
 
 
 class Section(Struct, forbid_unknown_fields=True):
@@ -23,13 +25,20 @@ class Section(Struct, forbid_unknown_fields=True):
 
 
 class StatusSettings(Section):
-    segments: tuple[SegmentName, ...] = ("direct", "inclusive", "subagents", "context", "budget", "windows")
+    segments: Annotated[tuple[SegmentName, ...], Meta(min_length=1)] = (
+        "direct",
+        "inclusive",
+        "subagents",
+        "context",
+        "budget",
+        "windows",
+    )
 
 
 class PiSettings(Section):
     widget: bool = False
     shortcut: str = "alt+g"
-    placement: Literal["belowEditor", "aboveEditor"] = "belowEditor"
+    placement: Placement = "belowEditor"
 
 
 class BudgetSettings(Section):
@@ -46,7 +55,7 @@ class Settings(Section):
 
 
 class Config(Settings):
-    roots: dict[Literal["pi", "claude", "codex"], list[str] | str] = {}
+    roots: dict[Root, list[str] | str] = {}
 
 
 S = TypeVar("S", bound=Settings)
@@ -66,11 +75,30 @@ def _read(path: str) -> dict[str, Any]:
         raise UserError(f"{path}: {error}") from None
 
 
+def _explained(complaint: str, kind: type[Settings]) -> str:
+    """msgspec's complaint, after the key and followed by what is allowed there."""
+    what, _, place = complaint.partition(" - at ")
+    key = place.rpartition("`$")[2].strip(".`")
+    sections: dict[str, type[Section]] = {
+        "": kind,
+        "status": StatusSettings,
+        "pi": PiSettings,
+        "budget": BudgetSettings,
+    }
+    choices = {"status.segments": get_args(SegmentName), "pi.placement": get_args(Placement), "roots": get_args(Root)}
+    allowed: tuple[str, ...] = ()
+    if "unknown field" in what and key in sections:
+        what, allowed = what.replace("Object contains unknown field", "unknown key"), sections[key].__struct_fields__
+    elif "enum value" in what:
+        what, allowed = what.replace("Invalid enum value", "unknown name"), choices.get(key.partition("[")[0], ())
+    return (f"{key}: " if key else "") + what + (f"; expected one of {', '.join(allowed)}" if allowed else "")
+
+
 def _checked(path: str, data: dict[str, Any], kind: type[S]) -> S:
     try:
         settings = msgspec.convert(data, kind)
     except msgspec.ValidationError as error:
-        raise UserError(f"{path}: {str(error).replace('`$.', '`')}") from None
+        raise UserError(f"{path}: {_explained(str(error), kind)}") from None
     for scope in ("chat", "day"):
         try:
             parse_cap(getattr(settings.budget, scope))

@@ -71,6 +71,6 @@ def budgets_view(focus: Focus) -> Budgets:
         )
         if budget.spent.unpriced_calls:
             lines.append(_blind_spot(budget))
-    if all(budget.scope != "chat" for budget in found):
-        lines.insert(0, "This chat has no cap." if focus.chat else "There is no chat here yet.")
-    return Budgets(found, "\n".join(lines))
+    if focus.chat and all(budget.scope != "chat" for budget in found):
+        lines.insert(0, "This chat has no cap.")
+    return Budgets(found, "\n".join(lines) or "There is no daily cap.")

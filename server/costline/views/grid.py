@@ -76,7 +76,7 @@ def report_table(report: Report, by: str, room: int) -> list[Line]:
         Column("output", [tokens(each.output) for each in spent], right=True, drop=2),
         Column("cache read", [tokens(each.cache_read) for each in spent], right=True, drop=4),
         Column("cache write", [tokens(each.cache_write) for each in spent], right=True, drop=5),
-        Column("cost", [DASH if by == "model" and each.usd is None else each.text for each in spent], "strong", True),
+        Column("cost", [each.text for each in spent], "strong", True),
     ]
     return _table(columns, [row.totals.usd for row in report.rows], room, has_total=True)
 

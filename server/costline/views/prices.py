@@ -77,8 +77,10 @@ def _entry(table: PriceTable, model: str) -> entries.Entry:
     if found := table.entry("model", model):
         return found
     ids = table.models()
-    similar = [name for name in ids if model.lower() in name.lower()][:6] or get_close_matches(model[:100], ids)
-    hint = f". Ids match exactly; did you mean {' or '.join(similar)}?" if similar else ""
+    similar = [name for name in ids if model.lower() in name.lower() and "[" not in name][:6] or get_close_matches(
+        model[:100], ids
+    )
+    hint = f". Ids match exactly; did you mean {', '.join(similar)}?" if similar else ""
     raise UserError(f"no price for '{clean(model)}' in the bundled table of {table.date} or in {table.user_file}{hint}")
 
 

@@ -85,6 +85,7 @@ class WindowReading(Wire):
 class WindowsParams(Wire):
     agent: AgentName
     windows: Annotated[list[WindowReading], Meta(max_length=16)]
+    file: str | None = None  # A session file of the account, if the agent does not run from its usual folder.
 
 
 class SettingsParams(Wire):

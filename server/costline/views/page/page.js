@@ -2,7 +2,7 @@
 "use strict";
 
 const NARROWEST_CALL = 4; // Pixels.
-const WIDEST_CALL = 36;
+const WIDEST_CALL = 72;
 const [PROMPT, WINDOW, MARK, READINGS, DETAIL] = [0, 1, 2, 3, 4];
 
 const one = (selector) => document.querySelector(selector);

@@ -1,0 +1,48 @@
+"""Changes one member of a JSON object, and leaves the text of the others as it was written."""
+
+import json
+from typing import NamedTuple
+
+
+class _Member(NamedTuple):
+    key: str
+    start: int
+    value_start: int
+    end: int
+
+
+def _members(text: str) -> list[_Member]:
+    """`text` is a valid object."""
+    decoder, found, end = json.JSONDecoder(), [], 0
+    while text[start := len(text) - len(text[end:].lstrip(" \t\r\n,{"))] != "}":
+        key, key_end = decoder.raw_decode(text, start)
+        value_start = len(text) - len(text[key_end:].lstrip(" \t\r\n:"))
+        _, end = decoder.raw_decode(text, value_start)
+        found.append(_Member(key, start, value_start, end))
+    return found
+
+
+def with_member(text: str, key: str, value: object) -> str:
+    members = _members(text)
+    if not members:
+        return text.replace(text.strip(), json.dumps({key: value}, indent=2, ensure_ascii=False))
+    lead = text[text.index("{") + 1 : members[0].start]  # A line break and the indentation, if the file has them.
+    indent = lead.rpartition("\n")[2] if "\n" in lead else None
+    written = json.dumps(value, indent=indent, ensure_ascii=False).replace("\n", lead)
+    for member in reversed(members):
+        if member.key == key:
+            return text[: member.value_start] + written + text[member.end :]
+    end = members[-1].end
+    return f"{text[:end]},{lead}{json.dumps(key)}: {written}{text[end:]}"
+
+
+def without_member(text: str, key: str) -> str:
+    members = _members(text)
+    for index, member in enumerate(members):
+        if member.key == key:
+            if index:
+                start, end = members[index - 1].end, member.end
+            else:
+                start, end = member.start, members[1].start if members[1:] else member.end
+            return without_member(text[:start] + text[end:], key)
+    return text
