@@ -20,7 +20,8 @@ TableWindow = Callable[[str, int, str | None], int | None]
 class Survey(Protocol):
     """The file system as it has been: deleted files that the ledger knows are still listed."""
 
-    def files(self, folder: str, deep: bool = False) -> list[str]: ...
+    def files(self, folder: str, deep: bool = False, shun: str | None = None) -> list[str]:
+        """With `shun`, it need not look in a folder whose name with that ending is a file's."""
 
     def head(self, path: str) -> Head | None: ...
 

@@ -41,13 +41,16 @@ def _catch_up(focus: Focus) -> None:
 
 
 def _decide(focus: Focus, given: HookInput) -> Reply:
-    from costline.views.gate import gate
-    from costline.views.limits import budgets
-
     _catch_up(focus)
+    spent = {cap: focus.spent(cap.scope) for cap in focus.caps}
+    levels = {cap.level(spend) for cap, spend in spent.items()} - {"ok"}
+    if not (levels or focus.engine.problems or any(spend.unpriced for spend in spent.values())):
+        return {}  # There is nothing to say, so the words need not be imported.
+    from costline.views.gate import gate
+
     files = focus.chat.files.logs if focus.chat and focus.chat.files else {}
     # Only close to a cap is the newest call worth holding the agent up for.
-    if {budget.level for budget in budgets(focus)} - {"ok"} == {"warning"}:
+    if levels == {"warning"}:
         began = time.monotonic()
         while given.is_ahead_of_disk(files) and time.monotonic() - began < _WAIT_FOR_DISK:
             time.sleep(_DISK_POLL)

@@ -6,11 +6,13 @@ from typing import Literal, NamedTuple
 from costline.engine.core import Engine
 from costline.model.caps import parse_cap
 from costline.model.errors import UserError
+from costline.model.spend import Spend
 from costline.settings.config import PROJECT_FILE
 
 Scope = Literal["chat", "day"]
 
 VARIABLE = "COSTLINE_BUDGET"
+_WARNING_PERCENT = 80
 _EVERY_CHAT = [""]
 
 
@@ -18,6 +20,11 @@ class Cap(NamedTuple):
     scope: Scope
     picodollars: int
     source: str
+
+    def level(self, spent: Spend) -> Literal["ok", "warning", "error"]:
+        if spent.picodollars >= self.picodollars:
+            return "error"
+        return "warning" if spent.picodollars * 100 >= self.picodollars * _WARNING_PERCENT else "ok"
 
 
 def _default(engine: Engine, scope: Scope) -> tuple[int | None, str]:

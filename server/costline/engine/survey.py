@@ -4,7 +4,7 @@ import os
 
 from costline.agents.agent import Agent
 from costline.engine.core import Engine
-from costline.follow.folders import list_files
+from costline.follow.folders import Listing
 from costline.follow.lines import Source
 from costline.model.facts import Facts, Head
 from costline.settings.paths import is_within
@@ -19,22 +19,24 @@ class Survey:
         self._listings: dict[tuple[str, bool], list[str]] = {}
         self._new_heads: dict[str, Head] = {}
         self.folders: dict[str, bool] = {}  # Each with whether it was searched in depth.
+        self._shunned: set[str] = set()
         self.unlisted: dict[str, str] = {}
         self.seen: set[str] = set()
         self.awaited: set[str] = set()  # Files that were missing, or had not yet said who they are.
 
-    def on_disk(self, folder: str, deep: bool) -> list[str]:
+    def on_disk(self, folder: str, deep: bool, shun: str | None = None) -> list[str]:
         folder = real(folder)
-        linked: set[str] = set()
-        found = list_files(folder, deep, self._agent.wants, linked, self.unlisted)
-        for searched in (folder, *linked):
+        listing = Listing(folder, deep, self._agent.wants, shun)
+        for searched in (folder, *listing.linked):
             self.folders[searched] = deep or self.folders.get(searched, False)
-        self.seen.update(found)
-        return found
+        self._shunned |= listing.shunned
+        self.unlisted |= listing.unlisted
+        self.seen.update(listing.files)
+        return listing.files
 
-    def files(self, folder: str, deep: bool = False) -> list[str]:
+    def files(self, folder: str, deep: bool = False, shun: str | None = None) -> list[str]:
         if (folder, deep) not in self._listings:
-            found = dict.fromkeys(self.on_disk(folder, deep))
+            found = dict.fromkeys(self.on_disk(folder, deep, shun))
             found.update(dict.fromkeys(self.recall(folder, deep)))
             self._listings[folder, deep] = list(found)
         return self._listings[folder, deep]
@@ -92,7 +94,11 @@ class Survey:
 
     def covers(self, path: str) -> bool:
         folder = os.path.dirname(path)
-        return folder in self.folders or any(deep and is_within(folder, top) for top, deep in self.folders.items())
+        if folder in self.folders:
+            return True
+        while not self.folders.get(folder) and folder not in self._shunned and folder != os.path.dirname(folder):
+            folder = os.path.dirname(folder)
+        return self.folders.get(folder, False)
 
 
 def spellings(cwd: str) -> set[str]:

@@ -5,40 +5,53 @@ import sys
 from collections.abc import Callable
 
 
-def list_files(
-    folder: str, deep: bool, wanted: Callable[[str], bool], linked: set[str], unlisted: dict[str, str]
-) -> list[str]:
-    """Wanted files in a folder that has no links in its own path.
+class Listing:
+    """The wanted files in a folder that has no links in its own path.
 
-    Links are resolved, so that a file has one path however it is reached; the folders that they
-    lead to are added to `linked`. Folders that cannot be listed go in `unlisted`, with the reason.
+    Links are resolved, so that a file has one path however it is reached.
     """
-    found, pending = [], [folder]
-    seen = {folder}
-    while pending:
-        try:
-            with os.scandir(current := pending.pop()) as entries:
-                for entry in entries:
-                    if entry.is_symlink():
-                        path = os.path.realpath(entry.path)
-                        if os.path.isfile(path) and wanted(entry.name):
-                            linked.add(os.path.dirname(path))
-                            found.append(path)
-                        # A link to a folder above this one would take in everything around it.
-                        elif deep and os.path.isdir(path) and path not in seen and not _above(path, entry.path):
-                            linked.add(path)
-                            seen.add(path)
-                            pending.append(path)
-                    elif entry.is_dir():
-                        if deep:
-                            pending.append(entry.path)
-                    elif wanted(entry.name):
-                        found.append(entry.path)
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        except OSError as error:
-            unlisted[current] = error.strerror or str(error)
-    return found
+
+    def __init__(self, folder: str, deep: bool, wanted: Callable[[str], bool], shun: str | None = None) -> None:
+        """A subfolder is not entered if its name with `shun` after it is that of a file beside it."""
+        self.files: list[str] = []
+        self.linked: set[str] = set()  # The folders that links lead to.
+        self.shunned: set[str] = set()
+        self.unlisted: dict[str, str] = {}  # With the reason.
+        pending, entered = [folder], {folder}
+        while pending:
+            start, subfolders = len(self.files), []
+            try:
+                with os.scandir(current := pending.pop()) as entries:
+                    for entry in entries:
+                        if entry.is_symlink():
+                            subfolders += self._follow(entry, deep, wanted, entered)
+                        elif entry.is_dir():
+                            subfolders.append(entry.path)
+                        elif wanted(entry.name):
+                            self.files.append(entry.path)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as error:
+                self.unlisted[current] = error.strerror or str(error)
+            if shun and subfolders:
+                self.shunned |= {path.removesuffix(shun) for path in self.files[start:]}.intersection(subfolders)
+                subfolders = [path for path in subfolders if path not in self.shunned]
+            pending += subfolders if deep else ()
+
+    def _follow(
+        self, link: os.DirEntry[str], deep: bool, wanted: Callable[[str], bool], entered: set[str]
+    ) -> list[str]:
+        """The folder to enter, if any."""
+        path = os.path.realpath(link.path)
+        if os.path.isfile(path) and wanted(link.name):
+            self.linked.add(os.path.dirname(path))
+            self.files.append(path)
+        # A link to a folder above this one would take in everything around it.
+        elif deep and os.path.isdir(path) and path not in entered and not _above(path, link.path):
+            self.linked.add(path)
+            entered.add(path)
+            return [path]
+        return []
 
 
 def _above(folder: str, path: str) -> bool:

@@ -19,6 +19,7 @@ _SCHEMA = (
         name BLOB PRIMARY KEY, id TEXT, parent TEXT, cwd TEXT,
         revision INTEGER, active INTEGER, record BLOB, reader BLOB)""",
     "CREATE INDEX files_by_id ON files (id)",
+    "CREATE INDEX heads ON files (name, id, parent, cwd, revision)",  # A search reads these without the records.
     "CREATE TABLE chunks (number INTEGER PRIMARY KEY, name BLOB NOT NULL, keys BLOB NOT NULL, rows BLOB NOT NULL)",
     "CREATE INDEX chunks_by_name ON chunks (name, number)",
     f"PRAGMA user_version = {FORMAT}",

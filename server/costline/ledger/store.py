@@ -121,7 +121,7 @@ class Shelf:
 
     def heads_under(self, folder: str, deep: bool) -> dict[str, tuple[Head | None, bool]]:
         """Each known file's head, and whether the ledger holds its history."""
-        query = "SELECT name, id, parent, cwd, revision FROM files WHERE name BETWEEN ?1 AND ?2"
+        query = "SELECT name, id, parent, cwd, revision FROM files INDEXED BY heads WHERE name BETWEEN ?1 AND ?2"
         if deep:
             rows = self._all(query, *self._range(folder))
         else:

@@ -5,7 +5,6 @@ import re
 from costline.model.errors import UserError
 from costline.model.spend import PICO
 
-WARNING_PERCENT = 80
 _LARGEST = 10**9
 
 

@@ -1,5 +1,7 @@
 """The breakdown: where a session's money went."""
 
+from msgspec.structs import replace
+
 from costline.engine.focus import Focus
 from costline.engine.tree import Figures, Tree
 from costline.model.history import ToolCount
@@ -37,8 +39,8 @@ def breakdown(focus: Focus, trend: Trend, most_prompts: int | None) -> Breakdown
         cache_hit_rate=spent.cache_read / prompt_tokens if prompt_tokens else None,
         agent_total=None,
         unattributed=None,
-        budgets=budgets(focus),
-        windows=plan_windows(focus),
+        budgets=[],
+        windows=[],
         notes=[],
     )
     if tree and top and head.session:
@@ -54,8 +56,13 @@ def breakdown(focus: Focus, trend: Trend, most_prompts: int | None) -> Breakdown
         if top is tree.root and (check := tree.cross_check()):
             # The agent sums floats, so an excess below a millionth of a dollar is its rounding.
             result.agent_total, result.unattributed = check[0] / PICO, round(check[1] / PICO, 6) or None
-    result.notes += map(clean, focus.engine.problems)
     return result
+
+
+def with_limits(spending: Breakdown, focus: Focus) -> Breakdown:
+    """Add what can change while the chat does not."""
+    notes = [*spending.notes, *map(clean, focus.engine.problems)]
+    return replace(spending, budgets=budgets(focus), windows=plan_windows(focus), notes=notes)
 
 
 def _subagent(tree: Tree, node: Node, top: Node, figures: Figures, chat: str) -> Subagent:

@@ -4,7 +4,6 @@ import time
 
 from costline.engine.budget import Cap
 from costline.engine.focus import Focus
-from costline.model.caps import WARNING_PERCENT
 from costline.model.facts import Reading
 from costline.model.spend import PICO, Spend
 from costline.views.format import DASH, clean, duration, percent
@@ -26,10 +25,9 @@ def cap_text(picodollars: int) -> str:
 
 def budget(cap: Cap, spent: Spend) -> Budget:
     shown = totals(spent)
-    level = level_of(spent.picodollars * 100, cap.picodollars * WARNING_PERCENT, cap.picodollars * 100)
     share = None if shown.usd is None else round(100 * spent.picodollars / cap.picodollars, 2)
     text = f"{'budget' if cap.scope == 'chat' else 'today'} {shown.text}/{cap_text(cap.picodollars)}"
-    return Budget(cap.scope, cap.picodollars / PICO, shown, share, level, text)
+    return Budget(cap.scope, cap.picodollars / PICO, shown, share, cap.level(spent), text)
 
 
 def budgets(focus: Focus) -> list[Budget]:

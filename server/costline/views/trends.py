@@ -40,6 +40,7 @@ def _branch(history: History, index: int) -> Iterator[int]:
 class Trend:
     def __init__(self, focus: Focus) -> None:
         self.series = Series()
+        self.version = 0
         self.misses: list[int] = []
         self.unsent: dict[int, int | None] = {}  # For each reader, the first point that it lacks, if any.
         self._focus = focus
@@ -129,6 +130,7 @@ class Trend:
             same += 1
         if same < len(new) or start + same < len(calls):
             first = start + same
+            self.version += 1
             self.series.splice(first, new[same:])
             self.unsent = {reader: first if old is None else min(old, first) for reader, old in self.unsent.items()}
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from costline.engine.focus import Focus
-from costline.views.breakdown import breakdown
+from costline.views.breakdown import breakdown, with_limits
 from costline.views.draw.plain import as_text, cost_report, trends_report
 from costline.views.draw.series import Series
 from costline.views.summary import name_of
@@ -17,6 +17,7 @@ class View:
     def __init__(self, focus: Focus) -> None:
         self.focus, self.trend = focus, Trend(focus)
         self._breakdown: Breakdown | None = None
+        self._spending: tuple[object, Breakdown] | None = None
         self._trend_is_current = False
 
     def invalidate(self) -> None:
@@ -36,13 +37,17 @@ class View:
     def breakdown(self) -> Breakdown:
         if self._breakdown is None:
             self.series()
-            self._breakdown = breakdown(self.focus, self.trend, _DEAREST_PROMPTS)
+            # An idle server looks again every few seconds, and must not then go through every prompt.
+            basis = self.focus.chat and self.focus.chat.version, self.trend.version, self.title
+            if self._spending is None or self._spending[0] != basis:
+                self._spending = basis, breakdown(self.focus, self.trend, _DEAREST_PROMPTS)
+            self._breakdown = with_limits(self._spending[1], self.focus)
         return self._breakdown
 
     def cost(self) -> Breakdown:
         """With every prompt, and the plain report."""
         self.series()
-        whole = breakdown(self.focus, self.trend, None)
+        whole = with_limits(breakdown(self.focus, self.trend, None), self.focus)
         return replace(whole, text=as_text(cost_report(whole)))
 
     def trends(self) -> Trends:

@@ -1,6 +1,7 @@
 """What Codex's ids and file names say."""
 
 import os
+from functools import lru_cache
 
 UNKNOWN_PARENT = "?"
 
@@ -16,6 +17,7 @@ def is_younger(one: str, other: str) -> bool:
     return one[:13] >= other[:13] or not (is_uuid7(one) and is_uuid7(other))
 
 
+@lru_cache(maxsize=1 << 15)  # A search goes through every name at each of its passes.
 def ids_in(path: str) -> tuple[str, str]:
     """The thread id and the rollout id, which differ only after a revert. Empty if the name has none."""
     name = path.rpartition(os.sep)[2].partition(".jsonl")[0]

@@ -84,7 +84,7 @@ class Layout(Agent):
     def _displaced(self, survey: Survey) -> Iterator[str]:
         """Children under the roots that do not lie in a session's own folder."""
         for root in self.roots:
-            paths = survey.files(root, deep=True)
+            paths = survey.files(root, deep=True, shun=".jsonl")
             known = set(paths)
             for path in paths:
                 if path.endswith("session.jsonl") and f"{path.rsplit(os.sep, 3)[0]}.jsonl" not in known:
