@@ -3,20 +3,15 @@
 import os
 import shutil
 import stat
-import sys
 
 import pytest
 
 from costline.agents.claude.layout import Layout
 from costline.follow.lines import Source
+from tests.support import zstd
 from tests.support.homes import AGENTS, Claude, Codex, Usage, totals
 from tests.support.looking import glance, look, report, sessions, write_settings
 from tests.support.recordings import Recording, append, recordings, summary_faults, totals_faults
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 each_agent = pytest.mark.parametrize("kind", AGENTS.values(), ids=AGENTS)
 

@@ -1,19 +1,14 @@
 """Every released format opens whole. Never remake a released sample; add one for each new format."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
 
 from costline.ledger.database import FILE_NAME, FORMAT
+from tests.support import zstd
 from tests.support.looking import look, report, sessions
 from tests.support.recordings import append, summary_faults
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 SAMPLES = Path(__file__).parent / "samples"
 

@@ -1,11 +1,12 @@
 """The agents that costline can read. Only their own folders know their formats."""
 
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, get_args
+
+from costline import AgentName as AgentName
 
 if TYPE_CHECKING:
     from costline.agents.agent import Agent
 
-AgentName = Literal["pi", "claude", "codex"]
 NAMES: tuple[AgentName, ...] = get_args(AgentName)
 
 

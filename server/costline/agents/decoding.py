@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from costline.follow.lines import parse_leniently
+from costline.follow.lines import encode_soundly, parse_leniently
 
 T = TypeVar("T")
 
@@ -50,11 +50,9 @@ def salvage(line: bytes, kind: type[T]) -> tuple[T | None, list[str]]:
     lost: list[str] = []
     if not isinstance(data, dict | list | str):
         return None, lost
-    import json
-
     for _ in range(_MOST_REPAIRS):
         try:
-            return msgspec.json.decode(json.dumps(data, ensure_ascii=False).encode(errors="replace"), type=kind), lost
+            return msgspec.json.decode(encode_soundly(data), type=kind), lost
         except msgspec.ValidationError as error:
             place = re.search(r"`\$([.\[][^`]*)`$", str(error))
             if place is None or not _repair(data, place[1], lost):

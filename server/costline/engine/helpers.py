@@ -7,6 +7,7 @@ server that has threads is unsafe.
 import gc
 import os
 import sys
+import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -72,7 +73,6 @@ def _stored(engine: Engine, files: list[tuple[AgentName, str]]) -> list[Stored |
 
 
 def read_in_parallel(backlog: list[tuple[int, Log]]) -> Work[None]:
-    import threading
     from subprocess import TimeoutExpired
 
     engine = backlog[0][1].engine
@@ -114,8 +114,6 @@ def _exit_with_caller() -> None:
 
 
 def main() -> None:
-    import threading
-
     gc.disable()
     job = msgpack.decode(sys.stdin.buffer.read(int.from_bytes(sys.stdin.buffer.read(8))), type=Job)
     threading.Thread(target=_exit_with_caller, daemon=True).start()

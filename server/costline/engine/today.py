@@ -45,10 +45,13 @@ def _shares_of(tree: Tree, midnight: int, is_whole: bool) -> dict[str, Spend]:
 def shares(engine: Engine, known: Shares | None = None, seconds: float | None = None) -> Work[Shares]:
     """With `seconds`, it reads for about that long and may be incomplete. A later call goes on from there."""
     midnight, now = _midnight(), time.time()
-    for found in (known, engine.board.read("today", "", Shares)):
+
+    def if_fresh(found: Shares | None) -> Shares | None:
         fits = found and (found.midnight, found.prices) == (midnight, engine.table.fingerprint)
-        if found and fits and found.complete and 0 <= now - found.taken < _FRESH_FOR:
-            return found
+        return found if found and fits and found.complete and 0 <= now - found.taken < _FRESH_FOR else None
+
+    if fresh := if_fresh(known) or if_fresh(engine.board.read("today", "", Shares)):
+        return fresh
     result = Shares(midnight, now, engine.table.fingerprint, {}, complete=False)
     home, began = Home(engine), None
     with closing(home.scan(since=midnight, share=seconds is None)) as scan:

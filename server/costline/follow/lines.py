@@ -92,6 +92,13 @@ def parse_leniently(line: bytes) -> object:
         return None
 
 
+def encode_soundly(value: object) -> bytes:
+    """What `parse_leniently` gave, as JSON that msgspec accepts: half an emoji becomes a question mark."""
+    import json
+
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+
+
 def _finite(text: str) -> float | str:
     return float(text) if abs(float(text)) < 1e300 else text
 

@@ -18,7 +18,7 @@ from pygls.protocol import (
 from pygls.uris import to_fs_path
 
 from costline import VERSION
-from costline.follow.lines import parse_leniently
+from costline.follow.lines import encode_soundly, parse_leniently
 from costline.rpc.transport import Outbox
 from costline.views.wire import Wire
 
@@ -201,9 +201,7 @@ def _decode(body: bytes) -> dict[str, Any]:
         message = parse_leniently(body) if b"\\ud" in body.lower() else None
         if message is None:
             raise errors.JsonRpcParseError(str(error)[:200]) from None
-        import json
-
-        message = json.loads(json.dumps(message, ensure_ascii=False).encode(errors="replace"))
+        message = parse_leniently(encode_soundly(message))
     if not isinstance(message, dict):
         raise errors.JsonRpcInvalidRequest("a message must be one JSON object")
     return message

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 import msgspec
 from msgspec import Meta, Struct, field
 
+from costline import AgentName
 from costline.model.caps import parse_cap
 from costline.model.errors import UserError
 from costline.settings.paths import up_to_repository
@@ -17,7 +18,6 @@ SegmentName = Literal[
     "direct", "inclusive", "subagents", "context", "effort", "model", "budget", "windows", "today", "burn"
 ]
 Placement = Literal["belowEditor", "aboveEditor"]
-Root = Literal["pi", "claude", "codex"]
 
 
 class Section(Struct, forbid_unknown_fields=True):
@@ -55,7 +55,7 @@ class Settings(Section):
 
 
 class Config(Settings):
-    roots: dict[Root, list[str] | str] = {}
+    roots: dict[AgentName, list[str] | str] = {}
 
 
 S = TypeVar("S", bound=Settings)
@@ -85,7 +85,11 @@ def _explained(complaint: str, kind: type[Settings]) -> str:
         "pi": PiSettings,
         "budget": BudgetSettings,
     }
-    choices = {"status.segments": get_args(SegmentName), "pi.placement": get_args(Placement), "roots": get_args(Root)}
+    choices = {
+        "status.segments": get_args(SegmentName),
+        "pi.placement": get_args(Placement),
+        "roots": get_args(AgentName),
+    }
     allowed: tuple[str, ...] = ()
     if "unknown field" in what and key in sections:
         what, allowed = what.replace("Object contains unknown field", "unknown key"), sections[key].__struct_fields__

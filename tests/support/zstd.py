@@ -1,0 +1,10 @@
+"""Zstandard, from wherever this Python has it."""
+
+import sys
+
+if sys.version_info >= (3, 14):
+    from compression.zstd import compress, decompress
+else:
+    from backports.zstd import compress, decompress
+
+__all__ = ["compress", "decompress"]
