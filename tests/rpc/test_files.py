@@ -8,14 +8,10 @@ from collections import Counter
 import pytest
 
 from tests.rpc.checks import by_file, every_agent, launch, posix_only, pushed, sent_to, settles
+from tests.support import zstd
 from tests.support.homes import AGENTS, Claude, Codex, Pi, Usage
 from tests.support.recordings import append, summary_faults, totals_faults
 from tests.support.sidecar import Sidecar
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 
 def subscribe_each_way(server, chat):
