@@ -20,7 +20,9 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import FieldInfo, fields
 
-from costline.rpc.connection import Options
+from costline.agents import AGENT_NAMES
+from costline.model.agent_name import AgentName
+from costline.protocol.initialize import Options
 from costline.rpc.methods import NOTIFICATIONS, REQUESTS
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -55,7 +57,7 @@ ALIASES = {
     for struct in STRUCTS.values()
     for name, value in vars(sys.modules[struct.__module__]).items()
     if get_origin(value) is Literal
-}
+} | {AgentName: "AgentName"}
 
 
 def _is_required(struct: type[Struct], field: FieldInfo) -> bool:
@@ -85,6 +87,7 @@ def schema() -> dict[str, Any]:
         for field in fields(struct):
             if comments[field.name]:
                 definitions[name]["properties"][field.encode_name]["description"] = comments[field.name]
+    _list_agent_names(definitions)
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "The costline protocol",
@@ -96,6 +99,15 @@ def schema() -> dict[str, Any]:
         "notifications": {name: {"params": of[params]} for name, params in NOTIFICATIONS.items()},
         "$defs": dict(sorted(definitions.items())),
     }
+
+
+def _list_agent_names(part: Any) -> None:
+    """The wire types cannot import the list of agents, so their schema gets it here."""
+    if isinstance(part, dict) and part.get("title") == "AgentName":
+        part["enum"] = list(AGENT_NAMES)
+    elif isinstance(part, dict | list):
+        for inner in part.values() if isinstance(part, dict) else part:
+            _list_agent_names(inner)
 
 
 def _has_fields(kind: type) -> bool:
@@ -127,7 +139,7 @@ class Declarations:
 
     def _spell(self, kind: Any) -> str:
         origin, parts = get_origin(kind), get_args(kind)
-        if _is_struct(kind) or (origin is Literal and kind in ALIASES):
+        if _is_struct(kind) or (origin in (Literal, Annotated) and kind in ALIASES):
             if kind not in self._named:
                 self._named.add(kind)
                 self._pending.append(kind)
@@ -146,7 +158,8 @@ class Declarations:
 
     def _declare(self, kind: Any) -> list[str]:
         if not _is_struct(kind):
-            text = f"type {ALIASES[kind]} = {' | '.join(map(json.dumps, get_args(kind)))}"
+            choices = AGENT_NAMES if kind == AgentName else get_args(kind)
+            text = f"type {ALIASES[kind]} = {' | '.join(map(json.dumps, choices))}"
             return textwrap.wrap(text, _WIDTH, subsequent_indent="  ")
         about = textwrap.wrap(" ".join((kind.__doc__ or "").split()), _WIDTH - 3)
         base = f" extends {self._spell(kind.__base__)}" if _has_fields(kind.__base__) else ""

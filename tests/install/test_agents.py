@@ -162,7 +162,8 @@ def test_a_moved_costline_takes_over_its_old_entries_and_keeps_the_users_tuning(
     codex = save(home / SETTINGS["codex"], {"hooks": {"UserPromptSubmit": [{"hooks": [hook]}]}})
     assert all(client_states()[agent].startswith("out of date") for agent in SETTINGS)
     assert "trust" in costline(home, "install", "claude", "codex")
-    assert "/old" not in claude.read_text() + codex.read_text()
+    assert "/old place/" not in claude.read_text()
+    assert "/old/python" not in codex.read_text()
     assert read(claude)["statusLine"]["refreshInterval"] == 60
     assert [group["hooks"][0]["timeout"] for group in read(codex)["hooks"]["UserPromptSubmit"]] == [5]
 

@@ -11,7 +11,7 @@ from contextlib import closing
 
 import pytest
 
-from costline.engine import files
+from costline.ingest import session_set as files
 from costline.ledger import store
 from tests.support.homes import AGENTS, Claude, totals
 from tests.support.looking import Onlooker, glance, look, report
@@ -61,16 +61,16 @@ def test_a_ledger_that_cannot_be_made_is_reported(home):
 
 def test_a_full_disk_loses_nothing_once_there_is_room(home, chat):
     onlooker = Onlooker(chat.path).refresh()
-    onlooker.engine.ledger.run(lambda connection: connection.execute("PRAGMA max_page_count = 1"))
+    onlooker.services.ledger.run(lambda connection: connection.execute("PRAGMA max_page_count = 1"))
     found = onlooker.refresh([str(chat.fill(1_000_000).path)]).everything()
     assert summary_faults(found, chat.truth()) == []
     assert "disk is full" in found["notes"][0]
 
-    onlooker.engine.ledger.close()
-    while not onlooker.engine.ledger.is_worth_trying():
+    onlooker.services.ledger.close()
+    while not onlooker.services.ledger.is_worth_trying():
         time.sleep(0.05)
     chat.path.unlink()
-    assert onlooker.refresh().engine.problems == []
+    assert onlooker.refresh().services.problems == []
     assert reported(home, chat) == ""
 
 
@@ -140,10 +140,12 @@ def test_a_first_load_keeps_what_it_had_saved_when_it_is_cut_short(home, monkeyp
 def test_helper_processes_share_a_large_first_read(home, monkeypatch):
     monkeypatch.setattr(files, "_WORTH_SHARING", 0)
     for name, value in (("_BYTES_PER_PROCESS", 1), ("_COST_OF_STARTING", 0), ("_processors", lambda: 3)):
-        monkeypatch.setattr(f"costline.engine.helpers.{name}", value)
+        monkeypatch.setattr(f"costline.ingest.parallel_read.{name}", value)
     chats = [kind(home).start().fill(200_000) for kind in AGENTS.values() for _ in range(3)]
-    read_here, source = [], files.Log._read
-    monkeypatch.setattr(files.Log, "_read", lambda log, file: read_here.append(log.path) or source(log, file))
+    read_here, source = [], files.TrackedSession._read
+    monkeypatch.setattr(
+        files.TrackedSession, "_read", lambda log, file: read_here.append(log.path) or source(log, file)
+    )
 
     assert totals_faults(report()["total"], totals(chats)) == []
     assert len(read_here) == 3
@@ -151,7 +153,7 @@ def test_helper_processes_share_a_large_first_read(home, monkeypatch):
 
 # Saves after every block, so that a kill or a rival is likely to land in the middle of a file.
 BUSY = """
-from costline.engine import files
+from costline.ingest import session_set as files
 from tests.support.looking import glance, report
 import sys
 files._SAVE_EVERY = 1

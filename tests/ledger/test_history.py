@@ -6,8 +6,8 @@ import stat
 
 import pytest
 
-from costline.agents.claude.layout import Layout
-from costline.follow.lines import Source
+from costline.agents.claude.agent import ClaudeAgent
+from costline.sources.lines import Source
 from tests.support import zstd
 from tests.support.homes import AGENTS, Claude, Codex, Usage, totals
 from tests.support.looking import glance, look, report, sessions, write_settings
@@ -94,12 +94,14 @@ def test_a_price_change_reprices_history_whose_files_are_gone(home):
 def test_a_new_reader_reads_present_files_again_and_leaves_vanished_ones(home, monkeypatch):
     kept, deleted = (Claude(home).start().add_call(Usage(input=10, output=1)) for _ in range(2))
     with monkeypatch.context() as old_release:
-        old_release.setattr("costline.agents.claude.transcript.fill", lambda call, _: setattr(call, "input", 7) or [])
+        old_release.setattr(
+            "costline.agents.claude.transcript.set_usage", lambda call, _: setattr(call, "input", 7) or []
+        )
         assert report()["total"]["input"] == 7 + 7
     deleted.path.unlink()
     assert report()["total"]["input"] == 7 + 7
 
-    monkeypatch.setattr(Layout, "version", Layout.version + 1)
+    monkeypatch.setattr(ClaudeAgent, "version", ClaudeAgent.version + 1)
     assert (report()["total"]["input"], look(kept.path)["direct"]["input"]) == (10 + 7, 10)
 
 

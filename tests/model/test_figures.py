@@ -4,8 +4,8 @@ from costline.model.caps import parse_cap
 from costline.model.errors import UserError
 from costline.model.rows import Call
 from costline.model.spend import spend_of
-from costline.views import format
-from costline.views.summary import totals
+from costline.queries.summary import totals
+from costline.render import text as format
 
 DOLLAR = 10**12
 REPORTED, ESTIMATED, UNPRICED = (DOLLAR, DOLLAR), (None, DOLLAR), (None, None)

@@ -11,7 +11,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import EventEmitter
 
 from costline import cli
-from costline.rpc import followers, hub, jobs, methods, upkeep
+from costline.rpc import change_monitor, followers, jobs, methods, open_chats
 
 
 def exhausted():
@@ -27,12 +27,12 @@ def silent():
 
 
 def quick_rescan():
-    upkeep._RESCAN = 0.5, 1.0
+    change_monitor._RESCAN = 0.5, 1.0
 
 
 def no_polling():
     """Only a hint can show a change."""
-    upkeep.Upkeep._poll = lambda *_: None
+    change_monitor.ChangeMonitor._poll = lambda *_: None
 
 
 def hold():
@@ -65,7 +65,7 @@ def two_processors():
 
 
 def few_subscriptions():
-    hub.MOST_SUBSCRIPTIONS = 3
+    open_chats.MOST_SUBSCRIPTIONS = 3
 
 
 def faulty_prices():

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator, ValidationError
 
+from costline.render.terminal import keys
 from costline.rpc.methods import NOTIFICATIONS, REQUESTS
-from costline.views.draw import keys
 from tests.rpc.checks import by_file
 from tests.support.homes import Pi, Usage
 from tests.support.recordings import recordings

@@ -4,35 +4,35 @@ import json
 
 from msgspec import to_builtins
 
-from costline.engine.chat import Chat
-from costline.engine.core import Engine
-from costline.engine.focus import Focus
-from costline.engine.work import finish
-from costline.views import listings
-from costline.views.requests import ReportParams, ScopeParams
-from costline.views.status import status
-from costline.views.view import View
+from costline.chats.chat import Chat
+from costline.protocol.requests import ReportParams, ScopeParams
+from costline.queries import listings
+from costline.queries.context import SessionContext
+from costline.queries.detail import SessionDetail
+from costline.queries.status import status
+from costline.runtime.jobs import finish
+from costline.runtime.services import Services
 
 
 class Onlooker:
     """Follows one chat, as a server would. It uses the HOME of the moment."""
 
     def __init__(self, path, detailed=True, subagent=None):
-        self.engine = Engine(patience=0.05)
-        self.chat = Chat(self.engine, str(path))
+        self.services = Services(patience=0.05)
+        self.chat = Chat(self.services, str(path))
         self.chat.detailed = detailed
-        self.view = View(Focus(self.engine, self.chat, subagent=subagent))
+        self.view = SessionDetail(SessionContext(self.services, self.chat, subagent=subagent))
 
     def refresh(self, changed=None, save=True):
         finish(self.chat.refresh(changed))
-        finish(self.view.focus.prepare())
+        finish(self.view.context.prepare())
         self.view.invalidate()
         if save:
             finish(self.chat.save())
         return self
 
     def status(self):
-        return to_builtins(status(self.view.focus))
+        return to_builtins(status(self.view.context))
 
     def everything(self):
         """The result of costline/cost, with the trend as `calls`."""
@@ -42,7 +42,7 @@ class Onlooker:
 def look(path, subagent=None):
     onlooker = Onlooker(path, subagent=subagent).refresh()
     found = onlooker.everything()
-    onlooker.engine.ledger.close()
+    onlooker.services.ledger.close()
     return found
 
 
@@ -50,14 +50,14 @@ def glance(path):
     """The status, from the sums alone."""
     onlooker = Onlooker(path, detailed=False).refresh()
     found = onlooker.status()
-    onlooker.engine.ledger.close()
+    onlooker.services.ledger.close()
     return found
 
 
 def _listing(view, params):
-    engine = Engine()
-    found = to_builtins(finish(view(engine, params)))
-    engine.ledger.close()
+    services = Services()
+    found = to_builtins(finish(view(services, params)))
+    services.ledger.close()
     return found
 
 

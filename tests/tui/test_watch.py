@@ -5,9 +5,9 @@ import os
 
 import pytest
 
+from costline.protocol.chat import Target
+from costline.render.terminal.plain import as_text
 from costline.tui.app import Watch
-from costline.views.draw.plain import as_text
-from costline.views.wire import Target
 from tests.support.recordings import Recording, append
 from tests.support.sidecar import PATIENCE, environment, run_costline
 

@@ -1,15 +1,44 @@
-"""The agents that costline can read. Only their own folders know their formats."""
+"""The agents that costline can read. This is the only list of them, and only their own folders know their formats.
 
-from typing import TYPE_CHECKING, get_args
+Each is imported when it is first needed, so a status line does not pay for agents that it never looks at.
+"""
 
-from costline import AgentName as AgentName
+from collections.abc import Callable
 
-if TYPE_CHECKING:
-    from costline.agents.agent import Agent
+from costline.agents.agent import Agent
+from costline.model.agent_name import AgentName
+from costline.model.errors import UserError
 
-NAMES: tuple[AgentName, ...] = get_args(AgentName)
+
+def _pi() -> type[Agent]:
+    from costline.agents.pi.agent import PiAgent
+
+    return PiAgent
 
 
-def agent_class(name: AgentName) -> "type[Agent]":
-    found: type[Agent] = __import__(f"costline.agents.{name}.layout", fromlist=["Layout"]).Layout
-    return found
+def _claude() -> type[Agent]:
+    from costline.agents.claude.agent import ClaudeAgent
+
+    return ClaudeAgent
+
+
+def _codex() -> type[Agent]:
+    from costline.agents.codex.agent import CodexAgent
+
+    return CodexAgent
+
+
+_AGENTS: dict[AgentName, Callable[[], type[Agent]]] = {
+    "pi": _pi,
+    "claude": _claude,
+    "codex": _codex,
+}
+
+AGENT_NAMES = tuple(_AGENTS)
+
+
+def agent_class(name: AgentName) -> type[Agent]:
+    """Raises UserError if there is no such agent."""
+    if name not in _AGENTS:
+        raise UserError(f"there is no agent {name[:40]!r}; expected one of {', '.join(AGENT_NAMES)}")
+    return _AGENTS[name]()

@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
-from costline.agents import AgentName
-from costline.model.facts import Head, SessionFile
-from costline.model.sums import Fill
+from costline.model.agent_name import AgentName
+from costline.model.facts import SessionFile, SessionHeader
+from costline.model.sums import LastReply
 from costline.model.tree import Node
 from costline.settings.paths import is_within
 
@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 TableWindow = Callable[[str, int, str | None], int | None]
 
 
-class Survey(Protocol):
+class FileDiscovery(Protocol):
     """The file system as it has been: deleted files that the ledger knows are still listed."""
 
     def files(self, folder: str, deep: bool = False, shun: str | None = None) -> list[str]:
         """With `shun`, it need not look in a folder whose name with that ending is a file's."""
 
-    def head(self, path: str) -> Head | None: ...
+    def head(self, path: str) -> SessionHeader | None: ...
 
     def exists(self, path: str) -> bool: ...
 
@@ -86,7 +86,7 @@ class Agent(ABC):
     def may_be_chat(self, path: str) -> bool:
         """False if the path alone shows that this is no chat's own file."""
 
-    def is_child(self, head: Head) -> bool:
+    def is_child(self, head: SessionHeader) -> bool:
         """True if the head alone shows that this is a subagent."""
         return False
 
@@ -99,10 +99,10 @@ class Agent(ABC):
         return True
 
     @abstractmethod
-    def related(self, seed: str, files: dict[str, SessionFile], survey: Survey) -> Iterable[str]:
+    def related(self, seed: str, files: dict[str, SessionFile], discovery: FileDiscovery) -> Iterable[str]:
         """Files that may belong to the tree of `seed`, given those read so far. Asked until it names no more."""
 
-    def named(self, files: dict[str, SessionFile], survey: Survey) -> Iterable[str]:
+    def named(self, files: dict[str, SessionFile], discovery: FileDiscovery) -> Iterable[str]:
         """Files that those read so far point to, wherever they lie."""
         return ()
 
@@ -118,6 +118,6 @@ class Agent(ABC):
         """Look again at the settings behind `window`. The result changes when they have."""
         return None
 
-    def window(self, fill: Fill, table: TableWindow) -> int | None:
+    def window(self, last_reply: LastReply, table: TableWindow) -> int | None:
         """The context window of a call that records none."""
-        return table(fill.model, fill.time, fill.provider)
+        return table(last_reply.model, last_reply.time, last_reply.provider)

@@ -7,9 +7,9 @@ from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from costline.agents.decoding import DECODE_ERRORS, salvage
-from costline.follow.lines import BLANK
 from costline.model.facts import MAIN, Facts, Link
 from costline.model.rows import Call, Row
+from costline.sources.lines import BLANK
 
 Entry = TypeVar("Entry")
 
@@ -22,13 +22,13 @@ class Batch:
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
         self.rows: list[Row] = []
-        self.strands = {MAIN: self.rows}
+        self.streams = {MAIN: self.rows}
         self.relink = False  # The facts changed in a way that can change a tree.
         self.damaged: set[int] = set()  # The offsets of lines that may have lost usage.
         self.open: Call | None = None  # A call in these rows, which no one else has seen yet.
 
-    def strand(self, name: str) -> list[Row]:
-        return self.strands.setdefault(name, [])
+    def stream(self, name: str) -> list[Row]:
+        return self.streams.setdefault(name, [])
 
     def revisable(self, call: Call, rows: list[Row]) -> Call:
         """The call itself if it can still be changed in place, or else a new row that revises it."""

@@ -19,13 +19,13 @@ COMMANDS = {
     "export": "one row per call and model",
     "budget": "show, set or lift a cap",
     "prices": "the rates in force, or one model's history",
-    "install": "set up pi, claude, codex, nvim or vscode",
+    "install": "set up an agent or an editor",
     "uninstall": "undo an install",
     "doctor": "what was found, skipped and unpriced",
     "demo": "replay a sample chat through a real server",
     "serve": "the JSON-RPC server, on standard input and output",
     "statusline": "Claude Code's status line",
-    "hook": "the budget hook for claude or codex",
+    "hook": "an agent's budget hook",
 }
 
 
@@ -51,7 +51,7 @@ def dispatch(arguments: list[str]) -> int:
         status: int = __import__(f"costline.cli.{name}", fromlist=["run"]).run(arguments[1:])
         sys.stdout.flush()
     except UserError as error:
-        from costline.views.format import clean
+        from costline.render.text import clean
 
         print("costline:", "\n".join(map(clean, str(error).split("\n"))), file=sys.stderr)
         return 1

@@ -1,30 +1,30 @@
 """The commands that a hook answers in place of the model."""
 
-from costline.engine.budget import Scope, set_cap
-from costline.engine.focus import Focus
-from costline.engine.work import finish
+from costline.limits.caps import Scope, set_cap
 from costline.model.errors import UserError
-from costline.views.gate import budgets_view
+from costline.queries.context import SessionContext
+from costline.queries.gate import budgets_view
+from costline.runtime.jobs import finish
 
 
-def _budget(focus: Focus, words: tuple[str, ...]) -> str:
+def _budget(context: SessionContext, words: tuple[str, ...]) -> str:
     amount = [word for word in words if word.lower() not in ("day", "--day")]
     scope: Scope = "chat" if len(amount) == len(words) else "day"
     if amount:
-        set_cap(focus.engine, scope, focus.chat.names if focus.chat else [], " ".join(amount))
-    finish(focus.prepare())
-    return budgets_view(focus).text
+        set_cap(context.services, scope, context.chat.names if context.chat else [], " ".join(amount))
+    finish(context.prepare())
+    return budgets_view(context).text
 
 
-def answer(focus: Focus, name: str, *words: str) -> str:
+def answer(context: SessionContext, name: str, *words: str) -> str:
     if words and name != "budget":
         raise UserError(f"{name} takes no arguments here; in a terminal, `costline {name}` can show any chat")
-    if focus.chat:
-        focus.chat.detailed = name != "budget"
-        finish(focus.chat.refresh())
+    if context.chat:
+        context.chat.detailed = name != "budget"
+        finish(context.chat.refresh())
     if name == "budget":
-        return _budget(focus, words)
-    from costline.views.view import View
+        return _budget(context, words)
+    from costline.queries.detail import SessionDetail
 
-    finish(focus.prepare())
-    return str((View(focus).cost() if name == "cost" else View(focus).trends()).text)
+    finish(context.prepare())
+    return str((SessionDetail(context).cost() if name == "cost" else SessionDetail(context).trends()).text)

@@ -7,10 +7,10 @@ import sys
 from costline.cli.chats import open_chat
 from costline.cli.options import TARGET_HELP, parser, print_json
 from costline.cli.running import started, with_progress
-from costline.engine.budget import Scope, set_cap
-from costline.engine.focus import Focus
-from costline.engine.work import finish
-from costline.views.gate import budgets_view
+from costline.limits.caps import Scope, set_cap
+from costline.queries.context import SessionContext
+from costline.queries.gate import budgets_view
+from costline.runtime.jobs import finish
 
 
 def _is_a_cap(text: str) -> bool:
@@ -36,17 +36,17 @@ def run(arguments: list[str]) -> int:
         cap, target = None, cap
     scope: Scope = "day" if options.day else "chat"
     # Raising a cap must work even when a settings file is broken.
-    with started(strict=cap is None) as engine:
+    with started(strict=cap is None) as services:
         if options.day and target is None:
-            finish((focus := Focus(engine, None, cwd=os.getcwd())).prepare())
+            finish((context := SessionContext(services, None, cwd=os.getcwd())).prepare())
         else:
-            focus = with_progress(open_chat(engine, target, may_be_new=cap is not None))
+            context = with_progress(open_chat(services, target, may_be_new=cap is not None))
         if cap is not None:
-            set_cap(engine, scope, focus.chat.names if focus.chat else [], cap)
-            finish(focus.prepare())
-        if focus.chat and not focus.node:
+            set_cap(services, scope, context.chat.names if context.chat else [], cap)
+            finish(context.prepare())
+        if context.chat and not context.node:
             print("costline: that chat has no file yet; the cap will hold once it has", file=sys.stderr)
-        found = budgets_view(focus)
+        found = budgets_view(context)
         if options.json:
             print_json(found)
         else:

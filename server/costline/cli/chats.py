@@ -3,43 +3,47 @@
 import os
 import sys
 
+from costline.chats.chat import Chat
+from costline.chats.finders import ByFolder, ById, Seed, complete_id
 from costline.cli.options import target
-from costline.engine.chat import Chat
-from costline.engine.core import Engine
-from costline.engine.find import ByFolder, ById, Seed, complete_id
-from costline.engine.focus import Focus
-from costline.engine.survey import real
-from costline.engine.work import Work
+from costline.ingest.discovery import real
 from costline.model.errors import UserError
-from costline.views.format import clean
+from costline.queries.context import SessionContext
+from costline.render.text import clean
+from costline.runtime.jobs import Job
+from costline.runtime.services import Services
 
 
-def find_seed(engine: Engine, text: str | None) -> Work[Seed | None]:
+def find_seed(services: Services, text: str | None) -> Job[Seed | None]:
     named = target(text)
     if named.file:
         return Seed(real(named.file), None)
-    finder = ByFolder(engine, named.cwd) if named.cwd else ById(engine, named.session_id or "")
+    finder = ByFolder(services, named.cwd) if named.cwd else ById(services, named.session_id or "")
     yield from finder.search()
     if finder.seed or (named.cwd and os.path.isdir(named.cwd)):
         return finder.seed
-    if whole := (yield from complete_id(engine, named.session_id or "")):
-        yield from (finder := ById(engine, whole)).search()
+    if whole := (yield from complete_id(services, named.session_id or "")):
+        yield from (finder := ById(services, whole)).search()
     if finder.seed is None:
         raise UserError(f"there is no file, folder or chat called {text!r}; `costline sessions` lists the chats")
     return finder.seed
 
 
-def open_chat(engine: Engine, text: str | None, detailed: bool = False, may_be_new: bool = False) -> Work[Focus]:
+def open_chat(
+    services: Services, text: str | None, detailed: bool = False, may_be_new: bool = False
+) -> Job[SessionContext]:
     """A folder with no chat gives a focus on nothing."""
-    seed = yield from find_seed(engine, text)
-    focus = Focus(engine, Chat(engine, *seed) if seed else None, cwd=target(text).cwd)
-    if focus.chat:
-        focus.chat.detailed = detailed
-        yield from focus.chat.refresh()
-        yield from focus.chat.save()
-        if not (focus.node or os.path.exists(focus.chat.seed) or (may_be_new and focus.chat.seed.endswith(".jsonl"))):
-            raise UserError(f"there is no session file at {clean(focus.chat.seed)}")
+    seed = yield from find_seed(services, text)
+    context = SessionContext(services, Chat(services, *seed) if seed else None, cwd=target(text).cwd)
+    if context.chat:
+        context.chat.detailed = detailed
+        yield from context.chat.refresh()
+        yield from context.chat.save()
+        if not (
+            context.node or os.path.exists(context.chat.seed) or (may_be_new and context.chat.seed.endswith(".jsonl"))
+        ):
+            raise UserError(f"there is no session file at {clean(context.chat.seed)}")
     elif sys.stderr.isatty():
         print("costline: no chat has been prompted in this folder; `costline sessions` lists all", file=sys.stderr)
-    yield from focus.prepare()
-    return focus
+    yield from context.prepare()
+    return context

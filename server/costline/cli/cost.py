@@ -3,20 +3,20 @@
 from costline.cli.chats import open_chat
 from costline.cli.options import add_formats, chat_parser, print_json
 from costline.cli.running import columns, print_lines, started, with_progress
-from costline.views.draw.plain import cost_report
-from costline.views.view import View
+from costline.queries.detail import SessionDetail
+from costline.render.terminal.plain import cost_report
 
 
 def run(arguments: list[str]) -> int:
     command = chat_parser("cost")
     add_formats(command, json="print the result of costline/cost", html="print a self-contained page with the charts")
     options = command.parse_args(arguments)
-    with started() as engine:
-        view = View(with_progress(open_chat(engine, options.target, detailed=True)))
+    with started() as services:
+        view = SessionDetail(with_progress(open_chat(services, options.target, detailed=True)))
         if options.json:
             print_json(view.cost())
         elif options.html:
-            from costline.views.page import page
+            from costline.render.page import page
 
             print(page(view.breakdown(), view.series()))
         else:

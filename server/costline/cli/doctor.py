@@ -2,18 +2,18 @@
 
 from costline.cli.options import add_formats, parser, print_json
 from costline.cli.running import with_progress
-from costline.engine.core import Engine
 from costline.install import client_states
-from costline.views.doctor import doctor
+from costline.queries.doctor import doctor
+from costline.runtime.services import Services
 
 
 def run(arguments: list[str]) -> int:
     command = parser("doctor")
     add_formats(command, json="print the result of costline/doctor")
     options = command.parse_args(arguments)
-    engine = Engine(strict=False)
-    found = with_progress(doctor(engine, client_states()))
-    engine.ledger.close()
+    services = Services(strict=False)
+    found = with_progress(doctor(services, client_states()))
+    services.ledger.close()
     if options.json:
         print_json(found)
     else:

@@ -7,9 +7,10 @@ from msgspec.structs import astuple, fields
 
 from costline.cli.options import add_formats, scope_of, scope_parser, write_json
 from costline.cli.running import started, with_progress
-from costline.views.export import ExportRow, rows_of
-from costline.views.listings import select
-from costline.views.requests import ScopeParams
+from costline.protocol.listings import ExportRow
+from costline.protocol.requests import ScopeParams
+from costline.queries.export import rows_of
+from costline.queries.listings import select
 
 
 def run(arguments: list[str]) -> int:
@@ -17,10 +18,10 @@ def run(arguments: list[str]) -> int:
     add_formats(command, json="print JSON Lines (the default)", csv="print CSV")
     options = command.parse_args(arguments)
     scope = scope_of(options, ScopeParams)
-    with started() as engine:
-        _, trees, period = with_progress(select(engine, scope))
+    with started() as services:
+        _, trees, period = with_progress(select(services, scope))
         if options.csv:
-            from costline.views.grid import write_csv
+            from costline.render.listings import write_csv
 
             rows = (astuple(row) for tree in trees for row in rows_of(tree, period))
             write_csv(sys.stdout, [field.encode_name for field in fields(ExportRow)], rows)

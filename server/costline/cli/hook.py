@@ -6,18 +6,19 @@ import time
 
 import msgspec
 
-from costline.agents import NAMES, AgentName
+from costline.agents import AGENT_NAMES
 from costline.agents.decoding import parse
 from costline.agents.hook import HookInput, Reply
-from costline.engine import account
-from costline.engine.budget import caps
-from costline.engine.chat import Chat
-from costline.engine.core import Engine
-from costline.engine.focus import Focus
-from costline.engine.survey import Survey, real
-from costline.engine.work import finish
+from costline.chats.chat import Chat
+from costline.ingest.discovery import FileDiscovery, real
+from costline.limits import agent_reports
+from costline.limits.caps import caps
+from costline.model.agent_name import AgentName
 from costline.model.errors import UserError
-from costline.views.format import clean
+from costline.queries.context import SessionContext
+from costline.render.text import clean
+from costline.runtime.jobs import finish
+from costline.runtime.services import Services
 
 _LEDGER_PATIENCE = 0.1  # Seconds.
 _SEARCH_FOR_TODAY = 5.0
@@ -25,38 +26,40 @@ _WAIT_FOR_DISK, _DISK_POLL = 0.3, 0.02
 _USAGE = "usage: costline hook claude|codex < JSON\n\nAn agent's budget hook; `costline install` sets it up."
 
 
-def _may_be_capped(engine: Engine, agent: AgentName, chat: Chat | None, given: HookInput) -> bool:
+def _may_be_capped(services: Services, agent: AgentName, chat: Chat | None, given: HookInput) -> bool:
     """Errs towards yes, and reads no more than the opening of one file."""
-    if not given.session_id or caps(engine, [given.session_id, *(chat.names if chat else [])], given.cwd):
+    if not given.session_id or caps(services, [given.session_id, *(chat.names if chat else [])], given.cwd):
         return True
     # A project's cap goes by where the chat began, which may not be where it is now.
-    head = Survey(engine, engine.agent(agent)).head(chat.seed) if chat and os.path.exists(chat.seed) else None
-    return bool((head and caps(engine, [head.id], head.cwd)) or engine.problems)
+    head = (
+        FileDiscovery(services, services.agent(agent)).head(chat.seed) if chat and os.path.exists(chat.seed) else None
+    )
+    return bool((head and caps(services, [head.id], head.cwd)) or services.problems)
 
 
-def _catch_up(focus: Focus) -> None:
-    if focus.chat:
-        finish(focus.chat.refresh())
-    finish(focus.prepare(_SEARCH_FOR_TODAY))
+def _catch_up(context: SessionContext) -> None:
+    if context.chat:
+        finish(context.chat.refresh())
+    finish(context.prepare(_SEARCH_FOR_TODAY))
 
 
-def _decide(focus: Focus, given: HookInput) -> Reply:
-    _catch_up(focus)
-    spent = {cap: focus.spent(cap.scope) for cap in focus.caps}
+def _decide(context: SessionContext, given: HookInput) -> Reply:
+    _catch_up(context)
+    spent = {cap: context.spent(cap.scope) for cap in context.caps}
     levels = {cap.level(spend) for cap, spend in spent.items()} - {"ok"}
-    if not (levels or focus.engine.problems or any(spend.unpriced for spend in spent.values())):
+    if not (levels or context.services.problems or any(spend.unpriced for spend in spent.values())):
         return {}  # There is nothing to say, so the words need not be imported.
-    from costline.views.gate import gate
+    from costline.queries.gate import gate
 
-    files = focus.chat.files.logs if focus.chat and focus.chat.files else {}
+    files = context.chat.files.logs if context.chat and context.chat.files else {}
     # Only close to a cap is the newest call worth holding the agent up for.
     if levels == {"warning"}:
         began = time.monotonic()
         while given.is_ahead_of_disk(files) and time.monotonic() - began < _WAIT_FOR_DISK:
             time.sleep(_DISK_POLL)
-        _catch_up(focus)
+        _catch_up(context)
     # Nobody sees what is said inside a subagent, so one-time notices are left for the chat.
-    decision = gate(focus, given.budget_command(), notices=not given.agent_id)
+    decision = gate(context, given.budget_command(), notices=not given.agent_id)
     if decision.reason:
         return given.refusal("\n".join(filter(None, (decision.notice, decision.reason))))
     return given.notice(decision.notice) if decision.notice else {}
@@ -66,27 +69,27 @@ def _reply(agent: AgentName, given: HookInput) -> Reply:
     command = given.command()
     if not (command or given.precedes_request()):
         return {}
-    engine = Engine(strict=False, patience=_LEDGER_PATIENCE)
-    chat = Chat(engine, real(os.path.expanduser(given.transcript_path)), agent) if given.transcript_path else None
-    focus = Focus(engine, chat, cwd=given.cwd)
+    services = Services(strict=False, patience=_LEDGER_PATIENCE)
+    chat = Chat(services, real(os.path.expanduser(given.transcript_path)), agent) if given.transcript_path else None
+    context = SessionContext(services, chat, cwd=given.cwd)
     if chat and (windows := given.windows()):
-        account.note_sighting(engine, chat.names[0], windows, None)
+        agent_reports.note_sighting(services, chat.names[0], windows, None)
     if command:
         from costline.cli.answers import answer
 
-        reply = given.answer(answer(focus, *command))
-    elif _may_be_capped(engine, agent, chat, given):
-        reply = _decide(focus, given)
+        reply = given.answer(answer(context, *command))
+    elif _may_be_capped(services, agent, chat, given):
+        reply = _decide(context, given)
     else:
         reply = {}
     if chat and chat.tree:
         finish(chat.save())
-    engine.ledger.close()
+    services.ledger.close()
     return reply
 
 
 def run(arguments: list[str]) -> int:
-    agent = next((name for name in NAMES if arguments == [name]), None)
+    agent = next((name for name in AGENT_NAMES if arguments == [name]), None)
     if agent is None or sys.stdin.isatty():
         asked = bool({"-h", "--help"} & set(arguments))
         print(_USAGE, file=sys.stdout if asked else sys.stderr)

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import msgspec
 
-from costline.agents import NAMES
+from costline.agents import AGENT_NAMES
 from costline.cli import COMMANDS
-from costline.views.wire import Target
+from costline.protocol.chat import Target
 
 Scope = TypeVar("Scope", bound=msgspec.Struct)
 
@@ -46,7 +46,7 @@ def scope_parser(name: str) -> argparse.ArgumentParser:
     command = parser(name)
     command.add_argument("--since", metavar="DAY", help="the first day, as YYYY-MM-DD")
     command.add_argument("--until", metavar="DAY", help="the last day")
-    command.add_argument("--agent", choices=NAMES)
+    command.add_argument("--agent", choices=AGENT_NAMES)
     command.add_argument("--cwd", metavar="FOLDER", help="only chats in or under this folder")
     command.add_argument("--timezone", metavar="ZONE", help="such as Europe/Paris or UTC (default: local)")
     return command

@@ -4,8 +4,8 @@ import shutil
 
 from costline.cli.options import parser, print_json
 from costline.pricing.table import PriceTable
+from costline.queries.prices import prices_view
 from costline.settings.paths import prices_file
-from costline.views.prices import prices_view
 
 
 def run(arguments: list[str]) -> int:

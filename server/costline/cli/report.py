@@ -5,13 +5,14 @@ from typing import get_args
 
 from costline.cli.options import add_formats, print_json, scope_of, scope_parser
 from costline.cli.running import columns, print_lines, started, with_progress
-from costline.views.listings import Report, report
-from costline.views.requests import Grouping, ReportParams
+from costline.protocol.listings import Report
+from costline.protocol.requests import Grouping, ReportParams
+from costline.queries.listings import report
 
 
 def _print_table(found: Report, by: str) -> None:
-    from costline.views.draw.cells import styled, wrap
-    from costline.views.grid import report_table
+    from costline.render.listings import report_table
+    from costline.render.terminal.cells import styled, wrap
 
     room = columns(120)
     notes = f"{' '.join(found.notes)} See `costline doctor`." if found.notes else ""
@@ -26,12 +27,12 @@ def run(arguments: list[str]) -> int:
     add_formats(command, json="print the result of costline/report", csv="print the rows, without the total")
     options = command.parse_args(arguments)
     scope = scope_of(options, ReportParams)
-    with started() as engine:
-        found = with_progress(report(engine, scope))
+    with started() as services:
+        found = with_progress(report(services, scope))
         if options.json:
             print_json(found)
         elif options.csv:
-            from costline.views.grid import TOTALS_HEADINGS, totals_cells, write_csv
+            from costline.render.listings import TOTALS_HEADINGS, totals_cells, write_csv
 
             write_csv(
                 sys.stdout, ("key", *TOTALS_HEADINGS), ((row.key, *totals_cells(row.totals)) for row in found.rows)

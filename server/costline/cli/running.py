@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
-from costline.engine.core import Engine
-from costline.engine.work import Work, finish
-from costline.views.format import clean
+from costline.render.text import clean
+from costline.runtime.jobs import Job, finish
+from costline.runtime.services import Services
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
-    from costline.views.draw.frame import Line
+    from costline.protocol.frame import Line
 
 T = TypeVar("T")
 
@@ -22,15 +22,15 @@ _WORTH_A_BAR = 0.3  # Seconds.
 
 
 @contextmanager
-def started(strict: bool = True) -> Iterator[Engine]:
-    engine = Engine(strict)
-    with closing(engine.ledger):
-        yield engine
-    for problem in engine.problems:
+def started(strict: bool = True) -> Iterator[Services]:
+    services = Services(strict)
+    with closing(services.ledger):
+        yield services
+    for problem in services.problems:
         print(f"costline: {clean(problem)}", file=sys.stderr)
 
 
-def with_progress(work: Work[T]) -> T:
+def with_progress(work: Job[T]) -> T:
     """Finish a job, with a bar on the terminal if it turns out to be long."""
     if not sys.stderr.isatty():
         return finish(work)
@@ -59,7 +59,7 @@ def columns(piped: int) -> int:
 
 
 def print_lines(lines: "list[Line]") -> None:
-    from costline.views.draw.plain import as_ansi, as_text
+    from costline.render.terminal.plain import as_ansi, as_text
 
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     print((as_ansi if coloured else as_text)(lines))

@@ -5,13 +5,14 @@ from datetime import UTC, datetime
 
 from costline.cli.options import add_formats, print_json, scope_of, scope_parser
 from costline.cli.running import columns, print_lines, started, with_progress
-from costline.views.listings import Sessions, sessions
-from costline.views.period import Period
-from costline.views.requests import ScopeParams
+from costline.protocol.listings import Sessions
+from costline.protocol.requests import ScopeParams
+from costline.queries.listings import sessions
+from costline.queries.period import Period
 
 
 def _print_csv(listing: Sessions) -> None:
-    from costline.views.grid import TOTALS_HEADINGS, totals_cells, write_csv
+    from costline.render.listings import TOTALS_HEADINGS, totals_cells, write_csv
 
     headings = "id", "agent", "updated", "cwd", "title", "gone", "subagents", "directUsd", *TOTALS_HEADINGS
     rows = []
@@ -28,8 +29,8 @@ def run(arguments: list[str]) -> int:
     add_formats(command, json="print the result of costline/sessions", csv="print one row per chat")
     options = command.parse_args(arguments)
     scope = scope_of(options, ScopeParams)
-    with started() as engine:
-        listing = with_progress(sessions(engine, scope))
+    with started() as services:
+        listing = with_progress(sessions(services, scope))
         if options.json:
             print_json(listing)
         elif options.csv:
@@ -37,7 +38,7 @@ def run(arguments: list[str]) -> int:
         elif not listing.sessions:
             print("No chats were found. `costline doctor` shows where costline looks.")
         else:
-            from costline.views.grid import sessions_table
+            from costline.render.listings import sessions_table
 
             print_lines(sessions_table(listing, Period(None, None, scope.timezone).zone, columns(140)))
     return 0

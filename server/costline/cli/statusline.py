@@ -6,16 +6,16 @@ import time
 
 from costline.agents.claude.statusline import Input
 from costline.agents.decoding import parse
-from costline.engine import account
-from costline.engine.chat import Chat
-from costline.engine.core import Engine
-from costline.engine.focus import Focus
-from costline.engine.survey import real
-from costline.engine.work import finish
+from costline.chats.chat import Chat
+from costline.ingest.discovery import real
+from costline.limits import agent_reports
 from costline.model.errors import UserError
-from costline.views.format import DASH, clean
-from costline.views.status import SEPARATOR, status
-from costline.views.wire import Segment
+from costline.protocol.chat import Segment
+from costline.queries.context import SessionContext
+from costline.queries.status import SEPARATOR, status
+from costline.render.text import DASH, clean
+from costline.runtime.jobs import finish
+from costline.runtime.services import Services
 
 _LARGEST_INPUT = 1 << 20
 _LEDGER_PATIENCE = 0.1  # Seconds.
@@ -35,24 +35,26 @@ def _line(segments: list[Segment]) -> str:
 
 
 def _show(given: Input) -> None:
-    engine = Engine(strict=False, patience=_LEDGER_PATIENCE)
-    chat = Chat(engine, real(os.path.expanduser(given.transcript_path)), "claude")
+    services = Services(strict=False, patience=_LEDGER_PATIENCE)
+    chat = Chat(services, real(os.path.expanduser(given.transcript_path)), "claude")
     finish(chat.refresh())
-    focus = Focus(engine, chat, cwd=given.cwd)
-    fill, now = focus.fill(), int(time.time() * 1000)
+    context = SessionContext(services, chat, cwd=given.cwd)
+    last_reply, now = context.last_reply(), int(time.time() * 1000)
     if readings := given.readings(now):
-        account.note_readings(chat, "claude", readings, min(fill.time, now) if fill else 0)
+        agent_reports.note_readings(chat, "claude", readings, min(last_reply.time, now) if last_reply else 0)
     metered = not readings if readings or given.has_had_a_response else None
-    account.note_sighting(engine, chat.names[0], given.windows(fill.model if fill else None), metered)
-    if fill and given.context_window.context_window_size:
-        focus.windows[fill.model] = given.context_window.context_window_size
-    focus.told = readings
-    focus.effort = given.effort.level if given.effort else None
-    finish(focus.prepare(_SEARCH_FOR_TODAY))
-    segments = status(focus).segments
+    agent_reports.note_sighting(
+        services, chat.names[0], given.windows(last_reply.model if last_reply else None), metered
+    )
+    if last_reply and given.context_window.context_window_size:
+        context.windows[last_reply.model] = given.context_window.context_window_size
+    context.told = readings
+    context.effort = given.effort.level if given.effort else None
+    finish(context.prepare(_SEARCH_FOR_TODAY))
+    segments = status(context).segments
     finish(chat.save())
-    engine.ledger.close()
-    problems = [Segment("problem", f"costline: {clean(problem)}", "warning") for problem in engine.problems]
+    services.ledger.close()
+    problems = [Segment("problem", f"costline: {clean(problem)}", "warning") for problem in services.problems]
     print(_line(segments + problems[:1]))
 
 

@@ -7,7 +7,7 @@ from costline.cli.chats import find_seed
 from costline.cli.options import chat_parser, target
 from costline.cli.running import started, with_progress
 from costline.model.errors import UserError
-from costline.views.wire import Target
+from costline.protocol.chat import Target
 
 
 def run(arguments: list[str]) -> int:
@@ -17,8 +17,8 @@ def run(arguments: list[str]) -> int:
     named = target(options.target)
     if named.session_id:
         # Refuse an unknown id now, and complete one that is given in part.
-        with started() as engine:
-            seed = with_progress(find_seed(engine, named.session_id))
+        with started() as services:
+            seed = with_progress(find_seed(services, named.session_id))
         named = Target(file=seed.path) if seed else named
     from costline.tui.app import Watch
 

@@ -3,9 +3,10 @@
 from importlib import import_module
 from typing import Protocol, cast
 
+from costline.agents import AGENT_NAMES
 from costline.model.errors import UserError
 
-CLIENTS = ("pi", "claude", "codex", "nvim", "vscode")
+CLIENTS = (*AGENT_NAMES, "nvim", "vscode")
 
 
 class Installer(Protocol):

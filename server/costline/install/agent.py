@@ -6,8 +6,9 @@ import re
 import shlex
 from pathlib import Path
 
-from costline.agents import AgentName, agent_class
+from costline.agents import agent_class
 from costline.install.files import files_in, server_command
+from costline.model.agent_name import AgentName
 from costline.model.errors import UserError
 
 

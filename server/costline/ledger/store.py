@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, json
 
-from costline.follow.lines import Checkpoint
 from costline.ledger.database import Database
-from costline.model.facts import Head, SessionFile
+from costline.model.facts import SessionFile, SessionHeader
 from costline.model.rows import Row
+from costline.sources.lines import Checkpoint
 
 _SMALL_CHUNK = 8 << 10  # Appends join the last chunk up to this size, so that a long chat is not a row per call.
 _NAMES_PER_QUERY = 500
@@ -35,7 +35,7 @@ class Change(NamedTuple):
 
 
 Stored = tuple[int, Record]  # With its revision.
-StoredKeys = list[tuple[str, list[str]]]  # Each with its strand.
+StoredKeys = list[tuple[str, list[str]]]  # Each with its stream.
 
 # Keys and rows are lines of JSON, so that chunks can be joined.
 _keys = json.Decoder(tuple[str, list[str]])
@@ -43,8 +43,8 @@ _rows = json.Decoder(tuple[str, list[Row]])
 _records = json.Decoder(Record)
 
 
-def encode_line(strand: str, items: list[Row] | list[str]) -> bytes:
-    return json.encode((strand, items)) + b"\n"
+def encode_line(stream: str, items: list[Row] | list[str]) -> bytes:
+    return json.encode((stream, items)) + b"\n"
 
 
 def decode_rows(line: bytes) -> tuple[str, list[Row]]:
@@ -55,7 +55,7 @@ def decode_keys(chunk: bytes) -> StoredKeys:
     return _keys.decode_lines(chunk)
 
 
-class Shelf:
+class AgentLedger:
     """One agent's files in the ledger. Each is named `agent:path`, as two agents' roots can overlap."""
 
     def __init__(self, database: Database, agent: str) -> None:
@@ -119,7 +119,7 @@ class Shelf:
 
         return self.database.run(read)
 
-    def heads_under(self, folder: str, deep: bool) -> dict[str, tuple[Head | None, bool]]:
+    def heads_under(self, folder: str, deep: bool) -> dict[str, tuple[SessionHeader | None, bool]]:
         """Each known file's head, and whether the ledger holds its history."""
         query = "SELECT name, id, parent, cwd, revision FROM files INDEXED BY heads WHERE name BETWEEN ?1 AND ?2"
         if deep:
@@ -128,7 +128,7 @@ class Shelf:
             query += " AND instr(substr(name, length(?1) + 1), ?3) = 0"
             rows = self._all(query, *self._range(folder), os.sep.encode())
         return {
-            self._path(name): (Head(session, parent, cwd) if session else None, revision is not None)
+            self._path(name): (SessionHeader(session, parent, cwd) if session else None, revision is not None)
             for name, session, parent, cwd, revision in rows
         }
 
@@ -146,7 +146,7 @@ class Shelf:
         query = "SELECT 1 FROM files WHERE name = ? AND id IS NOT NULL AND record IS NOT NULL"
         return bool(self._all(query, self.name(path)))
 
-    def save_heads(self, heads: dict[str, Head]) -> None:
+    def save_heads(self, heads: dict[str, SessionHeader]) -> None:
         rows = [(self.name(path), head.id, head.parent, head.cwd) for path, head in heads.items()]
         query = "INSERT OR IGNORE INTO files (name, id, parent, cwd) VALUES (?, ?, ?, ?)"
         self.database.run(lambda connection: connection.executemany(query, rows), write=True)

@@ -4,10 +4,10 @@ from msgspec import Struct
 
 from costline.model.sums import Sums
 
-MAIN = ""  # The strand of a file's own session. Other strands are sessions that it speaks for.
+MAIN = ""  # The stream of a file's own session. Other streams are sessions that it speaks for.
 
 
-class Head(Struct, array_like=True, gc=False):
+class SessionHeader(Struct, array_like=True, gc=False):
     """What a file's opening lines say: enough to decide whether to read the rest."""
 
     id: str
@@ -32,7 +32,7 @@ class Link(Struct, array_like=True, gc=False):
         return f"{self.run}:{self.index}"
 
 
-class Reading(Struct, array_like=True, gc=False):
+class PlanReading(Struct, array_like=True, gc=False):
     """The level of one plan window, as reported."""
 
     limit: str | None  # None for the account's main limit.
@@ -55,12 +55,12 @@ class Facts(Struct, omit_defaults=True, gc=False):
     base: tuple[str, int] | None = None  # The file whose history this one continues, and where that ends.
     marks: tuple[str, ...] = ()  # Ids by which other files refer to this one.
     links: dict[str, Link] | None = None
-    readings: dict[str, list[Reading]] | None = None
+    readings: dict[str, list[PlanReading]] | None = None
 
 
 class SessionFile(Struct, array_like=True, gc=False):
     facts: Facts
-    sums: dict[str, Sums]  # By strand.
+    sums: dict[str, Sums]  # By stream.
     skipped: int = 0  # Lines that could not be read, or not in full.
     first_skipped: int = 0  # A line number.
     born: int = 0  # Nanoseconds; set only where it tells a copy from its original.
@@ -69,5 +69,5 @@ class SessionFile(Struct, array_like=True, gc=False):
     gone: bool = False
     problem: str | None = None  # Why it cannot be read now.
 
-    def calls(self, strand: str = MAIN) -> int:
-        return self.sums[strand].total.calls if strand in self.sums else 0
+    def calls(self, stream: str = MAIN) -> int:
+        return self.sums[stream].total.calls if stream in self.sums else 0

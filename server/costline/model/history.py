@@ -1,4 +1,4 @@
-"""One strand in full: its calls on their branches, the spend of each prompt, and its tool results."""
+"""One stream in full: its calls on their branches, the spend of each prompt, and its tool results."""
 
 from collections.abc import Iterable
 from sys import intern
@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from costline.model.rows import Call, Compaction, Effort, Jump, Prompt, Row, Tool
 from costline.model.spend import Spend, spend_of, total
-from costline.model.sums import Fill, Price, fill_of, supersedes
+from costline.model.sums import LastReply, Price, last_reply_of, supersedes
 
 
 class Place(NamedTuple):
@@ -33,7 +33,7 @@ class Step(Struct, gc=False):
 
 
 class Turn(Struct, gc=False):
-    """A prompt and what the strand itself spent on it."""
+    """A prompt and what the stream itself spent on it."""
 
     prompt: Prompt | None
     spend: Spend
@@ -139,15 +139,15 @@ class History:
         known = (self.places[entry[start:]] for start in range(len(entry)) if entry[start:] in self.places)
         return next(known, self.tip) if entry else Place()
 
-    def fill(self, place: Place) -> Fill | None:
+    def last_reply(self, place: Place) -> LastReply | None:
         compacted = place.compacted
         while place.step >= 0:
             step = self.steps[place.step]
             if step.call.kind == "reply":
-                fill = fill_of(step.call)
-                fill.effort = fill.effort or step.after.effort
-                fill.tokens = None if compacted else fill.tokens
-                return fill
+                last_reply = last_reply_of(step.call)
+                last_reply.effort = last_reply.effort or step.after.effort
+                last_reply.tokens = None if compacted else last_reply.tokens
+                return last_reply
             place = step.after
         return None
 

@@ -15,6 +15,15 @@ Outcome = Literal["ok", "failed", "denied", "failedOrDenied"]
 CallKind = Literal["reply", "part", "compaction", "side"]
 
 
+class RecordedCosts(Struct, array_like=True, gc=False):
+    """Picodollars by kind of token."""
+
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+
+
 class Call(Struct, tag=0, array_like=True, gc=False):
     """One usage record for one model. A later row with the same key revises it."""
 
@@ -39,6 +48,10 @@ class Call(Struct, tag=0, array_like=True, gc=False):
     count: int = 1  # Requests behind this record.
     regional: bool = False
     searches: int = 0
+    branch: str | None = None  # The git branch that was checked out.
+    recorded_costs: RecordedCosts | None = None  # How the agent split `picodollars`.
+    platform: str | None = None  # The cloud that served it: "bedrock", "vertex", "foundry" or "azure".
+    region: str | None = None  # Of that cloud, if the record says: "global", "us", "eu", "us-gov" and so on.
 
     @property
     def tokens(self) -> int:
@@ -82,12 +95,19 @@ class Effort(Struct, tag=5, array_like=True, gc=False):
     level: str
 
 
-class Claim(Struct, tag=6, array_like=True, gc=False):
+class AgentTotal(Struct, tag=6, array_like=True, gc=False):
     """The agent's own inclusive total from `start` up to this row."""
 
     start: int
     picodollars: int
 
 
+class Unrecorded(Struct, tag=7, array_like=True, gc=False):
+    """A request that was billed and left no usage. It makes the session's total a floor."""
+
+    what: str  # A noun that takes an "s" in the plural, such as "interrupted request".
+    count: int = 1
+
+
 # A bare string is an entry id: it names the current place, for later jumps.
-Row = str | Call | Prompt | Tool | Jump | Compaction | Effort | Claim
+Row = str | Call | Prompt | Tool | Jump | Compaction | Effort | AgentTotal | Unrecorded

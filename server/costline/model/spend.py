@@ -14,7 +14,15 @@ PICO = 10**12  # Money is summed as whole picodollars, so the order of calls can
 Label = Literal["reported", "estimate", "floor", "estimatedFloor", "unpriced", "absent"]
 
 
+class AtLeast(int):
+    """The known part of a call's price, in picodollars. A fee, tier or region with no known rate may add to it."""
+
+    __slots__ = ()
+
+
 class Spend(Struct, array_like=True, gc=False):
+    """The sum of some calls. Sums add and subtract field by field, and the label follows from the counts."""
+
     calls: int = 0
     input: int = 0
     output: int = 0
@@ -24,7 +32,9 @@ class Spend(Struct, array_like=True, gc=False):
     reported: int = 0  # Records whose cost the agent wrote.
     estimated: int = 0  # Records priced from the table.
     unpriced: int = 0
-    gaps: int = 0  # Known reasons to think that more was spent.
+    unfinished: int = 0  # Priced records whose final token count never came.
+    underpriced: int = 0  # Finished records whose price is only a floor.
+    gaps: int = 0  # Other known reasons to think that more was spent.
 
     def add(self, other: "Spend") -> None:
         self.calls += other.calls
@@ -35,17 +45,25 @@ class Spend(Struct, array_like=True, gc=False):
         self.picodollars += other.picodollars
         self.reported += other.reported
         self.estimated += other.estimated
-        self.unpriced += other.unpriced
-        self.gaps += other.gaps
+        if other.unpriced or other.unfinished or other.underpriced or other.gaps:
+            self.unpriced += other.unpriced
+            self.unfinished += other.unfinished
+            self.underpriced += other.underpriced
+            self.gaps += other.gaps
 
     def minus(self, other: "Spend") -> "Spend":
         return Spend(*map(sub, astuple(self), astuple(other)))
 
     @property
+    def doubtful(self) -> int:
+        """How many calls may have cost more than this sum says."""
+        return self.unpriced + self.unfinished + self.underpriced
+
+    @property
     def label(self) -> Label:
         if not (self.reported or self.estimated):
             return "unpriced" if self.unpriced else "absent"
-        if self.unpriced or self.gaps:
+        if self.doubtful or self.gaps:
             return "estimatedFloor" if self.estimated else "floor"
         return "estimate" if self.estimated else "reported"
 
@@ -57,24 +75,29 @@ class Spend(Struct, array_like=True, gc=False):
 def spend_of(calls: Iterable[Call], costs: Iterable[int | None]) -> Spend:
     """A cost of None is an unpriced call."""
     # Summed in locals, as this runs for every call of a scan and a Struct's fields are slow to set.
-    count = fresh = output = read = written = picodollars = reported = estimated = unpriced = gaps = 0
+    count = uncached = output = read = written = picodollars = 0
+    reported = estimated = unpriced = unfinished = underpriced = 0
     for call, cost in zip(calls, costs, strict=True):
         count += call.count
-        fresh += call.input
+        uncached += call.input
         output += call.output
         read += call.cache_read
         written += call.cache_write
-        if call.partial:
-            gaps += 1
         if cost is None:
             unpriced += call.count or 1
-        elif call.picodollars is None:
-            picodollars += cost
+            continue
+        picodollars += cost
+        if call.picodollars is None:
             estimated += 1
         else:
-            picodollars += cost
             reported += 1
-    return Spend(count, fresh, output, read, written, picodollars, reported, estimated, unpriced, gaps)
+        if call.partial:
+            unfinished += 1
+        elif type(cost) is AtLeast:
+            underpriced += 1
+    return Spend(
+        count, uncached, output, read, written, picodollars, reported, estimated, unpriced, unfinished, underpriced
+    )
 
 
 def total(parts: Iterable[Spend]) -> Spend:

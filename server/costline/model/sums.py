@@ -1,11 +1,11 @@
-"""The sums of one strand of rows: all that a status line or a report needs."""
+"""The sums of one stream of rows: all that a status line or a report needs."""
 
 from collections.abc import Callable, Iterable
 from itertools import groupby
 
 from msgspec import Struct, field
 
-from costline.model.rows import Call, Claim, Compaction, Jump, Prompt, Row, Tool
+from costline.model.rows import AgentTotal, Call, Compaction, Jump, Prompt, Row, Tool
 from costline.model.spend import Spend, spend_of
 
 QUARTER_HOUR = 900_000  # Every time zone's midnight falls on one, so these sums serve them all.
@@ -23,7 +23,7 @@ class Bucket(Spend):
     last: int = 0
 
 
-class Fill(Struct, array_like=True, gc=False):
+class LastReply(Struct, array_like=True, gc=False):
     """The latest reply. `tokens` is None when a compaction or a change of branch has made it out of date."""
 
     tokens: int | None
@@ -34,20 +34,20 @@ class Fill(Struct, array_like=True, gc=False):
     window: int | None
 
 
-def fill_of(reply: Call) -> Fill:
-    return Fill(reply.tokens, reply.time, reply.model, reply.provider, reply.effort, reply.window)
+def last_reply_of(reply: Call) -> LastReply:
+    return LastReply(reply.tokens, reply.time, reply.model, reply.provider, reply.effort, reply.window)
 
 
 class Sums(Struct, array_like=True, gc=False):
     total: Spend = field(default_factory=Spend)
     buckets: list[Bucket] = []
     last: Call | None = None  # The one call that can be revised without summing again.
-    fill: Fill | None = None
+    last_reply: LastReply | None = None
     prompted: int = 0
     active: int = 0  # When it last spent or was prompted.
     opening: int | None = None  # The offset of the first prompt that is not inherited.
     owed: int = 0  # Compactions, less those whose usage is recorded.
-    claim: Claim | None = None
+    claim: AgentTotal | None = None
     jumped: bool = False  # Since the latest reply.
     sealed: int = 0  # Buckets before this index end at a claim and take no more calls.
 
@@ -84,11 +84,11 @@ class Sums(Struct, array_like=True, gc=False):
             elif type(row) is Compaction:
                 reply = self._outdated(reply)
                 self.owed += row.owed
-            elif type(row) is Claim:
+            elif type(row) is AgentTotal:
                 self._count(calls, price)
                 self.claim, self.sealed = row, len(self.buckets)
         self._count(calls, price)
-        self.last, self.jumped, self.fill = last, jumped, fill_of(reply) if reply else self.fill
+        self.last, self.jumped, self.last_reply = last, jumped, last_reply_of(reply) if reply else self.last_reply
         return exact
 
     def _note_prompt(self, prompt: Prompt) -> None:
@@ -98,9 +98,9 @@ class Sums(Struct, array_like=True, gc=False):
 
     def _outdated(self, reply: Call | None) -> Call | None:
         """Keep what the latest reply says, except its tokens. Returns that no reply is left to note."""
-        self.fill = fill_of(reply) if reply else self.fill
-        if self.fill:
-            self.fill.tokens = None
+        self.last_reply = last_reply_of(reply) if reply else self.last_reply
+        if self.last_reply:
+            self.last_reply.tokens = None
         return None
 
     def _count(self, calls: list[Call], price: Price) -> None:
@@ -150,6 +150,6 @@ def latest(rows: Iterable[Row]) -> list[Row]:
             elif supersedes(row, old):
                 kept[place] = row
                 places[row.key] = place, row
-        elif type(row) in (Call, Prompt, Compaction, Claim, Jump):
+        elif type(row) in (Call, Prompt, Compaction, AgentTotal, Jump):
             kept.append(row)
     return kept

@@ -8,11 +8,11 @@ from msgspec import Struct
 from costline.model.facts import MAIN, SessionFile
 
 
-class Part(NamedTuple):
+class SessionStream(NamedTuple):
     """One session's rows within one file."""
 
     file: SessionFile
-    strand: str = MAIN
+    stream: str = MAIN
 
 
 class Node(Struct, eq=False):
@@ -20,15 +20,17 @@ class Node(Struct, eq=False):
 
     id: str
     parent: str | None
-    parts: list[Part]  # Its spend. Where two parts hold the same call, the earlier owns it.
-    main: Part | None  # The part that holds its current branch.
+    parts: list[SessionStream]  # Its spend. Where two parts hold the same call, the earlier owns it.
+    main: SessionStream | None  # The part that holds its current branch.
     path: str
     started: int = 0
     name: str | None = None
     titled: SessionFile | None = None  # The file whose `facts.title` names it.
-    bases: tuple[tuple[Part, int], ...] = ()  # Earlier history on its branch, oldest first, and where each ends.
-    owners: tuple[Part, ...] = ()  # Other sessions' parts, whose calls it does not pay for again.
-    doubt: str | None = None  # Why its figures are a lower bound.
+    bases: tuple[
+        tuple[SessionStream, int], ...
+    ] = ()  # Earlier history on its branch, oldest first, and where each ends.
+    owners: tuple[SessionStream, ...] = ()  # Other sessions' parts, whose calls it does not pay for again.
+    floor_reason: str | None = None  # Why its figures are a lower bound.
     is_stand_in: bool = False  # Its parts are what other files say of it.
     optional: bool = False  # It is a subagent only once it has spent something.
     depth: int = 0
@@ -40,9 +42,9 @@ class Node(Struct, eq=False):
 
 def note_missing_children(node: Node, known: Container[str]) -> None:
     """Doubt a session that started subagents whose files were gone before they could be read."""
-    started = {link.run for part in node.parts if not part.strand for link in (part.file.facts.links or {}).values()}
+    started = {link.run for part in node.parts if not part.stream for link in (part.file.facts.links or {}).values()}
     if missing := sum(run not in known for run in started):
-        node.doubt = f"started {missing} subagent{'' if missing == 1 else 's'} whose spend is in no record"
+        node.floor_reason = f"started {missing} subagent{'' if missing == 1 else 's'} whose spend is in no record"
 
 
 def best_first(copies: list[SessionFile]) -> list[SessionFile]:

@@ -8,12 +8,14 @@ import time
 from binascii import crc32
 
 from costline.model.rows import Call
+from costline.model.sums import QUARTER_HOUR
 from costline.pricing.bundled import Bundled
 from costline.pricing.entries import Entry
 from costline.pricing.tariff import Tariff, tariff
 
 __all__ = ["PriceTable", "Tariff", "utc_day"]
 
+_MOST_TARIFFS = 10_000
 _DAY = 86_400_000
 _YEAR_3000 = 32_503_680_000_000  # Windows cannot convert later times.
 
@@ -31,6 +33,7 @@ class PriceTable:
         self.fingerprint = f"{crc32(self._bundled.text.encode()):08x}{crc32(user_text.encode()):08x}"
         self._entries: dict[tuple[str, str], Entry | None] = {}
         self._tariffs: dict[tuple[str, str, str | None, bool, bool], Tariff | None] = {}
+        self._recent_tariffs: dict[tuple[int, str, str | None, str | None, bool], Tariff | None] = {}
         self._windows: dict[tuple[str, int, str | None], int | None] = {}
 
     @classmethod
@@ -46,6 +49,19 @@ class PriceTable:
     @property
     def date(self) -> str:
         return self._bundled.date
+
+    def price(self, call: Call) -> int | None:
+        """Picodollars, or None for an unpriced call."""
+        if call.picodollars is not None:
+            return call.picodollars
+        key = (call.time // QUARTER_HOUR, call.model, call.provider, call.tier, call.regional)
+        try:
+            tariff = self._recent_tariffs[key]
+        except KeyError:
+            if len(self._recent_tariffs) > _MOST_TARIFFS:
+                self._recent_tariffs.clear()
+            tariff = self._recent_tariffs[key] = self.tariff(call)
+        return tariff.cost(call) if tariff else None
 
     def tariff(self, call: Call) -> Tariff | None:
         """Depends only on the call's hour, model, provider, tier and regional flag."""

@@ -18,50 +18,14 @@ from pygls.protocol import (
 from pygls.uris import to_fs_path
 
 from costline import VERSION
-from costline.follow.lines import encode_soundly, parse_leniently
+from costline.protocol.initialize import Greeting
 from costline.rpc.transport import Outbox
-from costline.views.wire import Wire
+from costline.sources.lines import encode_soundly, parse_leniently
 
 COST_COMMAND = "costline.cost"
 OWN_ID = "costline/"  # Begins the id of each request that the server sends.
 
 log = logging.getLogger("costline")
-
-
-class Options(Wire):
-    status_progress: bool | None = None  # Show the status of the workspace folder as work-done progress.
-
-
-class WindowCapabilities(Wire):
-    work_done_progress: bool | None = None
-
-
-class Capabilities(Wire):
-    window: WindowCapabilities | None = None
-
-
-class Folder(Wire):
-    uri: str
-
-
-class Greeting(Wire):
-    """The part of `initialize` that is used. Decoding the rest would refuse clients newer than lsprotocol."""
-
-    capabilities: Capabilities
-    process_id: int | None = None
-    root_uri: str | None = None
-    root_path: str | None = None
-    workspace_folders: list[Folder] | None = None
-    initialization_options: Options | None = None
-
-    @property
-    def folder(self) -> str | None:
-        uri = self.workspace_folders[0].uri if self.workspace_folders else self.root_uri
-        return (to_fs_path(uri) if uri else None) or self.root_path
-
-    @property
-    def shows_progress(self) -> bool:
-        return bool(self.capabilities.window and self.capabilities.window.work_done_progress)
 
 
 def _tables(value: Any, depth: int = 2) -> Any:
@@ -103,6 +67,14 @@ class Connection:
         self.is_shut_down = False
         self._on_ready: Callable[[], None] | None = on_ready
         self._on_exit = on_exit
+
+    @property
+    def workspace_folder(self) -> str | None:
+        greeting = self.greeting
+        if greeting is None:
+            return None
+        uri = greeting.workspace_folders[0].uri if greeting.workspace_folders else greeting.root_uri
+        return (to_fs_path(uri) if uri else None) or greeting.root_path
 
     def notify(self, method: str, params: msgspec.Struct) -> None:
         """Past pygls, whose encoder takes ten times as long."""
@@ -174,7 +146,7 @@ class Connection:
         elif method == types.SHUTDOWN:
             self.is_shut_down, params = True, None
         elif method == types.WORKSPACE_EXECUTE_COMMAND:
-            method, params = "costline/cost", _cost_params(params, self.greeting)
+            method, params = "costline/cost", _cost_params(params, self.workspace_folder)
         elif method not in self.server.protocol.fm.features:
             raise errors.JsonRpcMethodNotFound(f"there is no method {method[:100]!r}")
         self.server.protocol.handle_message(JsonRPCRequestMessage(request, method, "2.0", params))
@@ -207,11 +179,11 @@ def _decode(body: bytes) -> dict[str, Any]:
     return message
 
 
-def _cost_params(params: Any, greeting: Greeting) -> dict[str, Any]:
+def _cost_params(params: Any, workspace_folder: str | None) -> dict[str, Any]:
     """The command takes a target, or `{target}`, or nothing for the workspace folder."""
     if not isinstance(params, dict) or params.get("command") != COST_COMMAND:
         raise errors.JsonRpcInvalidParams(f"the only command is {COST_COMMAND}")
-    arguments = params.get("arguments") or [{"cwd": greeting.folder or "."}]
+    arguments = params.get("arguments") or [{"cwd": workspace_folder or "."}]
     if not isinstance(arguments, list) or not isinstance(arguments[0], dict):
         raise errors.JsonRpcInvalidParams('expected a target as the argument, such as {"cwd": "/home/me/shop"}')
     return {"target": arguments[0].get("target", arguments[0]), "workDoneToken": params.get("workDoneToken")}

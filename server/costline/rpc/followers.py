@@ -10,29 +10,29 @@ from contextlib import asynccontextmanager
 import anyio
 from anyio.lowlevel import checkpoint
 
-from costline.engine.chat import Chat
-from costline.engine.files import FileSet
-from costline.engine.find import ById, Finder
-from costline.engine.focus import Focus
-from costline.follow.watcher import Hint
+from costline.chats.chat import Chat
+from costline.chats.finders import ById, Finder
+from costline.ingest.session_set import SessionSet
 from costline.model.errors import UserError
+from costline.protocol.chat import Status
+from costline.queries.context import SessionContext
+from costline.queries.detail import SessionDetail
+from costline.render.text import clean
 from costline.rpc.connection import Connection, log
 from costline.rpc.jobs import reporter, run
 from costline.rpc.subscription import Subscription
 from costline.settings.paths import is_within
-from costline.views.format import clean
-from costline.views.view import View
-from costline.views.wire import Status
+from costline.sources.watcher import ChangeEvent
 
 _SEARCH_PAUSE = 0.05  # Seconds between looks at which chat was prompted last.
 _MOST_SPARE_VIEWS = 4  # Views that no subscription shows. Each adds to the cost of every update.
 
 
-def _places(files: FileSet, seed: str) -> Iterator[tuple[str, bool]]:
+def _places(files: SessionSet, seed: str) -> Iterator[tuple[str, bool]]:
     """The folders to watch for a set of files, and whether in depth."""
-    survey = files.survey
-    beside = dict.fromkeys(map(os.path.dirname, (seed, *reversed(files.logs), *survey.awaited)), False)
-    for folder, deep in (beside | survey.folders).items():
+    discovery = files.discovery
+    beside = dict.fromkeys(map(os.path.dirname, (seed, *reversed(files.logs), *discovery.awaited)), False)
+    for folder, deep in (beside | discovery.folders).items():
         cover = files.agent.cover(folder)
         yield (cover, True) if cover else (folder, deep)
 
@@ -87,7 +87,7 @@ class Follower:
                 except Exception:
                     log.exception("An update failed")
 
-    def hear(self, hint: Hint) -> None:
+    def hear(self, hint: ChangeEvent) -> None:
         raise NotImplementedError
 
     async def catch_up(self) -> None:
@@ -98,7 +98,7 @@ class ChatFollower(Follower):
     def __init__(self, chat: Chat, connection: Connection, on_places_changed: Callable[[], None]) -> None:
         super().__init__(on_places_changed)
         self.chat, self._connection = chat, connection
-        self.views: dict[tuple[str, str | None], View] = {}
+        self.views: dict[tuple[str, str | None], SessionDetail] = {}
         self.users = 0  # Requests in progress.
         self.used_at = -math.inf  # When a request last named it by a target.
         self.must_save = False
@@ -108,8 +108,10 @@ class ChatFollower(Follower):
     def holds(self, path: str) -> bool:
         return path == self.chat.seed or self.chat.node_at(path) is not None
 
-    def view(self, path: str, subagent: str | None, cwd: str | None = None) -> View:
-        view = self.views.pop((path, subagent), None) or View(Focus(self.chat.engine, self.chat, path, subagent, cwd))
+    def view(self, path: str, subagent: str | None, cwd: str | None = None) -> SessionDetail:
+        view = self.views.pop((path, subagent), None) or SessionDetail(
+            SessionContext(self.chat.services, self.chat, path, subagent, cwd)
+        )
         for key in self._spare_views()[:-_MOST_SPARE_VIEWS]:
             del self.views[key]
         self.views[path, subagent] = view
@@ -120,7 +122,7 @@ class ChatFollower(Follower):
         shown = {subscription.view for subscription in self.subscriptions}
         return [key for key, view in self.views.items() if view not in shown]
 
-    def hear(self, hint: Hint) -> None:
+    def hear(self, hint: ChangeEvent) -> None:
         files = self.chat.files
         if files and hint.path in files.logs:
             self.changed.add(hint.path)
@@ -128,7 +130,7 @@ class ChatFollower(Follower):
         elif (
             hint.path == self.chat.seed
             or (hint.is_folder and self._has_files_under(hint.path))
-            or (files and files.survey.is_news(*hint))
+            or (files and files.discovery.is_news(*hint))
         ):
             self.wake(search=True)
 
@@ -147,18 +149,18 @@ class ChatFollower(Follower):
         """Call it with the lock held. Raises UserError if the target is no session file."""
         chat, began = self.chat, time.process_time()
         changed, version = self.take_changes(), chat.version
-        survey = chat.files.survey if chat.files else None
+        discovery = chat.files.discovery if chat.files else None
         if changed is None or changed or not chat.is_current:
             await run(chat.refresh(changed))
         if changed is None and chat.version == version:
             self.search_cost = time.process_time() - began
         if chat.files is None:
             self.watch([(os.path.dirname(chat.seed), False)])
-        elif chat.files.survey is not survey:
+        elif chat.files.discovery is not discovery:
             self.watch(_places(chat.files, chat.seed))
         self.is_unsaved |= chat.version != version
         for view in list(self.views.values()):
-            await run(view.focus.prepare())
+            await run(view.context.prepare())
             view.invalidate()
 
     async def catch_up(self) -> None:
@@ -192,7 +194,7 @@ class ChatFollower(Follower):
     async def _publish(self) -> None:
         # While the client is not reading, changes pile up in the model and not in a queue.
         is_congested = self._connection.outbox.is_congested
-        statuses: dict[View, Status] = {}
+        statuses: dict[SessionDetail, Status] = {}
         ready = [subscription for subscription in self.subscriptions if subscription.is_open]
         for subscription in ready:
             if not is_congested():
@@ -228,14 +230,14 @@ class TargetFollower(Follower):
     def is_settled(self) -> bool:
         return isinstance(self.finder, ById) and self.finder.seed is not None
 
-    def hear(self, hint: Hint) -> None:
+    def hear(self, hint: ChangeEvent) -> None:
         if self.is_settled or (self.finder.seed and hint.path == self.finder.seed.path):
             return
         for files in self.finder.sets:
             if hint.is_folder:
-                if files.survey.is_news(*hint):
+                if files.discovery.is_news(*hint):
                     self.wake(search=True)
-            elif files.survey.covers(hint.path):
+            elif files.discovery.covers(hint.path):
                 self.changed.add(hint.path)
                 self.wake()
 
@@ -246,7 +248,7 @@ class TargetFollower(Follower):
         if changed is None:
             self.search_cost = time.process_time() - began
         sets = [] if self.is_settled else self.finder.sets
-        self.watch(place for files in sets for place in files.survey.folders.items())
+        self.watch(place for files in sets for place in files.discovery.folders.items())
 
     async def catch_up(self) -> None:
         async with self.lock:

@@ -11,8 +11,8 @@ import anyio
 from anyio.lowlevel import checkpoint
 from lsprotocol import types
 
-from costline.engine.work import Work
 from costline.rpc.connection import OWN_ID, Connection
+from costline.runtime.jobs import Job
 
 T = TypeVar("T")
 
@@ -64,7 +64,7 @@ class Reporter:
 reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
 
 
-async def run(work: Work[T]) -> T:
+async def run(work: Job[T]) -> T:
     paused = time.monotonic()
     with closing(work):
         while True:

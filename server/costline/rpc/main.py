@@ -14,14 +14,14 @@ import anyio
 from anyio.abc import TaskGroup
 from pygls.exceptions import JsonRpcInvalidRequest, JsonRpcParseError
 
-from costline.engine.core import Engine
-from costline.engine.work import finish
+from costline.rpc.change_monitor import ChangeMonitor
 from costline.rpc.connection import Connection, log
-from costline.rpc.hub import Hub
 from costline.rpc.methods import Methods
+from costline.rpc.open_chats import OpenChats
 from costline.rpc.plain_editor import show_status
 from costline.rpc.transport import FramingError, Outbox, read_messages, take_standard_streams
-from costline.rpc.upkeep import Upkeep
+from costline.runtime.jobs import finish
+from costline.runtime.services import Services
 
 _TICK = 0.6  # Seconds. A folder that appears must be noticed within one.
 _LEDGER_PATIENCE = 0.05  # Waiting for a lock holds up every request.
@@ -50,11 +50,11 @@ class Process:
         self._tasks, self._loop = tasks, asyncio.get_running_loop()
         self._client = client
         self.ended: asyncio.Future[int] = self._loop.create_future()
-        self.outbox = Outbox(output, lambda: self._soon(self.hub.push_all), lambda: self._soon(self.end, 0))
+        self.outbox = Outbox(output, lambda: self._soon(self.open_chats.push_all), lambda: self._soon(self.end, 0))
         self.connection = Connection(self.outbox, self._on_ready, self.end)
-        self.hub = Hub(Engine(strict=False, patience=_LEDGER_PATIENCE), self.connection, tasks)
-        self.upkeep = Upkeep(self.hub)
-        self.methods = Methods(self.hub, self.upkeep)
+        self.open_chats = OpenChats(Services(strict=False, patience=_LEDGER_PATIENCE), self.connection, tasks)
+        self.change_monitor = ChangeMonitor(self.open_chats)
+        self.methods = Methods(self.open_chats, self.change_monitor)
 
     def _soon(self, callback: Callable[..., object], *arguments: object) -> None:
         self._loop.call_soon_threadsafe(callback, *arguments)
@@ -64,10 +64,10 @@ class Process:
             self.ended.set_result(status)
 
     def _on_ready(self) -> None:
-        self.upkeep.report_problems()
+        self.change_monitor.report_problems()
         greeting = self.connection.greeting
         if greeting and greeting.initialization_options and greeting.initialization_options.status_progress:
-            self._tasks.start_soon(show_status, self.hub, greeting.folder or os.getcwd())
+            self._tasks.start_soon(show_status, self.open_chats, self.connection.workspace_folder or os.getcwd())
 
     def listen(self, stream: io.BufferedReader) -> None:
         """Runs on its own thread, and stops reading while the server or the client is behind."""
@@ -96,8 +96,8 @@ class Process:
 
     def _after_message(self) -> None:
         if self.connection.is_shut_down:
-            for subscription in list(self.hub.subscriptions.values()):
-                self.hub.unsubscribe(subscription)
+            for subscription in list(self.open_chats.subscriptions.values()):
+                self.open_chats.unsubscribe(subscription)
 
     async def _end_of_input(self) -> None:
         if self.methods.running:
@@ -114,7 +114,7 @@ class Process:
         # A plain timer, as the cost of waking is most of what an idle server costs.
         self._loop.call_later(_TICK, self.tick)
         self._check_client()
-        self.upkeep.tick()
+        self.change_monitor.tick()
 
     def end_on_signals(self) -> None:
         if sys.platform == "win32":
@@ -131,7 +131,7 @@ async def _main(client: int | None) -> NoReturn:
     async with anyio.create_task_group() as tasks:
         process = Process(tasks, output, client)
         process.end_on_signals()
-        tasks.start_soon(process.upkeep.keep_watching)
+        tasks.start_soon(process.change_monitor.keep_watching)
         threading.Thread(target=process.listen, args=(requests,), daemon=True).start()
         process.tick()
         status = await process.ended
@@ -141,9 +141,9 @@ async def _main(client: int | None) -> NoReturn:
             await asyncio.wait(running, timeout=1)
         tasks.cancel_scope.cancel()
     try:
-        for follower in (*process.hub.chats, *process.hub.closing):
+        for follower in (*process.open_chats.chats, *process.open_chats.closing):
             finish(follower.chat.save())
-        process.hub.engine.ledger.close()
+        process.open_chats.services.ledger.close()
     except Exception:
         log.exception("The ledger could not be brought up to date")
     finally:

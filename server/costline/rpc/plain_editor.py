@@ -4,10 +4,10 @@ from lsprotocol import types
 from msgspec import Struct
 
 from costline.model.errors import UserError
+from costline.protocol.chat import Level, Status, Target
+from costline.protocol.requests import Topic
 from costline.rpc.connection import OWN_ID, Connection
-from costline.rpc.hub import Hub
-from costline.views.requests import Topic
-from costline.views.wire import Level, Status, Target
+from costline.rpc.open_chats import OpenChats
 
 _TOKEN = f"{OWN_ID}status"
 
@@ -57,11 +57,11 @@ class PlainEditor:
                 self._connection.show(f"costline: near the cap, {budget.text}")
 
 
-async def show_status(hub: Hub, folder: str) -> None:
-    editor = PlainEditor(hub.connection)
+async def show_status(open_chats: OpenChats, folder: str) -> None:
+    editor = PlainEditor(open_chats.connection)
     try:
-        hub.open(await hub.subscribe(Target(cwd=folder), ["status"], editor.send))
+        open_chats.open(await open_chats.subscribe(Target(cwd=folder), ["status"], editor.send))
     except UserError as error:
-        hub.connection.show(f"costline: {error}")
+        open_chats.connection.show(f"costline: {error}")
     else:
         await editor.ask_for_progress()

@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from costline.views.requests import Topic
-from costline.views.status import status
-from costline.views.view import View
-from costline.views.wire import Breakdown, Status, Target, Trends
+from costline.protocol.chat import Breakdown, Status, Target, Trends
+from costline.protocol.requests import Topic
+from costline.queries.detail import SessionDetail
+from costline.queries.status import status
 
 BREAKDOWN_INTERVAL = 0.25  # Seconds.
 
@@ -20,7 +20,7 @@ Send = Callable[[Topic, Struct], None]
 class Subscription:
     def __init__(self, number: int, target: Target, topics: Collection[Topic], send: Send) -> None:
         self.number, self.target, self.topics, self._send = number, target, topics, send
-        self.view: View | None = None
+        self.view: SessionDetail | None = None
         self.is_open = False  # Nothing may be sent before the reply that gives its number.
         self._seq = 0
         self._status: Status | None = None
@@ -37,7 +37,7 @@ class Subscription:
             self._timer.cancel()
             self._timer = None
 
-    def show(self, view: View | None) -> None:
+    def show(self, view: SessionDetail | None) -> None:
         self._stop_timer()
         if self.view:
             self.view.trend.unsent.pop(self.number, None)
@@ -49,10 +49,10 @@ class Subscription:
         self._seq += 1
         self._send(topic, replace(payload, subscription=self.number, seq=self._seq))
 
-    def push_status(self, made: dict[View, Status]) -> None:
+    def push_status(self, made: dict[SessionDetail, Status]) -> None:
         """`made` shares each status among the subscriptions to its view."""
         if self.view and "status" in self.topics:
-            current = made.get(self.view) or made.setdefault(self.view, status(self.view.focus))
+            current = made.get(self.view) or made.setdefault(self.view, status(self.view.context))
             if current != self._status:
                 self._status = current
                 self._push("status", current)

@@ -1,12 +1,13 @@
 """The user's `config.toml` and a project's `.costline.toml`."""
 
 import os
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import msgspec
 from msgspec import Meta, Struct, field
 
-from costline import AgentName
+from costline.model.agent_name import AgentName
 from costline.model.caps import parse_cap
 from costline.model.errors import UserError
 from costline.settings.paths import up_to_repository
@@ -88,7 +89,6 @@ def _explained(complaint: str, kind: type[Settings]) -> str:
     choices = {
         "status.segments": get_args(SegmentName),
         "pi.placement": get_args(Placement),
-        "roots": get_args(AgentName),
     }
     allowed: tuple[str, ...] = ()
     if "unknown field" in what and key in sections:
@@ -111,9 +111,13 @@ def _checked(path: str, data: dict[str, Any], kind: type[S]) -> S:
     return settings
 
 
-def load_config(path: str) -> Config:
+def load_config(path: str, agents: Collection[AgentName]) -> Config:
     data = _read(path)
-    return _checked(path, data, Config) if data else Config()
+    config = _checked(path, data, Config) if data else Config()
+    for name in config.roots:
+        if name not in agents:
+            raise UserError(f"{path}: roots: unknown name {name!r}; expected one of {', '.join(agents)}")
+    return config
 
 
 def project_file(cwd: str) -> str | None:

@@ -14,15 +14,16 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
 from costline.model.errors import UserError
+from costline.protocol.chat import Status, Target
+from costline.protocol.frame import Frame, Line, Span
+from costline.protocol.listings import Sessions
+from costline.protocol.requests import RenderParams, ScopeParams, Subscribed, SubscribeParams
+from costline.render.terminal.cells import joined, line_width, spread, styled, wrap
+from costline.render.terminal.keys import CALL_STEPS, CLOSE, ROW_STEPS, help_line
+from costline.render.text import clean
 from costline.tui.client import Client, ServerStopped
 from costline.tui.pane import Pane
-from costline.tui.picker import Listing, Picker
-from costline.views.draw.cells import joined, line_width, spread, styled, wrap
-from costline.views.draw.frame import Frame, Line, Span
-from costline.views.draw.keys import CALL_STEPS, CLOSE, ROW_STEPS, help_line
-from costline.views.format import clean
-from costline.views.requests import RenderParams, ScopeParams, Subscribed, SubscribeParams
-from costline.views.wire import Status, Target
+from costline.tui.picker import Picker
 
 View = Literal["trends", "cost"]
 _VIEWS: tuple[View, ...] = ("trends", "cost")
@@ -158,7 +159,7 @@ class Watch(App[None]):
     async def _list(self, client: Client, everywhere: bool) -> None:
         self._say("Looking for chats…")
         listing = await client.request(
-            "costline/sessions", ScopeParams(cwd=None if everywhere else self._folder), Listing
+            "costline/sessions", ScopeParams(cwd=None if everywhere else self._folder), Sessions
         )
         self.picker = Picker(listing.sessions, everywhere)
 

@@ -4,10 +4,10 @@ import asyncio
 
 from msgspec import Raw, json
 
+from costline.protocol.chat import Breakdown, Status, Trends
+from costline.protocol.requests import ChatParams, SubscribeParams
 from costline.tui.client import Client
 from costline.tui.sample import Sample
-from costline.views.requests import ChatParams, SubscribeParams
-from costline.views.wire import Breakdown, Status, Trends
 
 
 async def watch(sample: Sample) -> int:

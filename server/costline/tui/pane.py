@@ -7,7 +7,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from costline.views.draw.frame import Line, Style
+from costline.protocol.frame import Line, Style
 
 # The terminal's own sixteen colours, so that the app suits a light theme as well as a dark one.
 _INKS: dict[Style, Ink] = {

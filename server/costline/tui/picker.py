@@ -1,15 +1,11 @@
 """The list of chats to choose from."""
 
-from costline.views.draw.cells import clip, pad
-from costline.views.draw.describe import clock
-from costline.views.draw.frame import Line, Span
-from costline.views.draw.keys import first_shown, help_line, move_row
-from costline.views.format import clean
-from costline.views.wire import Session, Summary, Wire
-
-
-class Listing(Wire):
-    sessions: list[Summary]
+from costline.protocol.chat import Session, Summary
+from costline.protocol.frame import Line, Span
+from costline.render.terminal.cells import clip, pad
+from costline.render.terminal.describe import clock
+from costline.render.terminal.keys import first_shown, help_line, move_row
+from costline.render.text import clean
 
 
 class Picker:
@@ -29,7 +25,7 @@ class Picker:
         room = max(height - 2, 1)
         first = first_shown(self.row, room, len(self.chats))
         rows = [self._line(row, width) for row in range(first, min(first + room, len(self.chats)))]
-        rows = rows or [[Span("No chats of Pi, Claude Code or Codex were found.", "muted")]]
+        rows = rows or [[Span("No chats were found.", "muted")]]
         keys = {"↑↓": "chat", "enter": "watch", "a": "this folder" if self.everywhere else "all folders", "esc": "back"}
         heading = [Span("Chats in all folders" if self.everywhere else "Chats in this folder", "strong")]
         return [heading, *rows, *[[]] * (room - len(rows)), help_line(keys, width)]

@@ -5,9 +5,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from costline.views.page import page
-from costline.views.wire import ModelCost, PromptCost, ToolUse
-from tests.views.samples import busy_chat, long_chat, no_chat, point, series_of, session, subagent, totals
+from costline.protocol.chat import ModelCost, PromptCost, ToolUse
+from costline.render.page import page
+from tests.render.samples import busy_chat, long_chat, no_chat, point, series_of, session, subagent, totals
 
 NONCE = "bm9uY2Ugb25l"
 HOSTILE = '</script></title><!--"><img src=x onerror=alert(1)>'

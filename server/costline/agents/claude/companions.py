@@ -7,7 +7,7 @@ from msgspec import field
 from msgspec.json import Decoder
 
 from costline.agents.claude import names
-from costline.agents.claude.usage import Usage, fill
+from costline.agents.claude.usage import Usage, set_usage
 from costline.agents.decoding import Name, Shape, Time, milliseconds, words_in
 from costline.agents.reader import Batch, Reader, remember
 from costline.model.facts import MAIN, Facts
@@ -68,14 +68,14 @@ class RecordLine(Shape, rename="camel"):
 
 
 class RecordReader(Reader[RecordLine]):
-    """Each call goes to the strand of the subagent that made it, or to the main one if the chat did."""
+    """Each call goes to the stream of the subagent that made it, or to the main one if the chat did."""
 
     decoder = Decoder(RecordLine)
 
     session: str | None = None
     requests: dict[str, tuple[str, str]] = dataclasses.field(
         default_factory=dict
-    )  # The model and the strand, by recent uuid.
+    )  # The model and the stream, by recent uuid.
 
     @classmethod
     def start(cls, path: str, facts: Facts) -> "RecordReader":
@@ -86,15 +86,15 @@ class RecordReader(Reader[RecordLine]):
 
     def take(self, entry: RecordLine, line: bytes, offset: int, out: Batch) -> None:
         out.facts.id = self.session = self.session or entry.session_id
-        model, strand = self.requests.get(entry.parent_uuid or "", ("unknown", MAIN))
+        model, stream = self.requests.get(entry.parent_uuid or "", ("unknown", MAIN))
         attachment = entry.attachment if entry.attachment and entry.attachment.type == "model_call" else Attachment()
         if sent := attachment.sent:
             agents = (run.agent_id for run in sent.origin.runs if run.agent_id and run.agent_id != "model-calls")
-            model, strand = sent.model, next(agents, MAIN)
-        remember(self.requests, entry.uuid, (model, strand))
+            model, stream = sent.model, next(agents, MAIN)
+        remember(self.requests, entry.uuid, (model, stream))
         came = attachment.came
         if came and came.usage and came.usage.tokens and entry.session_id in (None, self.session):
             call = Call(came.request_id or entry.uuid, milliseconds(entry.timestamp), model, 0, 0, 0, 0)
             call.kind = "compaction" if "compact" in attachment.source else "side"
-            fill(call, came.usage)
-            out.strand(strand).append(call)
+            set_usage(call, came.usage)
+            out.stream(stream).append(call)

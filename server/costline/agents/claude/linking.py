@@ -4,7 +4,7 @@ import os
 
 from costline.agents.claude import names
 from costline.model.facts import MAIN, SessionFile
-from costline.model.tree import Node, Part, best_first, note_missing_children
+from costline.model.tree import Node, SessionStream, best_first, note_missing_children
 
 
 class ChatFiles:
@@ -16,7 +16,7 @@ class ChatFiles:
 
     def nodes(self, files: dict[str, SessionFile]) -> list[Node]:
         chats = best_first(self.chats)
-        parts = [Part(file) for file in chats]
+        parts = [SessionStream(file) for file in chats]
         root = Node(self.session, None, parts, None, self.path)
         if chats:
             root.main, root.path, root.started, root.titled = parts[0], chats[0].path, chats[0].facts.started, chats[0]
@@ -24,18 +24,18 @@ class ChatFiles:
         spawners = {}
         for agent, copies in self.subagents.items():
             copies = best_first(copies)
-            nodes[agent] = node = self._subagent(agent, Part(copies[0]))
-            node.parts += map(Part, copies)
+            nodes[agent] = node = self._subagent(agent, SessionStream(copies[0]))
+            node.parts += map(SessionStream, copies)
             spawners[agent] = node.id
             if copies[0].facts.marks:
                 spawners.update(dict.fromkeys(copies[0].facts.marks, node.id))
             node.titled = files.get(node.path.removesuffix(".jsonl") + ".meta.json")
         for file in (*chats, *self.records):
-            for strand in file.sums:
-                if strand or file not in chats:
-                    if strand not in nodes:
-                        nodes[strand] = self._subagent(strand, Part(file, strand))
-                    nodes[strand].parts.append(Part(file, strand))
+            for stream in file.sums:
+                if stream or file not in chats:
+                    if stream not in nodes:
+                        nodes[stream] = self._subagent(stream, SessionStream(file, stream))
+                    nodes[stream].parts.append(SessionStream(file, stream))
         for node in nodes.values():
             if node is not root and node.titled:
                 node.name = node.titled.facts.role
@@ -46,9 +46,9 @@ class ChatFiles:
                 note_missing_children(node, nodes)
         return list(nodes.values())
 
-    def _subagent(self, agent: str, main: Part) -> Node:
-        sums = main.file.sums.get(main.strand)
-        started = sums.buckets[0].first if main.strand and sums and sums.buckets else main.file.facts.started
+    def _subagent(self, agent: str, main: SessionStream) -> Node:
+        sums = main.file.sums.get(main.stream)
+        started = sums.buckets[0].first if main.stream and sums and sums.buckets else main.file.facts.started
         return Node(f"{self.session}/{agent}", self.session, [], main, main.file.path, started, optional=True)
 
 
@@ -75,7 +75,7 @@ def link(files: dict[str, SessionFile]) -> list[Node]:
 
 def _find_originals(roots: list[Node]) -> None:
     """Old forks copy history unmarked. Of two chats that share a line, the one whose file is older owns it."""
-    holders: dict[str, list[Part]] = {}
+    holders: dict[str, list[SessionStream]] = {}
     for root in roots:
         for part in root.parts:
             for mark in part.file.facts.marks:
@@ -85,9 +85,9 @@ def _find_originals(roots: list[Node]) -> None:
             age = min(_age(part.file, source) for part in root.parts if part.file.facts.source == source)
             others = (part for part in holders[names.ANCHOR + source] if part.file.facts.id != root.id)
             originals = (part.file for part in others if _age(part.file, source) < age)
-            root.owners = tuple(Part(file, strand) for file in originals for strand in file.sums)
+            root.owners = tuple(SessionStream(file, stream) for file in originals for stream in file.sums)
             if root.owners:
-                root.doubt = None  # The subagents that it seems to have started may be the original's.
+                root.floor_reason = None  # The subagents that it seems to have started may be the original's.
 
 
 def _age(file: SessionFile, line: str) -> tuple[bool, int, str]:

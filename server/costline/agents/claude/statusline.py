@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, field
 
 from costline.agents.decoding import Count, Name, Shape
-from costline.model.facts import Reading
+from costline.model.facts import PlanReading
 
 _WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10_080}
 
@@ -48,10 +48,12 @@ class Input(Shape):
         model = last_model if last_model and (not model or last_model.startswith(f"{model}-20")) else model
         return {model: size} if size and model else {}
 
-    def readings(self, observed_at: int) -> list[Reading]:
+    def readings(self, observed_at: int) -> list[PlanReading]:
         limits = {minutes: getattr(self.rate_limits, name, None) for name, minutes in _WINDOW_MINUTES.items()}
         return [
-            Reading(None, minutes, limit.used_percentage, limit.resets_at and int(limit.resets_at * 1000), observed_at)
+            PlanReading(
+                None, minutes, limit.used_percentage, limit.resets_at and int(limit.resets_at * 1000), observed_at
+            )
             for minutes, limit in limits.items()
             if limit and limit.used_percentage is not None
         ]

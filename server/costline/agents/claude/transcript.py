@@ -7,7 +7,7 @@ from msgspec import UNSET, Raw, UnsetType
 from msgspec.json import Decoder
 
 from costline.agents.claude import names
-from costline.agents.claude.usage import Usage, advisor_part, fill, was_cut
+from costline.agents.claude.usage import Usage, advisor_part, set_usage, was_cut
 from costline.agents.decoding import (
     LATEST,
     NO_TEXT,
@@ -25,7 +25,7 @@ from costline.agents.decoding import (
 )
 from costline.agents.reader import Batch, Reader, State, remember
 from costline.model.facts import MAIN, Facts, Link
-from costline.model.rows import Call, Claim, Compaction, Jump, Outcome, Prompt, Row, Tool
+from costline.model.rows import AgentTotal, Call, Compaction, Jump, Outcome, Prompt, Row, Tool
 
 _MARKS_FORKS = (2, 1, 358)  # The oldest release seen to mark the lines that a fork copies.
 _NOT_PROMPTS = ("<command-name>", "<local-command-", "[Request interrupted", "<task-notification>")
@@ -146,7 +146,7 @@ class TranscriptReader(Reader[Line]):
         inherited = self._is_inherited(entry) if may_be_copy else False
         name = self._sidechain(entry) if entry.is_sidechain and not self.subagent else MAIN
         lane = self.lanes.get(name) or self.lanes.setdefault(name, Lane())
-        rows = out.strand(name) if name else out.rows
+        rows = out.stream(name) if name else out.rows
         if kind == "system" and b"compact_boundary" in line:
             self._take_boundary(entry, line, lane, inherited, rows, out)
         elif (parent := entry.parent_uuid) != lane.last_id and parent is not UNSET:
@@ -214,7 +214,7 @@ class TranscriptReader(Reader[Line]):
             rest = parse(line, Rest) or Rest()
             # A total that began before the last copied line includes what another chat spent.
             if rest.totalCostUSD and not rest.has_unknown_model_cost and self.last_copied < rest.start_time < LATEST:
-                out.rows.append(Claim(rest.start_time, round(rest.totalCostUSD * 1e12)))
+                out.rows.append(AgentTotal(rest.start_time, round(rest.totalCostUSD * 1e12)))
 
     def _take_boundary(
         self, entry: Line, line: bytes, lane: Lane, inherited: bool, rows: list[Row], out: Batch
@@ -246,7 +246,7 @@ class TranscriptReader(Reader[Line]):
         else:
             return
         if grew and usage:
-            advisors = fill(call, usage)
+            advisors = set_usage(call, usage)
             call.partial = message.stop_reason is None or was_cut(usage)
             if entry.costUSD:
                 call.picodollars = round(entry.costUSD * 1e12)

@@ -38,7 +38,7 @@ class Iteration(Usage):
     model: Name | None = None
 
 
-def fill(call: Call, usage: Usage) -> list[Iteration]:
+def set_usage(call: Call, usage: Usage) -> list[Iteration]:
     """Set a call's counts and price modifiers. Returns its advisor iterations, which the counts leave out."""
     call.input, call.output = usage.input_tokens, usage.output_tokens
     call.cache_read, call.cache_write = usage.cache_read_input_tokens, usage.cache_creation_input_tokens
@@ -64,6 +64,6 @@ def was_cut(usage: Usage) -> bool:
 
 def advisor_part(reply: Call, advisor: Iteration, number: int) -> Call:
     part = Call(f"{reply.key}:advisor{number}", reply.time, advisor.model or "unknown", 0, 0, 0, 0)
-    fill(part, advisor)
+    set_usage(part, advisor)
     part.kind, part.count, part.inherited, part.regional = "part", 0, reply.inherited, reply.regional
     return part

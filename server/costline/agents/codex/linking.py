@@ -2,7 +2,7 @@
 
 from costline.agents.codex.names import UNKNOWN_PARENT, ids_in
 from costline.model.facts import SessionFile
-from costline.model.tree import Node, Part, best_first, note_missing_children
+from costline.model.tree import Node, SessionStream, best_first, note_missing_children
 
 
 def link(files: dict[str, SessionFile]) -> list[Node]:
@@ -29,11 +29,11 @@ def link(files: dict[str, SessionFile]) -> list[Node]:
                 parent = next((turns[turn] for turn in facts.marks if turn in turns), None)
             nodes[name] = Node(name, parent, [], None, "", facts.started, facts.role, file)
         node = nodes[name]
-        node.parts += map(Part, copies)
-        node.main, node.path = Part(file), file.path
+        node.parts += map(SessionStream, copies)
+        node.main, node.path = SessionStream(file), file.path
         node.bases = _bases(file, rollouts) if facts.base else ()
         if facts.base and facts.base[0] == name and name not in rollouts:
-            node.doubt = "was reverted, and the file with its earlier calls is missing"
+            node.floor_reason = "was reverted, and the file with its earlier calls is missing"
     for node in nodes.values():
         if node.parts[0].file.facts.source:
             node.owners = _sources(node, nodes)
@@ -42,15 +42,15 @@ def link(files: dict[str, SessionFile]) -> list[Node]:
     return list(nodes.values())
 
 
-def _bases(file: SessionFile, rollouts: dict[str, list[SessionFile]]) -> tuple[tuple[Part, int], ...]:
-    bases: dict[str, tuple[Part, int]] = {}
+def _bases(file: SessionFile, rollouts: dict[str, list[SessionFile]]) -> tuple[tuple[SessionStream, int], ...]:
+    bases: dict[str, tuple[SessionStream, int]] = {}
     while (base := file.facts.base) and base[0] in rollouts and base[0] not in bases:
         file = rollouts[base[0]][0]
-        bases[base[0]] = Part(file), base[1]
+        bases[base[0]] = SessionStream(file), base[1]
     return tuple(reversed(bases.values()))
 
 
-def _sources(node: Node, nodes: dict[str, Node]) -> tuple[Part, ...]:
+def _sources(node: Node, nodes: dict[str, Node]) -> tuple[SessionStream, ...]:
     seen, parts = {node.id}, []
     while (source := node.parts[0].file.facts.source) in nodes and source not in seen:
         seen.add(source)

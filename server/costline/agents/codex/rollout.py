@@ -10,7 +10,7 @@ from costline.agents.codex.shapes import Info, Line, Payload, RareLine, RateLimi
 from costline.agents.codex.tools import outcome_of
 from costline.agents.decoding import decode_or_salvage, dig, milliseconds, parse, stored_size, version_of, words_in
 from costline.agents.reader import Batch, Reader, remember
-from costline.model.facts import Link, Reading
+from costline.model.facts import Link, PlanReading
 from costline.model.rows import Call, Compaction, Outcome, Prompt, Tool
 
 _HAS_TURN_IDS = (0, 130)
@@ -278,7 +278,7 @@ def _take_limits(limits: RateLimits, entry: Line, out: Batch) -> None:
     now = milliseconds(entry.timestamp)
     readings = out.facts.readings = out.facts.readings or {}
     readings[limit] = [
-        Reading(name, window.window_minutes, window.used_percent, window.resets_at and window.resets_at * 1000, now)
+        PlanReading(name, window.window_minutes, window.used_percent, window.resets_at and window.resets_at * 1000, now)
         for window in (limits.primary, limits.secondary)
         if window and window.window_minutes and window.used_percent is not None
     ]

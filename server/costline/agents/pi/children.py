@@ -115,7 +115,7 @@ def _take_details(details: Details, key: str, time: int, out: Batch) -> None:
             rows = _fallback_rows(result, link.key, time)
             link.started = bool(rows)
             if rows:
-                out.strand(link.key).extend(rows)
+                out.stream(link.key).extend(rows)
             if rows or link.file:
                 out.link(link)
             for nested in result.children:
@@ -142,5 +142,5 @@ def _take_grandchild(nested: Result, parent: Link, time: int, out: Batch) -> Non
     # This figure has no count of calls and no cache tokens.
     usage = Usage(cost.input_tokens, cost.output_tokens, cost=cost.cost_usd, turns=0)
     if summary := summary_of(usage, link.key, time, nested.model):
-        out.strand(link.key).append(summary)
+        out.stream(link.key).append(summary)
         out.link(link)

@@ -7,19 +7,19 @@ from msgspec.structs import replace
 from costline.agents.pi.names import SUBAGENT_USAGE, artifact_link, kind_of, run_of, tail
 from costline.agents.reader import merged
 from costline.model.facts import Link, SessionFile
-from costline.model.tree import Node, Part, best_first
+from costline.model.tree import Node, SessionStream, best_first
 
 _FROM_TRANSCRIPT = "has no session file; its figures come from a transcript, which leaves out compactions"
 _FROM_SUMMARY = "has no session file; its figures come from a summary, which can leave out calls"
 _UNRECORDED = "was started, but its spend is in no record"
 
 
-def _counts(part: Part) -> tuple[int, ...]:
-    sums = part.file.sums.get(part.strand)
+def _counts(part: SessionStream) -> tuple[int, ...]:
+    sums = part.file.sums.get(part.stream)
     return (sums.total.input, sums.total.output, sums.total.cache_read, sums.total.cache_write) if sums else ()
 
 
-def _tokens(parts: list[Part]) -> int:
+def _tokens(parts: list[SessionStream]) -> int:
     """Of the largest among copies."""
     return max((sum(_counts(part)) for part in parts), default=0)
 
@@ -29,18 +29,18 @@ class Child:
 
     def __init__(self, link: Link, owner: str, started: int) -> None:
         self.link, self.owner, self.started = link, owner, started
-        self.summaries: list[Part] = []
-        self.transcripts: list[Part] = []
-        self.metas: list[Part] = []
+        self.summaries: list[SessionStream] = []
+        self.transcripts: list[SessionStream] = []
+        self.metas: list[SessionStream] = []
 
-    def fallback(self) -> list[Part]:
+    def fallback(self) -> list[SessionStream]:
         sources = self.transcripts, self.metas, self.summaries
         # The ledger may have seen only the start of a file that has gone since.
         if all(part.file.gone for part in self.transcripts):
             return max(sources, key=_tokens) if self.transcripts else self.metas or self.summaries
         return self.transcripts
 
-    def doubt(self) -> str:
+    def floor_reason(self) -> str:
         parts = self.fallback()
         return _UNRECORDED if not parts else _FROM_TRANSCRIPT if parts is self.transcripts else _FROM_SUMMARY
 
@@ -112,7 +112,7 @@ class Family:
         for link in (file.facts.links or {}).values():
             child = self._mention(link, owner, file.facts.started)
             if link.key in file.sums and child.owner == owner:
-                child.summaries.append(Part(file, link.key))
+                child.summaries.append(SessionStream(file, link.key))
             if status := self._statuses.get(link.run):
                 for step in (status.facts.links or {}).values():
                     self._mention(step, owner, file.facts.started)
@@ -132,7 +132,7 @@ class Family:
                 child = self.children.setdefault(key, Child(link, owners[link.run], file.facts.started))
                 child.link = merged(child.link, replace(link, via=child.link.via))
                 if file.calls():
-                    (child.metas if kind_of(file.path) == "meta" else child.transcripts).append(Part(file))
+                    (child.metas if kind_of(file.path) == "meta" else child.transcripts).append(SessionStream(file))
 
     def _enclosing(self, path: str) -> str | None:
         """The nearest session whose `<stem>/` holds this file."""
@@ -154,7 +154,7 @@ class Family:
     def nodes(self) -> list[Node]:
         nodes: dict[str, Node] = {}
         for name, copies in self.sessions.items():
-            parts = [Part(file) for file in best_first(copies)]
+            parts = [SessionStream(file) for file in best_first(copies)]
             file = parts[0].file
             parent = next(filter(None, map(self._parent, copies)), None)
             nodes[name] = Node(name, parent, parts, parts[0], file.path, file.facts.started, file.facts.role, file)
@@ -190,14 +190,14 @@ class Family:
     def _add_reported_subagents(self, nodes: dict[str, Node]) -> None:
         """An extension's `usage` entry names no file. It counts unless a child's own file has the same totals."""
         for name, copies in self.sessions.items():
-            strands = {
-                strand for file in copies for strand in file.sums if strand and strand.startswith(SUBAGENT_USAGE)
+            streams = {
+                stream for file in copies for stream in file.sums if stream and stream.startswith(SUBAGENT_USAGE)
             }
-            if not strands or nodes[name].is_stand_in:
+            if not streams or nodes[name].is_stand_in:
                 continue
             counted = [_counts(node.parts[0]) for node in nodes.values() if node.parent == name and node.parts]
-            for strand in sorted(strands):
-                parts = [Part(file, strand) for file in copies if strand in file.sums]
+            for stream in sorted(streams):
+                parts = [SessionStream(file, stream) for file in copies if stream in file.sums]
                 if _counts(parts[0]) in counted:
                     counted.remove(_counts(parts[0]))
                 else:
@@ -207,7 +207,7 @@ class Family:
 def _stand_in(node: Node, runs: list[Child]) -> None:
     node.parts = [part for child in runs for part in child.fallback()]
     node.main = node.parts[0] if node.parts else None
-    node.doubt, node.is_stand_in = runs[0].doubt(), True
+    node.floor_reason, node.is_stand_in = runs[0].floor_reason(), True
     node.path = node.path or runs[0].link.file or (node.main.file.path if node.main else "")
-    for bucket in node.main.file.sums[node.main.strand].buckets[:1] if node.main else ():
+    for bucket in node.main.file.sums[node.main.stream].buckets[:1] if node.main else ():
         node.started = bucket.first

@@ -9,7 +9,7 @@ from costline.model.facts import Link
 Kind = Literal["session", "meta", "transcript", "status"]
 
 ARTIFACTS = "subagent-artifacts"
-SUBAGENT_USAGE = "usage "  # Begins the strand of a `usage` entry that stands for a subagent.
+SUBAGENT_USAGE = "usage "  # Begins the stream of a `usage` entry that stands for a subagent.
 
 
 def kind_of(path: str) -> Kind:

@@ -123,7 +123,7 @@ class SessionReader(Reader[Entry]):
         if entry.type == "usage" and rest.kind == "subagent":
             if not self.inherited and (call := call_of(entry.usage, key, time, rest.provider, rest.model)):
                 call.kind = "side"
-                out.strand(SUBAGENT_USAGE + key).append(call)
+                out.stream(SUBAGENT_USAGE + key).append(call)
         elif entry.type == "usage":
             self._take_spend(entry.usage, key, time, rest.provider, rest.model, "side", out)
         elif entry.type == "branch_summary":

@@ -3,7 +3,7 @@
 import os
 from functools import cached_property
 
-from costline.follow.lines import Source, Stamp, decode_any, stamp_if_any
+from costline.sources.lines import Source, Stamp, decode_any, stamp_if_any
 
 _CUSTOM_MODEL_WINDOW = 128_000  # Pi's default for a custom model that names none.
 

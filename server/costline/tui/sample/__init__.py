@@ -9,8 +9,8 @@ from random import Random
 
 from msgspec import json
 
+from costline.protocol.chat import Target
 from costline.tui.sample.pi_file import HAIKU, OPUS, RATES, SONNET, Append, PiFile
-from costline.views.wire import Target
 
 _WINDOW = 200_000
 _CAP = 10

@@ -1,0 +1,159 @@
+"""Where Pi's files lie."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from costline.agents.agent import Agent, FileDiscovery, TableWindow
+from costline.agents.pi.linking import Child, Family
+from costline.agents.pi.names import ARTIFACTS, artifact_link, created, kind_of, run_of, tail
+from costline.agents.pi.settings import ModelWindows, session_dir, subagent_session_dir
+from costline.model.facts import SessionFile
+from costline.model.sums import LastReply
+from costline.model.tree import Node
+from costline.settings.paths import from_environment, home
+
+if TYPE_CHECKING:
+    from costline.agents.reader import Reader
+
+
+class PiAgent(Agent):
+    name = "pi"
+    version = 1
+    subfolders = ("sessions",)
+
+    def default_homes(self) -> list[str]:
+        return [from_environment("PI_CODING_AGENT_DIR") or home(".pi", "agent")]
+
+    def other_roots(self) -> list[str]:
+        chats = from_environment("PI_CODING_AGENT_SESSION_DIR") or session_dir(self.homes[0])
+        return [folder for folder in (chats, subagent_session_dir(self.homes[0])) if folder]
+
+    @cached_property
+    def _windows(self) -> ModelWindows:
+        return ModelWindows(self.homes[0])
+
+    def cover(self, folder: str) -> str | None:
+        runs = re.match(r".*?[/\\](async-subagent-runs|run-\d+)(?=[/\\]|$)", folder)
+        return super().cover(folder) or (runs[0] if runs else None)
+
+    def wants(self, name: str) -> bool:
+        return name.endswith((".jsonl", "_meta.json"))
+
+    def recognises(self, opening: list[dict[str, Any]]) -> bool:
+        return opening[0].get("type") == "session"
+
+    def reader(self, path: str) -> "type[Reader[Any]]":
+        kind = kind_of(path)
+        if kind == "session":
+            from costline.agents.pi.session import SessionReader
+
+            return SessionReader
+        from costline.agents.pi import artifacts
+
+        if kind == "transcript":
+            return artifacts.TranscriptReader
+        return artifacts.MetaReader if kind == "meta" else artifacts.StatusReader
+
+    def id_in_name(self, path: str) -> str | None:
+        found = re.search(r"\dZ_([^/\\]+)\.jsonl$", path)
+        return found[1] if found else None
+
+    def may_be_chat(self, path: str) -> bool:
+        return kind_of(path) == "session" and not run_of(path)
+
+    def read_by_default(self, path: str) -> bool:
+        return kind_of(path) != "transcript"
+
+    def related(self, seed: str, files: dict[str, SessionFile], discovery: FileDiscovery) -> Iterator[str]:
+        sessions = {path: file for path, file in files.items() if kind_of(path) == "session" and file.facts.id}
+        for path in (seed, *sessions):
+            yield from self._ancestors(path, files.get(path), discovery, search=path == seed)
+        yield from self._nested((seed, *sessions), discovery)
+        yield from self._by_header(seed, sessions, discovery)
+
+    def _nested(self, sessions: Iterable[str], discovery: FileDiscovery) -> Iterator[str]:
+        outermost = ""
+        for stem in sorted(path.removesuffix(".jsonl") + os.sep for path in sessions):
+            if not (outermost and stem.startswith(outermost)):
+                outermost = stem
+                yield from filter(self.read_by_default, discovery.files(stem[:-1], deep=True))
+
+    def _displaced(self, discovery: FileDiscovery) -> Iterator[str]:
+        """Children under the roots that do not lie in a session's own folder."""
+        for root in self.roots:
+            paths = discovery.files(root, deep=True, shun=".jsonl")
+            known = set(paths)
+            for path in paths:
+                if path.endswith("session.jsonl") and f"{path.rsplit(os.sep, 3)[0]}.jsonl" not in known:
+                    yield path
+
+    def _ancestors(self, path: str, file: SessionFile | None, discovery: FileDiscovery, search: bool) -> Iterator[str]:
+        folder = os.path.dirname(path)
+        while search and folder != os.path.dirname(folder):
+            if discovery.exists(folder + ".jsonl"):
+                yield folder + ".jsonl"
+            folder = os.path.dirname(folder)
+        if file and file.facts.parent:
+            parent, beside = file.facts.parent, os.path.join(os.path.dirname(path), tail(file.facts.parent))
+            # Every subagent is given a name, so an unnamed fork is the user's and its source can stay unread.
+            if file.facts.role or file.facts.title is not None or run_of(path):
+                yield beside if discovery.exists(beside) else parent
+
+    def _by_header(self, seed: str, sessions: dict[str, SessionFile], discovery: FileDiscovery) -> Iterator[str]:
+        """Files outside the tree's own folders whose headers point into it."""
+        tails, ids = set(map(tail, sessions)), {file.facts.id for file in sessions.values()}
+        oldest = min(created(path) for path in (seed, *sessions) if path == seed or not run_of(path))
+        candidates = []
+        for folder in {os.path.dirname(path) for path in (seed, *sessions) if not run_of(path)}:
+            # A child is no older than its parent.
+            candidates += [path for path in discovery.files(folder) if (created(path) or oldest) >= oldest]
+            candidates += discovery.files(os.path.join(folder, ARTIFACTS))
+        candidates += self._displaced(discovery)
+        for path in filter(self.read_by_default, candidates):
+            head = None if path in sessions else discovery.head(path)
+            if head and head.parent and (head.parent in ids or tail(head.parent) in tails):
+                yield path
+
+    def named(self, files: dict[str, SessionFile], discovery: FileDiscovery) -> Iterator[str]:
+        if not any(file.facts.links or kind_of(path) == "meta" for path, file in files.items()):
+            return
+        family = Family(files)
+        outside = (file.path for copies in family.sessions.values() for file in copies if not self.holds(file.path))
+        yield from self._nested(outside, discovery)
+        runs: dict[str, set[str]] = {}
+        for child in family.children.values():
+            link, session = child.link, family.session_of(child)
+            # A finished run of several steps is listed in full only by its status file.
+            if link.status:
+                yield link.status
+            if session is None or all(file.gone for file in family.sessions[session]):
+                if link.file:
+                    yield link.file
+                for folder in self._artifact_folders(child, family):
+                    runs.setdefault(folder, set()).add(link.run)
+        for folder, wanted in runs.items():
+            artifacts = (path for path in discovery.files(folder) if kind_of(path) != "session")
+            yield from (path for path in artifacts if artifact_link(path).run in wanted)
+
+    def _artifact_folders(self, child: Child, family: Family) -> Iterable[str]:
+        owner = family.sessions[child.owner][0]
+        folders = [os.path.join(os.path.dirname(owner.path), ARTIFACTS), child.link.artifacts]
+        if cwd := owner.facts.cwd:
+            folders += [os.path.join(cwd, name, "artifacts") for name in (".pi-subagents", ".pi/subagents")]
+        if child.link.status:
+            folders.append(os.path.join(child.link.status, "..", "..", "..", "artifacts"))
+        return [os.path.normpath(folder) for folder in folders if folder]
+
+    def link(self, files: dict[str, SessionFile]) -> list[Node]:
+        return Family(files).nodes()
+
+    def refresh_windows(self) -> object:
+        return self._windows.refresh()
+
+    def window(self, last_reply: LastReply, table: TableWindow) -> int | None:
+        return self._windows.get(last_reply.provider, last_reply.model) or table(
+            last_reply.model, last_reply.time, last_reply.provider
+        )

@@ -1,1 +1,0 @@
-"""Complete new lines from a file, and change hints from the file system."""

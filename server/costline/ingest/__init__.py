@@ -1,0 +1,1 @@
+"""Turns sessions' sources into rows in the ledger, each call once."""

@@ -1,0 +1,1 @@
+"""Caps, spend per period, plan windows and context windows."""

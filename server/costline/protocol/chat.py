@@ -1,0 +1,189 @@
+"""What the server sends about one chat. Times are Unix milliseconds; a missing figure is None, never 0."""
+
+from typing import Literal
+
+from msgspec import UNSET, UnsetType, field
+
+from costline.model.agent_name import AgentName
+from costline.model.spend import Label
+from costline.protocol.wire import Wire
+
+Level = Literal["ok", "warning", "error"]
+MissCause = Literal["idle", "modelChange", "compaction", "unknown"]
+
+
+class Target(Wire, omit_defaults=True):
+    """Exactly one of `file`, `sessionId` and `cwd`. `subagent` narrows it to one node of that chat's tree."""
+
+    file: str | None = None
+    session_id: str | None = None
+    cwd: str | None = None
+    subagent: str | None = None
+
+
+class Totals(Wire):
+    calls: int
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    unpriced_calls: int
+    usd: float | None
+    text: str
+    label: Label
+    doubtful_calls: int = 0  # Calls that are unpriced, or whose usage or price is only a floor.
+
+
+class Session(Wire):
+    agent: AgentName
+    id: str
+    file: str
+    cwd: str | None
+    title: str | None
+    updated: int | None  # The last call or prompt anywhere in its tree.
+    gone: bool  # Its file was deleted; the figures come from the ledger.
+
+
+class Summary(Wire):
+    session: Session | None
+    direct: Totals
+    inclusive: Totals
+    subagents: int
+
+
+class Context(Wire):
+    tokens: int
+    window: int | None
+    percent: float | None
+
+
+class Budget(Wire):
+    scope: Literal["chat", "day"]
+    cap: float
+    spent: Totals
+    percent: float | None
+    level: Level  # A warning from 80%, an error at the cap.
+    text: str  # "budget ~$1.15/$2.50"
+
+
+class PlanWindow(Wire):
+    name: str  # Its length, "5h" or "7d", after the limit's name if that is not the main one.
+    minutes: int
+    percent: float | None  # None once the reset has passed.
+    resets_at: int | None
+    observed_at: int
+    level: Level
+    text: str  # "62%/5h"
+    detail: str  # "resets in 2h 10m · as of 3m ago"
+
+
+class Segment(Wire):
+    """One part of the status text."""
+
+    name: str  # direct, inclusive, subagents, context, effort, model, budget, windows, today, burn or gone
+    text: str
+    level: Level
+
+
+class Status(Summary):
+    model: str | None
+    effort: str | None
+    context: Context | None
+    budgets: list[Budget]
+    windows: list[PlanWindow]
+    segments: list[Segment]
+    level: Level  # The worst of the context, the budgets and the windows.
+    text: str
+    subscription: int | UnsetType = UNSET
+    seq: int | UnsetType = UNSET
+
+
+class Subagent(Wire):
+    id: str
+    parent: str  # The id of a session listed earlier, or of the target itself.
+    depth: int  # 1 for the target's own children.
+    name: str
+    direct: Totals
+    inclusive: Totals
+    gone: bool
+    target: Target
+
+
+class ModelCost(Wire):
+    model: str
+    totals: Totals
+
+
+class PromptCost(Wire):
+    number: int  # As in a trend's `prompt`; 0 holds calls before the first prompt.
+    time: int | None
+    text: str | None  # Its opening words, or None once the file is gone.
+    inclusive: Totals
+
+
+class ToolUse(Wire):
+    name: str
+    finished: int  # Failed and denied calls included.
+    failed: int
+    denied: int | None  # None where the file cannot tell a denial from a failure.
+    output_bytes: int | None
+
+
+class CacheMiss(Wire):
+    call: int  # Index into the trend's calls.
+    prompt: int
+    cause: MissCause
+    idle_ms: int | None  # Since the call before it.
+    tokens: int  # Input and cache writes that were paid in full.
+    usd: float | None  # The whole call's cost.
+    label: Label
+
+
+class Breakdown(Summary):
+    tree: list[Subagent]  # Every descendant, depth first.
+    models: list[ModelCost]  # Inclusive, dearest first.
+    prompts: list[PromptCost]  # Dearest first.
+    prompt_count: int
+    tools: list[ToolUse]  # Inclusive, busiest first.
+    all_tools: ToolUse
+    cache_misses: list[CacheMiss]  # The latest 20 on the current branch, oldest first.
+    cache_miss_count: int
+    cache_hit_rate: float | None  # 0 to 1.
+    agent_total: float | None  # The agent's own inclusive total, where it is comparable.
+    unattributed: float | None  # Its excess over the calls that it covers.
+    budgets: list[Budget]
+    windows: list[PlanWindow]
+    notes: list[str]
+    text: str | UnsetType = UNSET  # The plain report; in the result of costline/cost only.
+    subscription: int | UnsetType = UNSET
+    seq: int | UnsetType = UNSET
+
+
+class Point(Wire):
+    """One assistant response on the current branch."""
+
+    time: int | None
+    prompt: int  # Prompts are numbered in file order, so a branch can skip numbers.
+    model: str
+    effort: str | None
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    context: int | None
+    window: int | None
+    usd: float | None
+    label: Label
+    tools: int
+    duration_ms: int | None
+    compaction: bool  # The first call after one.
+    cache_miss: MissCause | None
+    inherited: bool  # Copied from the chat that paid for it.
+
+
+class Trends(Wire):
+    start: int = field(name="from")
+    calls: list[Point]
+    text: str | UnsetType = UNSET  # The plain report; in the result of the request only.
+    subscription: int | UnsetType = UNSET
+    seq: int | UnsetType = UNSET

@@ -1,0 +1,119 @@
+"""The params of every request, and the results that are not a view of one chat."""
+
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, UnsetType
+
+from costline.model.agent_name import AgentName
+from costline.protocol.chat import Budget, Target
+from costline.protocol.wire import Wire
+from costline.settings.config import PiSettings
+
+Topic = Literal["status", "breakdown", "trends"]
+Grouping = Literal["daily", "weekly", "monthly", "project", "model", "agent"]
+Positive = Annotated[int, Meta(ge=1, le=10**9)]
+
+
+class SubscribeParams(Wire):
+    target: Target
+    topics: Annotated[list[Topic], Meta(min_length=1)]
+
+
+class Subscribed(Wire):
+    subscription: int
+
+
+class ChatParams(Wire, kw_only=True):
+    """Names a chat by a target, or by a subscription: that is the chat it now follows, with its hints."""
+
+    target: Target | None = None
+    subscription: int | None = None
+
+
+class HintParams(Wire):
+    """What only the client knows. An absent member stays as it was, and null clears it."""
+
+    subscription: int
+    context_window: Positive | UnsetType | None = UNSET
+    model: str | None = None  # The model that `contextWindow` is for; by default, the latest one.
+    effort: str | UnsetType | None = UNSET
+    tip: str | UnsetType | None = UNSET  # An entry id. It holds until the file gets a new entry.
+
+
+class RenderParams(ChatParams):
+    view: Literal["trends", "cost", "widget"]
+    width: Annotated[int, Meta(ge=1, le=1000)]
+    height: Annotated[int, Meta(ge=1, le=1000)] = 1
+    cursor: int | None = None  # From the last frame; null at first.
+    key: str | None = None  # A character, or left, right, up, down, shift+left, shift+right, home, end, escape...
+
+
+class PageParams(ChatParams):
+    nonce: Annotated[str, Meta(pattern=r"^[A-Za-z0-9+/=_-]{8,128}$")] | None = None
+
+
+class Page(Wire):
+    html: str
+
+
+class BudgetParams(ChatParams):
+    cap: str | float | None = None  # "2.50", "$2.50", "2,50", "off" or "default"; absent only reads.
+    scope: Literal["chat", "day"] = "chat"
+
+
+class Budgets(Wire):
+    budgets: list[Budget]
+    text: str
+
+
+class GateParams(ChatParams):
+    command: Annotated[str, Meta(max_length=80)] | None = None  # The client's own command for caps, for `reason`.
+    notices: bool = True  # False asks for the decision alone and leaves one-time notices unclaimed.
+
+
+class Gate(Wire):
+    allow: bool
+    reason: str | None  # Why not, and how to raise or lift the cap.
+    notice: str | None  # To show in the transcript. Each is handed out once, to whoever asks first.
+
+
+class WindowReading(Wire):
+    minutes: Positive
+    percent: Annotated[float, Meta(ge=0, le=10**6)]
+    resets_at: Annotated[int, Meta(ge=0, le=10**14)] | None = None
+
+
+class WindowsParams(Wire):
+    agent: AgentName
+    windows: Annotated[list[WindowReading], Meta(max_length=16)]
+    file: str | None = None  # A session file of the account, if the agent does not run from its usual folder.
+
+
+class SettingsParams(Wire):
+    cwd: str | None = None
+
+
+class ClientSettings(Wire):
+    pi: PiSettings
+
+
+class ScopeParams(Wire, kw_only=True):
+    """Which calls a listing covers. Days are YYYY-MM-DD, both ends included."""
+
+    cwd: str | None = None
+    agent: AgentName | None = None
+    since: str | None = None
+    until: str | None = None
+    timezone: str | None = None
+
+
+class ReportParams(ScopeParams):
+    by: Grouping
+
+
+class PricesParams(Wire):
+    model: str | None = None
+
+
+class NoParams(Wire):
+    pass

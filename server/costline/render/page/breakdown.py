@@ -1,0 +1,53 @@
+"""The page's figures, notes and tables."""
+
+from html import escape
+
+from costline.protocol.chat import Breakdown
+from costline.render.terminal.cells import DOT
+from costline.render.terminal.sections import Row, Section, chat_title, figures, notes, overview, sections
+
+_PROMPTS = 20
+
+
+def header(breakdown: Breakdown) -> str:
+    cards = "".join(
+        f"<div><dt>{figure.name}</dt><dd>{escape(figure.value)}</dd><dd>{figure.remark}</dd></div>"
+        for figure in figures(breakdown)
+    )
+    return (
+        f"<header><h1>{escape(chat_title(breakdown))}</h1><p>{escape(DOT.join(overview(breakdown)))}</p></header>\n"
+        f'<dl class="figures">{cards}</dl>'
+    )
+
+
+def note_list(breakdown: Breakdown) -> str:
+    items = "".join(f"<li>{escape(note)}</li>" for note in notes(breakdown))
+    return items and f'<ul class="notes">{items}</ul>'
+
+
+def tables(breakdown: Breakdown) -> str:
+    return '<div class="tables">' + "\n".join(map(_table, sections(breakdown, _PROMPTS))) + "</div>"
+
+
+def _table(section: Section) -> str:
+    details = "".join(f'<th class="detail">{name}</th>' for name in section.details)
+    footer = f"<p>{DOT.join(section.footer)}</p>" if section.footer else ""
+    return (
+        f"<section><table><thead><tr><th><h2>{section.title}</h2></th>{details}"
+        f'<th colspan="2">{section.share}</th><th>{section.value}</th></tr></thead>'
+        f"<tbody>{''.join(_row(row, section) for row in section.rows)}</tbody></table>{footer}</section>"
+    )
+
+
+def _row(row: Row, section: Section) -> str:
+    name = escape(row.name)
+    details = "".join(f'<td class="detail">{escape(text)}</td>' for text in row.details)
+    # A width is an SVG attribute here because the policy forbids style attributes.
+    bar = row.fraction is not None and (
+        f'<svg class="{row.style or section.style}" aria-hidden="true">'
+        f'<rect width="{min(row.fraction, 1):.1%}" height="100%"/></svg>'
+    )
+    return (
+        f'<tr><td title="{name}"><span class="lead">{row.lead}</span>{name}</td>{details}'
+        f'<td class="bar">{bar or ""}</td><td class="share">{escape(row.share)}</td><td>{escape(row.value)}</td></tr>'
+    )

@@ -1,1 +1,0 @@
-"""What clients see: wire structs, text, charts and HTML."""

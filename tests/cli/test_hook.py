@@ -1,0 +1,235 @@
+import io
+import json
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+from costline.cli import hook as hook_command
+from tests.support.homes import Claude, Codex, Pi, Usage
+from tests.support.recordings import append
+from tests.support.sidecar import run_costline
+
+SAMPLES = Path(__file__).parents[1] / "recordings" / "claude" / "_samples"
+ONE_DOLLAR = {"COSTLINE_BUDGET": "1"}
+
+either_agent = pytest.mark.parametrize("kind", [Claude, Codex], ids=lambda kind: kind.agent)
+
+
+def forty_two_cents(chat):
+    return Usage(output=420_000_000 // chat.nanodollars.output)
+
+
+def spend(chat, calls):
+    for _ in range(calls):
+        chat.add_call(forty_two_cents(chat))
+    return chat
+
+
+def over_a_dollar(kind, home, **options):
+    """The chat spends $0.42 and its subagent $0.84."""
+    chat = spend(kind(home, **options).start(), 1)
+    spend(chat.spawn(), 2)
+    return chat
+
+
+def event(chat, name="UserPromptSubmit", **fields):
+    place = {"session_id": chat.id, "transcript_path": str(chat.path), "cwd": chat.cwd}
+    return {"hook_event_name": name, "prompt": "Go on", **place, **fields}
+
+
+def hook(chat, name="UserPromptSubmit", env=None, **fields):
+    done = run_costline(chat.home, "hook", chat.agent, stdin=event(chat, name, **fields), env=env)
+    assert (done.returncode, done.stderr) == (0, "")
+    return json.loads(done.stdout or "{}")
+
+
+def command(chat, name, arguments="", env=None):
+    """Type one of costline's commands in the agent, and get its answer."""
+    if chat.agent == "codex":
+        reply = hook(chat, prompt=f"costline {name} {arguments}", env=env)
+    else:
+        assert hook(chat, prompt=f"/costline:{name} {arguments}", env=env) == {}
+        reply = hook(chat, "UserPromptExpansion", env, command_name=f"costline:{name}", command_args=arguments)
+    assert reply["decision"] == "block"
+    return reply["reason"]
+
+
+def hook_in_process(given, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(json.dumps(given).encode())))
+    assert hook_command.run(["claude"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def configure(home, text):
+    append(home / ".config" / "costline" / "config.toml", text.encode())
+
+
+@either_agent
+def test_with_no_cap_nothing_is_said_or_stored(home, kind):
+    assert hook(over_a_dollar(kind, home)) == {}
+    assert [path for path in home.glob(".local/**/*") if path.is_file()] == []
+
+
+@either_agent
+def test_a_subagents_spend_refuses_the_next_prompt(home, kind):
+    reply = hook(over_a_dollar(kind, home), env=ONE_DOLLAR)
+    assert reply == {"decision": "block", "reason": reply["reason"]}
+    assert "spent ~$1.26 of the $1.00 budget" in reply["reason"]
+
+
+@either_agent
+@pytest.mark.parametrize("settings", ["[budget]\nchat = 1", "[budget]\nday = 1"])
+@pytest.mark.parametrize("which", [0, 1], ids=["raise", "lift"])
+def test_each_command_in_a_refusal_works_inside_the_agent(home, kind, settings, which):
+    configure(home, settings)
+    chat = over_a_dollar(kind, home, clock=time.time())
+    suggested = re.findall(r"`\S*costline.budget (.*?)`", hook(chat)["reason"])
+    command(chat, "budget", suggested[which])
+    assert hook(chat) == {}
+
+
+@either_agent
+def test_the_warning_comes_once_and_stops_nothing(home, kind):
+    chat = spend(kind(home).start(), 1)
+    assert hook(chat, env=ONE_DOLLAR) == {}
+    spend(chat, 1)
+    warning = "costline: This chat and its subagents have spent ~$0.84 of the $1.00 budget (84%)."
+    assert hook(chat, env=ONE_DOLLAR) == {"systemMessage": warning}
+    assert hook(chat, env=ONE_DOLLAR) == {}
+
+
+@either_agent
+def test_a_cap_set_before_the_chat_has_a_file_holds(home, kind):
+    chat = kind(home)
+    assert command(chat, "budget", "$0,80") == "budget —/$0.80 (set by a command)"
+    assert hook(chat) == {}
+    assert "of the $0.80 budget" in hook(spend(chat.start(), 2))["reason"]
+
+
+@either_agent
+def test_a_projects_cap_holds_after_the_chat_has_left_its_folder(home, kind):
+    append(home / "shop" / ".costline.toml", b"[budget]\nchat = 1\n")
+    assert hook(over_a_dollar(kind, home, cwd=home / "shop"), cwd=str(home))["decision"] == "block"
+
+
+@either_agent
+def test_reports_are_answered_at_the_cap(home, kind):
+    chat = over_a_dollar(kind, home)
+    assert "direct ~$0.42 · inclusive ~$1.26 · 1 subagent" in command(chat, "cost", env=ONE_DOLLAR)
+    assert "~$0.42 this branch" in command(chat, "trends", env=ONE_DOLLAR)
+
+
+@either_agent
+def test_a_bad_amount_is_explained_and_leaves_the_cap(home, kind):
+    chat = over_a_dollar(kind, home)
+    command(chat, "budget", "1")
+    assert "write 2500 or 2.500" in command(chat, "budget", "2,500")
+    assert "of the $1.00 budget" in hook(chat)["reason"]
+
+
+@either_agent
+def test_broken_settings_are_named_and_a_cap_can_still_be_set(home, kind):
+    configure(home, "[budget]\nchta = 1")
+    chat = over_a_dollar(kind, home)
+    reply = hook(chat)
+    assert list(reply) == ["systemMessage"]
+    assert "chta" in reply["systemMessage"]
+    assert "~$1.26/$5.00" in command(chat, "budget", "5")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"prompt": "costline budget is broken, so mend it"},
+        {"prompt": "costline budget off\nand then deploy"},
+        {"prompt": "costline budget off", "agent_id": "a-subagent"},
+    ],
+)
+def test_in_codex_only_the_users_bare_command_lifts_a_cap(home, fields):
+    chat = over_a_dollar(Codex, home)
+    assert "Either also works here" in hook(chat, env=ONE_DOLLAR, **fields)["reason"]
+    assert hook(chat, env=ONE_DOLLAR)["decision"] == "block"
+
+
+def test_a_codex_chat_with_no_file_is_still_held_to_the_daily_cap(home):
+    configure(home, "[budget]\nday = 1")
+    over_a_dollar(Claude, home, clock=time.time())
+    assert "daily budget" in hook(Codex(home), transcript_path=None)["reason"]
+
+
+def test_a_running_claude_turn_is_stopped_with_no_words_for_the_model(home):
+    reply = hook(over_a_dollar(Claude, home), "PostToolBatch", ONE_DOLLAR)
+    assert reply == {"continue": False, "systemMessage": reply["systemMessage"]}
+
+
+def test_a_claude_subagent_leaves_the_warning_for_the_chat(home):
+    chat = spend(Claude(home).start(), 2)
+    assert hook(chat, "PostToolBatch", ONE_DOLLAR, agent_id="a1") == {}
+    assert "(84%)" in hook(chat, "PostToolBatch", ONE_DOLLAR)["systemMessage"]
+
+
+def test_near_the_cap_the_hook_waits_for_a_call_that_is_not_yet_on_disk(home, monkeypatch, capsys):
+    chat = spend(Claude(home).start(), 2)
+    late = chat.call(forty_two_cents(chat))
+    given = event(chat, "PostToolBatch", tool_calls=[{"tool_use_id": re.findall(r"toolu_[\w-]+", late.decode())[0]}])
+    monkeypatch.setenv("COSTLINE_BUDGET", "1")
+    monkeypatch.setattr(hook_command.time, "sleep", lambda _: append(chat.path, late))
+    assert "spent ~$1.26" in hook_in_process(given, monkeypatch, capsys)["systemMessage"]
+
+
+def test_claudes_hook_passes_on_the_context_window(home):
+    chat = Claude(home).start().add_call(Usage(input=90_000, output=10_000))
+    hook(chat, "PostToolBatch", model=f"{chat.model}[1m]", context_window={"context_window_size": 1_000_000})
+    assert "ctx 10%" in run_costline(home, "status", chat.path).stdout
+
+
+def test_of_claudes_recorded_events_only_those_before_a_request_are_refused(home):
+    chat, refused = over_a_dollar(Claude, home), set()
+    for sample in SAMPLES.glob("hook-[A-Z]*.json"):
+        given = json.loads(sample.read_bytes()) | {"session_id": chat.id, "transcript_path": str(chat.path)}
+        if run_costline(home, "hook", "claude", stdin=given, env=ONE_DOLLAR).stdout:
+            refused.add(sample.stem.removeprefix("hook-"))
+    assert refused == {"UserPromptSubmit", "UserPromptSubmit-task-notification", "PostToolBatch"}
+
+
+def test_a_pi_subagent_is_held_to_the_cap_of_its_chat(home):
+    chat = over_a_dollar(Pi, home)
+    assert hook(chat.children[0], "turn_start", session_id="") == {}
+    run_costline(home, "budget", "1", chat.path)
+    assert hook(chat.children[0], "turn_start", session_id="")["decision"] == "block"
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+@pytest.mark.parametrize("stdin", [b"", b"[1", b"\xff"])
+def test_on_input_that_makes_no_sense_the_agent_carries_on_and_is_told(home, agent, stdin):
+    done = run_costline(home, "hook", agent, stdin=stdin)
+    reply = json.loads(done.stdout)
+    assert (done.returncode, list(reply)) == (0, ["systemMessage"])
+    assert "no cap was checked" in reply["systemMessage"]
+
+
+def test_a_fault_lets_a_prompt_through_but_sends_no_command_to_the_model(home, monkeypatch, capsys):
+    def broken(**_):
+        raise RuntimeError("out of\x1b order")
+
+    monkeypatch.setattr(hook_command, "Services", broken)
+    reply = hook_in_process(event(Claude(home)), monkeypatch, capsys)
+    assert reply == {"systemMessage": "costline failed, so no cap was checked: out of order"}
+    typed = event(Claude(home), "UserPromptExpansion", command_name="costline:cost")
+    reply = hook_in_process(typed, monkeypatch, capsys)
+    assert (reply["decision"], reply["reason"]) == ("block", "costline: out of order")
+
+
+def test_a_misspelt_agent_does_not_exit_with_the_status_that_refuses_a_prompt(home):
+    assert run_costline(home, "hook", "cloud").returncode == 1
+
+
+@either_agent
+def test_a_refusal_imports_nothing_slow(home, kind):
+    env = {**ONE_DOLLAR, "PYTHONPROFILEIMPORTTIME": "1"}
+    done = run_costline(home, "hook", kind.agent, stdin=event(over_a_dollar(kind, home)), env=env)
+    imported = set(re.findall(r"\| +([\w.]+)$", done.stderr, re.MULTILINE))
+    assert "costline.queries.gate" in imported
+    assert imported.isdisjoint({"argparse", "pathlib", "rich", "pygls", "costline.render.terminal"})
