@@ -1,6 +1,7 @@
 """Write the bundled price table from genai-prices and price_overlay.toml."""
 
 import argparse
+import json
 import sys
 import tomllib
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import Any
 
 from genai_prices.data import providers
 from genai_prices.types import ModelInfo, ModelPrice, StartDateConstraint, TieredPrices
@@ -75,83 +77,89 @@ def change_days(model: ModelInfo, amendments: list[Fields]) -> set[date]:
     return days | {amendment[key] for amendment in amendments for key in ("from", "until") if key in amendment}
 
 
-def written(value: object) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(written, value))}]"
-    if isinstance(value, Decimal):
-        return f"{value.normalize():f}"
-    return f'"{value}"' if isinstance(value, str) else str(value)
-
-
-def table(header: str, fields: Fields, comments: list[str] | None = None) -> Iterator[str]:
-    """The narrow form of TOML that costline.pricing.bundled reads."""
-    yield header
-    yield from (f"# {comment}" for comment in comments or ())
-    yield from (f"{key} = {written(value)}" for key, value in fields.items() if not isinstance(value, dict))
-    for key, value in fields.items():
-        if isinstance(value, dict):
-            yield from table(f"[{header.strip('[]')}.{key}]", value)
-
-
-def history(model: ModelInfo, facts: Fields, source: str, overlay: Fields) -> Iterator[str]:
+def history(model: ModelInfo, facts: Fields, source: str, overlay: Fields) -> list[Fields]:
     amendments = [amendment for amendment in overlay["amend"] if model.id in amendment["models"]]
+    later_days = {day for day in change_days(model, amendments) if day > facts["from"]}
+    prices = []
     previous = None
-    for day in sorted({facts["from"]} | {day for day in change_days(model, amendments) if day > facts["from"]}):
+    for day in sorted({facts["from"], *later_days}):
         active = [item for item in amendments if item.get("from", date.min) <= day < item.get("until", date.max)]
         price = price_on(model, day, active, overlay["date"])
         if price != previous:
             start = [] if previous else [overlay["notes"][facts["by"]]]
-            comments = [source, *start, *(amendment["source"] for amendment in active)]
-            yield from table("[[model.price]]", {"from": day, **price}, comments)
+            sources = [source, *start, *(amendment["source"] for amendment in active)]
+            prices.append({"from": day, **price, "sources": sources})
         previous = price
+    return prices
 
 
-def context(ids: list[str], vendor: Fields, windows: dict[date, int]) -> str:
-    lines = [*table("[[context]]", {"ids": ids, "providers": vendor.get("window_providers", vendor["providers"])})]
-    for day, tokens in windows.items():
-        lines += table("[[context.window]]", {"from": day, "tokens": tokens})
-    return "\n".join(lines)
+def context(ids: list[str], vendor: Fields, windows: dict[date, int]) -> Fields:
+    return {
+        "ids": ids,
+        "providers": vendor.get("window_providers", vendor["providers"]),
+        "window": [{"from": day, "tokens": tokens} for day, tokens in windows.items()],
+    }
 
 
-def blocks(model: ModelInfo, facts: Fields, vendor: Fields, overlay: Fields) -> Iterator[str]:
+def entries(model: ModelInfo, facts: Fields, vendor: Fields, overlay: Fields) -> Iterator[tuple[str, Fields]]:
+    """One model's entries, each with the name of its section."""
     ids = facts.get("ids", [model.id])
     # A model has a long window if that is its size, or if a beta billed such prompts at long-context rates.
     is_long = model.context_window == LONG_WINDOW or isinstance(
         model.get_prices(noon(facts["from"])).input_mtok, TieredPrices
     )
     long_ids = [name + vendor["suffix"] for name in ids] if "suffix" in vendor and is_long else []
-    head = table("[[model]]", {"ids": ids + long_ids, "providers": vendor["providers"]})
-    yield "\n".join([*head, *history(model, facts, vendor["source"], overlay)])
+    prices = history(model, facts, vendor["source"], overlay)
+    yield "model", {"ids": ids + long_ids, "providers": vendor["providers"], "price": prices}
     if tokens := facts.get("window", model.context_window):
         later = {facts["grew"]: LONG_WINDOW} if "grew" in facts else {}
-        yield context(ids, vendor, {facts["from"]: tokens, **later})
+        yield "context", context(ids, vendor, {facts["from"]: tokens, **later})
     if long_ids:
-        yield context(long_ids, vendor, {facts["from"]: LONG_WINDOW})
+        yield "context", context(long_ids, vendor, {facts["from"]: LONG_WINDOW})
 
 
-def preamble(today: date) -> str:
+def about() -> list[str]:
     package = distribution("genai-prices")
-    text = f"""Prices as of {today}, in USD per million tokens. docs/prices.md explains the keys.
-Generated by server/scripts/generate_prices.py: edit price_overlay.toml beside it, not this file.
+    return [
+        "Prices in USD per million tokens. docs/prices.md explains the keys.",
+        "Generated by server/scripts/generate_prices.py: edit price_overlay.toml beside it, not this file.",
+        f"Rates and windows are those of genai-prices {package.version} (https://github.com/pydantic/genai-prices)",
+        "unless a price's sources or the overlay say otherwise. genai-prices is under this licence:",
+        *(package.read_text("licenses/LICENSE") or "").strip().splitlines(),
+    ]
 
-Rates and windows are those of genai-prices {package.version} (https://github.com/pydantic/genai-prices) unless a
-comment or the overlay says otherwise. Each price names the vendor's page that publishes it. An entry that only adds
-a tier starts on the day that tier's rate was first read, which can be long after the vendor introduced it.
 
-genai-prices is under this licence:
+def as_json(value: object, indent: str = "") -> str:
+    """JSON with one entry or price to a line, so that the table reads and compares well."""
+    if isinstance(value, Decimal):
+        return f"{value.normalize():f}"
+    if isinstance(value, date):
+        return f'"{value}"'
+    if isinstance(value, dict):
+        return "{" + ", ".join(f'"{key}": {as_json(item, indent)}' for key, item in value.items()) + "}"
+    if isinstance(value, list) and len(value) > 1 and isinstance(value[0], dict):
+        return one_to_a_line(value, indent)
+    if isinstance(value, list):
+        return "[" + ", ".join(as_json(item, indent) for item in value) + "]"
+    return json.dumps(value)
 
-{package.read_text("licenses/LICENSE")}"""
-    return "\n".join(f"# {line}".rstrip() for line in text.strip().splitlines())
+
+def one_to_a_line(items: list[Any], indent: str) -> str:
+    lines = [f"{indent}  {as_json(item, indent + '  ')}" for item in items]
+    return "[\n" + ",\n".join(lines) + f"\n{indent}]"
 
 
 def generate() -> str:
     overlay = tomllib.loads(OVERLAY.read_text(encoding="utf-8"), parse_float=Decimal)
     models = {(provider.id, model.id): model for provider in providers for model in provider.models}
-    parts = [preamble(overlay["date"])]
+    sections: dict[str, list[Any]] = {"about": about(), "model": [], "context": []}
     for vendor_id, vendor in overlay["vendor"].items():
         for model_id, facts in vendor["models"].items():
-            parts += blocks(models[vendor_id, model_id], facts, vendor, overlay)
-    return "\n\n".join(parts) + "\n"
+            for section, fields in entries(models[vendor_id, model_id], facts, vendor, overlay):
+                sections[section].append(fields)
+    members = [f'"date": {as_json(overlay["date"])}']
+    members += [f'"{name}": {one_to_a_line(items, "")}' for name, items in sections.items()]
+    return "{\n" + ",\n".join(members) + "\n}\n"
 
 
 def main() -> None:

@@ -80,7 +80,7 @@ def test_a_bad_project_file_is_reported_and_leaves_the_users_cap(text, home, cha
 def test_a_bad_config_stops_a_command_but_not_the_raising_of_a_cap(home, chat):
     path = write_settings(home, '[budget]\nchat = "lots"\n')
     done = run_costline(home, "status", chat.path)
-    assert (done.returncode, done.stderr.startswith(f"costline: {path}: budget.chat: expected a cap")) == (1, True)
+    assert (done.returncode, done.stderr.startswith(f"costline: {path}, line 2: budget.chat: expected")) == (1, True)
 
     assert run_costline(home, "budget", "9", chat.path).stdout.startswith("budget ~$1.20/$9.00")
 
@@ -131,7 +131,7 @@ def test_a_typo_in_the_settings_lifts_no_cap_even_in_a_new_process(file, home, c
     append(home / file, b"[pi]\nwidgit = true\n")
     refusal = hook()
     assert "of the $1.00 budget" in refusal
-    assert "pi: unknown key `widgit`; expected one of widget, shortcut, placement. The last good version" in refusal
+    assert "line 4: pi.widgit: unknown key; expected one of widget, shortcut, placement. The last good" in refusal
 
     (home / file).unlink()
     assert hook() == ""

@@ -1,25 +1,19 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from costline.pricing import overrides
-from costline.pricing.bundled import FILE, Bundled
+from costline.pricing.bundled import FILE
 from tests.pricing.samples import MILLION, at, load, usd
 
 
-def test_a_look_up_finds_for_every_id_what_the_strict_parser_reads():
-    bundled, parsed = Bundled(), overrides.parse(FILE, overrides.read(FILE))
-    assert len(parsed) > 200
-    assert {key: bundled.find(*key) for key in parsed} == parsed
-
-
 def test_every_bundled_price_names_its_source_and_its_providers():
-    text = Path(FILE).read_text(encoding="utf-8")
-    assert text.count("[[model.price]]\n") == text.count("[[model.price]]\n# https://")
-    assert all(entry.providers for entry in Bundled().entries("model"))
-    assert "The MIT License" in text
+    document = json.loads(Path(FILE).read_bytes())
+    assert all(price["sources"][0].startswith("https://") for model in document["model"] for price in model["price"])
+    assert all(model["providers"] for model in document["model"])
+    assert "The MIT License (MIT)" in document["about"]
 
 
 @pytest.mark.parametrize(

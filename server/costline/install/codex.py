@@ -1,12 +1,13 @@
 """The Codex hook, in `hooks.json`. Trusting it is left to the user, as Codex intends."""
 
 import json
-import tomllib
 from typing import Any
 
 from costline.install.agent import agent_home, runs_costline, shell_line
 from costline.install.files import client_dir, out_of_date
 from costline.install.settings_file import SettingsFile
+from costline.model.errors import UserError
+from costline.settings import toml_file
 
 _EVENT = "UserPromptSubmit"
 _ARGUMENTS = ("hook", "codex")
@@ -39,10 +40,11 @@ def _ours(groups: list[dict[str, Any]]) -> dict[tuple[int, int], dict[str, Any]]
 
 def _is_trusted(settings: SettingsFile) -> bool:
     """Whether Codex has recorded trust for that position. Only Codex can tell if it still holds."""
+    config_path = str(settings.path.with_name("config.toml"))
     try:
-        config = tomllib.loads(settings.path.with_name("config.toml").read_text("utf-8-sig"))
+        config = toml_file.parse(config_path, toml_file.read_text(config_path))
         trusted = [key for key, entry in config["hooks"]["state"].items() if entry.get("trusted_hash")]
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except (UserError, LookupError, TypeError, AttributeError):
         return False
     files = (settings.path, settings.path.parent.resolve() / settings.path.name)
     places = _ours(_groups(settings))

@@ -30,7 +30,7 @@ class PriceTable:
         self.user_file = user_file
         self._bundled = Bundled()
         self._overrides = overrides
-        self.fingerprint = f"{crc32(self._bundled.text.encode()):08x}{crc32(user_text.encode()):08x}"
+        self.fingerprint = f"{crc32(self._bundled.content):08x}{crc32(user_text.encode()):08x}"
         self._entries: dict[tuple[str, str], Entry | None] = {}
         self._tariffs: dict[tuple[str, str, str | None, bool, bool], Tariff | None] = {}
         self._recent_tariffs: dict[tuple[int, str, str | None, str | None, bool], Tariff | None] = {}
@@ -43,8 +43,7 @@ class PriceTable:
             return cls(user_file, "", {})
         from costline.pricing import overrides
 
-        text = overrides.read(user_file)
-        return cls(user_file, text, overrides.parse(user_file, text))
+        return cls(user_file, *overrides.read(user_file))
 
     @property
     def date(self) -> str:
@@ -100,5 +99,5 @@ class PriceTable:
     def models(self) -> list[str]:
         """Every id with a price, the user's first."""
         own = [model for section, model in self._overrides if section == "model"]
-        bundled = [model for entry in self._bundled.entries("model") for model in entry.ids]
+        bundled = self._bundled.ids("model")
         return list(dict.fromkeys(own + bundled))

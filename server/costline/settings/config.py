@@ -1,11 +1,14 @@
-"""The user's `config.toml` and a project's `.costline.toml`."""
+"""The user's `config.toml` and a project's `.costline.toml`.
+
+The Structs below are the only list of the keys. A field's type says how it is checked; see `checks.of_type`.
+"""
 
 import os
 from collections.abc import Collection
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 
 import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import Struct, field
 
 from costline.model.agent_name import AgentName
 from costline.model.caps import parse_cap
@@ -13,41 +16,43 @@ from costline.model.errors import UserError
 from costline.settings.paths import up_to_repository
 
 PROJECT_FILE = ".costline.toml"
-_LARGEST_FILE = 1 << 20
+
+# A project's file comes with a cloned repository and is read by every hook, so it is held to much less than the
+# user's own. The worst file of this size parses in about a tenth of a second.
+_LARGEST_PROJECT_FILE = 64 * 1024
+_LARGEST_CONFIG_FILE = 1024 * 1024
 
 SegmentName = Literal[
     "direct", "inclusive", "subagents", "context", "effort", "model", "budget", "windows", "today", "burn"
 ]
+Segments = tuple[SegmentName, ...]
 Placement = Literal["belowEditor", "aboveEditor"]
+CapSetting = float | str
+Roots = dict[AgentName, list[str] | str]
 
 
-class Section(Struct, forbid_unknown_fields=True):
-    """A misspelt key is refused: ignoring it could mean a cap that never applies."""
+class StatusSettings(Struct):
+    segments: Segments = ("direct", "inclusive", "subagents", "context", "budget", "windows")
+
+    def __post_init__(self) -> None:
+        # A repeated name shows once, so no file can make the status line longer than all the segments together.
+        self.segments = tuple(dict.fromkeys(self.segments))
 
 
-class StatusSettings(Section):
-    segments: Annotated[tuple[SegmentName, ...], Meta(min_length=1)] = (
-        "direct",
-        "inclusive",
-        "subagents",
-        "context",
-        "budget",
-        "windows",
-    )
-
-
-class PiSettings(Section):
+class PiSettings(Struct, forbid_unknown_fields=True):
     widget: bool = False
     shortcut: str = "alt+g"
     placement: Placement = "belowEditor"
 
 
-class BudgetSettings(Section):
-    chat: float | str = "off"
-    day: float | str = "off"
+class BudgetSettings(Struct):
+    chat: CapSetting = "off"
+    day: CapSetting = "off"
+    week: CapSetting = "off"
+    month: CapSetting = "off"
 
 
-class Settings(Section):
+class Settings(Struct):
     """What a project may set too."""
 
     status: StatusSettings = field(default_factory=StatusSettings)
@@ -56,68 +61,15 @@ class Settings(Section):
 
 
 class Config(Settings):
-    roots: dict[AgentName, list[str] | str] = {}
+    """What only the user may set."""
 
-
-S = TypeVar("S", bound=Settings)
-
-
-def _read(path: str) -> dict[str, Any]:
-    if not os.path.exists(path):
-        return {}
-    if not os.path.isfile(path) or os.path.getsize(path) > _LARGEST_FILE:
-        raise UserError(f"{path}: expected a regular file of at most 1 MiB")
-    import tomllib
-
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            return tomllib.loads(file.read())
-    except (OSError, ValueError, RecursionError) as error:
-        raise UserError(f"{path}: {error}") from None
-
-
-def _explained(complaint: str, kind: type[Settings]) -> str:
-    """msgspec's complaint, after the key and followed by what is allowed there."""
-    what, _, place = complaint.partition(" - at ")
-    key = place.rpartition("`$")[2].strip(".`")
-    sections: dict[str, type[Section]] = {
-        "": kind,
-        "status": StatusSettings,
-        "pi": PiSettings,
-        "budget": BudgetSettings,
-    }
-    choices = {
-        "status.segments": get_args(SegmentName),
-        "pi.placement": get_args(Placement),
-    }
-    allowed: tuple[str, ...] = ()
-    if "unknown field" in what and key in sections:
-        what, allowed = what.replace("Object contains unknown field", "unknown key"), sections[key].__struct_fields__
-    elif "enum value" in what:
-        what, allowed = what.replace("Invalid enum value", "unknown name"), choices.get(key.partition("[")[0], ())
-    return (f"{key}: " if key else "") + what + (f"; expected one of {', '.join(allowed)}" if allowed else "")
-
-
-def _checked(path: str, data: dict[str, Any], kind: type[S]) -> S:
-    try:
-        settings = msgspec.convert(data, kind)
-    except msgspec.ValidationError as error:
-        raise UserError(f"{path}: {_explained(str(error), kind)}") from None
-    for scope in ("chat", "day"):
-        try:
-            parse_cap(getattr(settings.budget, scope))
-        except UserError as error:
-            raise UserError(f"{path}: budget.{scope}: {error}") from None
-    return settings
+    roots: Roots = {}
 
 
 def load_config(path: str, agents: Collection[AgentName]) -> Config:
-    data = _read(path)
-    config = _checked(path, data, Config) if data else Config()
-    for name in config.roots:
-        if name not in agents:
-            raise UserError(f"{path}: roots: unknown name {name!r}; expected one of {', '.join(agents)}")
-    return config
+    """The defaults if there is no such file. Raises UserError for a bad one."""
+    document = _read(path, Config, largest=_LARGEST_CONFIG_FILE, agents=agents)
+    return msgspec.convert(document, Config) if document else Config()
 
 
 def project_file(cwd: str) -> str | None:
@@ -127,8 +79,50 @@ def project_file(cwd: str) -> str | None:
 
 def load_project(path: str, config: Config) -> Settings:
     """The user's display settings under the project's, and the project's own caps."""
-    data = _read(path)
-    _checked(path, data, Settings)
+    document = _read(path, Settings, largest=_LARGEST_PROJECT_FILE)
     for section in ("status", "pi"):
-        data[section] = msgspec.to_builtins(getattr(config, section)) | data.get(section, {})
-    return msgspec.convert(data, Settings)
+        document[section] = msgspec.to_builtins(getattr(config, section)) | document.get(section, {})
+    return msgspec.convert(document, Settings)
+
+
+def _read(path: str, kind: type[Settings], *, largest: int, agents: Collection[AgentName] = ()) -> dict[str, Any]:
+    """The file's keys, checked against `kind`."""
+    if not os.path.exists(path):
+        return {}
+    # Most people have no settings file, and their status line should not pay for these imports.
+    from costline.settings import checks, toml_file
+
+    check_segment = checks.one_of(get_args(SegmentName))
+    check_is_list = checks.list_of('a list of segments, such as ["inclusive", "budget"]', lambda item: True)
+    check_is_cap = checks.value("a cap in dollars, such as 2.50, or 'off'", _is_number_or_text)
+    check_folders = checks.value('a folder or a list of folders, such as ["~/work/.claude"]', _is_folders)
+
+    def check_segments(names: Any, key: checks.KeyPath) -> None:
+        check_is_list(names, key)
+        for name in names:
+            check_segment(name, key)
+
+    def check_cap(cap: Any, key: checks.KeyPath) -> None:
+        check_is_cap(cap, key)
+        try:
+            parse_cap(cap)
+        except UserError as error:
+            raise checks.Fault(key, str(error)) from None
+
+    special = {
+        Segments: check_segments,
+        CapSetting: check_cap,
+        Roots: checks.table(optional=dict.fromkeys(agents, check_folders)),
+    }
+    return toml_file.parse(path, toml_file.read_text(path, largest), checks.of_type(kind, special))
+
+
+def _is_number_or_text(found: object) -> bool:
+    if type(found) is int:
+        return found.bit_length() <= 64
+    return isinstance(found, float | str)
+
+
+def _is_folders(found: object) -> bool:
+    folders = found if isinstance(found, list) else [found]
+    return all(isinstance(folder, str) and "\0" not in folder for folder in folders)
