@@ -82,7 +82,7 @@ def test_a_wide_terminal_shows_both_views_and_a_small_one_compact_charts(home, n
     async def scenario(pilot, sees):
         await sees("New tokens")
         await pilot.resize_terminal(180, 50)
-        await sees("Dearest prompts")
+        await sees("Most expensive prompts")
         await sees("minimal ┤")
         await pilot.resize_terminal(50, 13)
         await sees("ctx   │")

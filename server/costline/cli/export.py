@@ -21,7 +21,7 @@ def run(arguments: list[str]) -> int:
     with started() as services:
         _, trees, period = with_progress(select(services, scope))
         if options.csv:
-            from costline.render.listings import write_csv
+            from costline.render.spreadsheet import write_csv
 
             rows = (astuple(row) for tree in trees for row in rows_of(tree, period))
             write_csv(sys.stdout, [field.encode_name for field in fields(ExportRow)], rows)

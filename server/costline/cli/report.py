@@ -32,7 +32,7 @@ def run(arguments: list[str]) -> int:
         if options.json:
             print_json(found)
         elif options.csv:
-            from costline.render.listings import TOTALS_HEADINGS, totals_cells, write_csv
+            from costline.render.spreadsheet import TOTALS_HEADINGS, totals_cells, write_csv
 
             write_csv(
                 sys.stdout, ("key", *TOTALS_HEADINGS), ((row.key, *totals_cells(row.totals)) for row in found.rows)

@@ -12,7 +12,7 @@ from costline.queries.period import Period
 
 
 def _print_csv(listing: Sessions) -> None:
-    from costline.render.listings import TOTALS_HEADINGS, totals_cells, write_csv
+    from costline.render.spreadsheet import TOTALS_HEADINGS, totals_cells, write_csv
 
     headings = "id", "agent", "updated", "cwd", "title", "gone", "subagents", "directUsd", *TOTALS_HEADINGS
     rows = []

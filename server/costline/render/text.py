@@ -3,6 +3,7 @@
 from costline.model.spend import Label
 
 DASH = "—"
+SEPARATOR = " · "
 
 _MARKS: dict[Label, str] = {"reported": "", "estimate": "~", "floor": "≥", "estimatedFloor": "≥~"}
 

@@ -1,28 +1,16 @@
 """Paints lines of spans."""
 
 from rich.segment import Segment
-from rich.style import Style as Ink
+from rich.style import Style as RichStyle
 from textual import events
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from costline.protocol.frame import Line, Style
+from costline.protocol.frame import Line
+from costline.render.colours import LOOKS
 
-# The terminal's own sixteen colours, so that the app suits a light theme as well as a dark one.
-_INKS: dict[Style, Ink] = {
-    "text": Ink(color="default"),
-    "strong": Ink(color="default", bold=True),
-    "muted": Ink(color="default", dim=True),
-    "faint": Ink(color="bright_black"),
-    "accent": Ink(color="cyan"),
-    "info": Ink(color="blue"),
-    "special": Ink(color="magenta"),
-    "ok": Ink(color="green"),
-    "warning": Ink(color="yellow"),
-    "error": Ink(color="red"),
-    "selected": Ink(color="cyan", reverse=True),
-}
+_RICH_STYLES = {style: RichStyle.parse(" ".join(["default", *looks])) for style, looks in LOOKS.items()}
 
 
 class Pane(Widget):
@@ -47,8 +35,8 @@ class Pane(Widget):
 
     def render_line(self, y: int) -> Strip:
         line = self.lines[y] if y < len(self.lines) else []
-        return Strip(Segment(span.text, _INKS[span.style]) for span in line).adjust_cell_length(
-            self.size.width, _INKS["text"]
+        return Strip(Segment(span.text, _RICH_STYLES[span.style]) for span in line).adjust_cell_length(
+            self.size.width, _RICH_STYLES["text"]
         )
 
     def on_resize(self) -> None:

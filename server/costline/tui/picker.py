@@ -19,7 +19,7 @@ class Picker:
         return self.chats[self.row][0] if self.chats else None
 
     def move(self, key: str, page: int) -> None:
-        self.row = move_row([], len(self.chats), self.row, key, page)
+        self.row = move_row(self.row, key, count=len(self.chats), page=page)
 
     def lines(self, width: int, height: int) -> list[Line]:
         room = max(height - 2, 1)

@@ -3,8 +3,8 @@
 from html import escape
 
 from costline.protocol.chat import Breakdown
-from costline.render.terminal.cells import DOT
-from costline.render.terminal.sections import Row, Section, chat_title, figures, notes, overview, sections
+from costline.render.terminal.sections import Section, SectionRow, chat_title, figures, notes, overview, sections
+from costline.render.text import SEPARATOR
 
 _PROMPTS = 20
 
@@ -15,7 +15,7 @@ def header(breakdown: Breakdown) -> str:
         for figure in figures(breakdown)
     )
     return (
-        f"<header><h1>{escape(chat_title(breakdown))}</h1><p>{escape(DOT.join(overview(breakdown)))}</p></header>\n"
+        f"<header><h1>{escape(chat_title(breakdown))}</h1><p>{escape(SEPARATOR.join(overview(breakdown)))}</p></header>\n"
         f'<dl class="figures">{cards}</dl>'
     )
 
@@ -30,16 +30,16 @@ def tables(breakdown: Breakdown) -> str:
 
 
 def _table(section: Section) -> str:
-    details = "".join(f'<th class="detail">{name}</th>' for name in section.details)
-    footer = f"<p>{DOT.join(section.footer)}</p>" if section.footer else ""
+    details = "".join(f'<th class="detail">{name}</th>' for name in section.detail_headings)
+    footer = f"<p>{SEPARATOR.join(section.footer)}</p>" if section.footer else ""
     return (
         f"<section><table><thead><tr><th><h2>{section.title}</h2></th>{details}"
-        f'<th colspan="2">{section.share}</th><th>{section.value}</th></tr></thead>'
+        f'<th colspan="2">{section.share_heading}</th><th>{section.value_heading}</th></tr></thead>'
         f"<tbody>{''.join(_row(row, section) for row in section.rows)}</tbody></table>{footer}</section>"
     )
 
 
-def _row(row: Row, section: Section) -> str:
+def _row(row: SectionRow, section: Section) -> str:
     name = escape(row.name)
     details = "".join(f'<td class="detail">{escape(text)}</td>' for text in row.details)
     # A width is an SVG attribute here because the policy forbids style attributes.

@@ -8,10 +8,10 @@ from costline.protocol.chat import Point
 from costline.protocol.frame import Line
 from costline.render.page.svg import plot
 from costline.render.terminal import keys
-from costline.render.terminal.cells import DOT
 from costline.render.terminal.charts import LEVELS, Chart, Effort, charts
 from costline.render.terminal.describe import NO_CALLS, detail, extent, legend, mark
 from costline.render.terminal.series import Series
+from costline.render.text import SEPARATOR
 
 _OVERVIEW_CALLS = 600
 _KEYS = {"steps": keys.CALL_STEPS, "first": keys.FIRST, "last": keys.LAST + keys.CLOSE}
@@ -31,7 +31,7 @@ def trends(series: Series) -> str:
     marks = "".join(f"<span>{_spans(entry)}</span>" for entry in legend(series))
     overview = plot(every[0], series.calls[:: len(series.calls) // _OVERVIEW_CALLS + 1])
     return f"""<section class="trends">
-<div class="heading"><h2>Trends</h2><p>{DOT.join(extent(series))}</p><p id="place"></p></div>
+<div class="heading"><h2>Trends</h2><p>{SEPARATOR.join(extent(series))}</p><p id="place"></p></div>
 <div id="charts">
 {"".join(_chart(chart, series.calls) for chart in every)}
 <div class="axis"><span class="scale">prompt</span><div id="axis"></div></div>
@@ -50,7 +50,7 @@ def _chart(chart: Chart, calls: list[Point]) -> str:
     return (
         f'<figure class="{chart.short}"><figcaption><h3>{chart.title}</h3>'
         f'<span class="reading">{_spans(chart.reading(calls[-1]))}</span>'
-        f'<span class="summary">{escape(DOT.join(chart.summary(calls[-1])))}</span></figcaption>'
+        f'<span class="summary">{escape(SEPARATOR.join(chart.summary(calls[-1])))}</span></figcaption>'
         f'<div class="scale">{scale}</div><div class="plot">{plot(chart, calls)}'
         '<div class="hover" hidden></div><div class="cursor"></div></div></figure>\n'
     )
@@ -77,7 +77,7 @@ def _data(series: Series, every: list[Chart]) -> str:
     ]
     data = {
         "keys": _KEYS,
-        "summaries": {window: DOT.join(every[0].summary(call)) for window, call in summaries.items()},
+        "summaries": {window: SEPARATOR.join(every[0].summary(call)) for window, call in summaries.items()},
         "lines": json.decode(b"[" + b",".join(numbers) + b"]"),
         "calls": calls,
     }

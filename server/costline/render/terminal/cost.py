@@ -3,113 +3,169 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import zip_longest
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from costline.protocol.chat import Breakdown, Target
 from costline.protocol.frame import Frame, Line, Span
-from costline.render.terminal.cells import clip, joined, line_width, spread, styled
+from costline.render.terminal.cells import clip, joined, line_text, line_width, spread, styled
 from costline.render.terminal.keys import first_shown, help_line, move_row
-from costline.render.terminal.sections import Section, figures, overview, sections
-from costline.render.terminal.table import Table, figure_lines, note_lines, value_width
+from costline.render.terminal.section_lines import SectionTable, figure_lines, note_lines, section_tables
+from costline.render.terminal.sections import figures, overview, sections
 
-_PROMPTS = 10
-_WIDEST_COLUMN = 110
-_TWO_COLUMNS_FROM = 150
+_MOST_PROMPTS = 10
+_WIDEST_SIDE = 110
+_TWO_SIDES_FROM_WIDTH = 150
 _GUTTER = 4
+_LEAST_TITLE_WIDTH = 40  # The totals go on a line of their own before the title is cut shorter than this.
+
+# The parts around the sections, and the height from which each is shown.
+_FIGURES_FROM = 7
+_HELP_FROM = 10
+_TITLE_LINE_FROM = 12
+_REMARKS_FROM = 20
 
 
 class Entry(Struct):
-    """One line of a column. It is drawn only if it is on screen."""
+    """One line of the scrolling part. It is drawn only if it is on screen."""
 
-    draw: Callable[[bool], Line]
+    draw: Callable[[bool], Line]  # Takes whether it is selected.
     selectable: bool = False
     starts_section: bool = False
     target: Target | None = None
 
 
-def cost_frame(breakdown: Breakdown, title: str, width: int, height: int, cursor: int | None, key: str) -> Frame:
-    two = width >= _TWO_COLUMNS_FROM
-    cells = min((width - _GUTTER) // 2 if two else width, _WIDEST_COLUMN)
-    width = 2 * cells + _GUTTER if two else cells
-    head = _head(breakdown, title, width, height)
-    with_help = height >= 10
-    room = max(height - len(head) - with_help, 0)
+class Position(NamedTuple):
+    """Where an entry is: a wide pane has a left and a right side, and a narrow pane only one."""
 
-    columns = _columns(_blocks(breakdown, cells), two)
+    side: int
+    line: int
+
+
+def cost_frame(breakdown: Breakdown, *, title: str, width: int, height: int, cursor: int | None, key: str) -> Frame:
+    has_two_sides = width >= _TWO_SIDES_FROM_WIDTH
+    if has_two_sides:
+        side_width = min((width - _GUTTER) // 2, _WIDEST_SIDE)
+        width = 2 * side_width + _GUTTER
+    else:
+        width = side_width = min(width, _WIDEST_SIDE)
+    headline = _headline(breakdown, title, width, height)
+    has_help = height >= _HELP_FROM
+    room = max(height - len(headline) - (1 if has_help else 0), 0)
+
+    blocks = _blocks(breakdown, side_width)
+    sides = [_one_under_another(part) for part in (_even_halves(blocks) if has_two_sides else [blocks])]
     rows = [
-        (side, line) for side, column in enumerate(columns) for line, entry in enumerate(column) if entry.selectable
+        Position(side, line)
+        for side, entries in enumerate(sides)
+        for line, entry in enumerate(entries)
+        if entry.selectable
     ]
     if not rows:
-        return Frame(head)
-    starts = [number for number, (side, line) in enumerate(rows) if columns[side][line].starts_section]
-    cursor = move_row(starts, len(rows), cursor, key, max(room - 2, 1))
-    side, line = rows[cursor]
-    target = columns[side][line].target
+        return Frame(headline)
+    section_starts = [number for number, row in enumerate(rows) if sides[row.side][row.line].starts_section]
+    cursor = move_row(cursor, key, count=len(rows), page=max(room - 2, 1), section_starts=section_starts)
+    selected = rows[cursor]
+    target = sides[selected.side][selected.line].target
 
-    shown = [_scrolled(column, line if number == side else None, room) for number, column in enumerate(columns)]
-    body = [_beside(left, right, cells) for left, right in zip_longest(*shown, fillvalue=[])] if two else shown[0]
-    if with_help:
-        keys = {"↑↓": "row", **({"enter": "open"} if target else {}), "[ ]": "section", "q": "close"}
-        place = [Span(f"{cursor + 1}/{len(rows)}", "muted")] * any(len(column) > room for column in columns)
-        body += [[]] * (room - len(body))
-        body.append(spread(help_line(keys, width - line_width(place) - 2), place, width))
-    return Frame(head + body, cursor, open=target if key == "enter" else None)
+    shown = [
+        _scrolled(entries, selected.line if side == selected.side else None, room) for side, entries in enumerate(sides)
+    ]
+    body = _side_by_side(shown[0], shown[1], side_width) if has_two_sides else shown[0]
+    if has_help:
+        scrolls = any(len(entries) > room for entries in sides)
+        counter = [Span(f"{cursor + 1}/{len(rows)}", "muted")] if scrolls else []
+        body += [[] for _ in range(room - len(body))]
+        body.append(_help(counter, width, can_open=target is not None))
+    return Frame(headline + body, cursor, open=target if key == "enter" else None)
 
 
-def _head(breakdown: Breakdown, title: str, width: int, height: int) -> list[Line]:
-    name = [Span(title, "strong")]
+def _help(counter: Line, width: int, *, can_open: bool) -> Line:
+    keys = {"↑↓": "row", "enter": "open", "[ ]": "section", "q": "close"}
+    if not can_open:
+        del keys["enter"]
+    return spread(help_line(keys, width - line_width(counter) - 2), counter, width)
+
+
+def _headline(breakdown: Breakdown, title: str, width: int, height: int) -> list[Line]:
+    """The title, the totals and the four figures, as far as the height allows."""
     totals = joined(styled(overview(breakdown), "text"), width)
-    if height < 7:
+    if height < _FIGURES_FROM:
         return [totals]
-    fits = min(line_width(name), 40) + line_width(totals) + 2 <= width
-    heading = [spread(name, totals, width)] if fits else [name, totals]
-    four = figure_lines(figures(breakdown), width)
-    if height >= 20:
-        return [*heading, [], *four, []]
-    return heading[-1:] if len(four) > 3 else [*heading[-1 if height < 12 else 0 :], *four[:2]]
+
+    title_line = [Span(title, "strong")]
+    if min(line_width(title_line), _LEAST_TITLE_WIDTH) + 2 + line_width(totals) <= width:
+        above_totals, totals = [], spread(title_line, totals, width)
+    else:
+        above_totals = [title_line]
+    four_figures = figures(breakdown)
+    lines = figure_lines(four_figures, width)
+    if height >= _REMARKS_FROM:
+        return [*above_totals, totals, [], *lines, []]
+
+    takes_a_line_per_figure = len(lines) == len(four_figures)
+    if takes_a_line_per_figure:
+        return [totals]
+    names, values = lines[:2]
+    if height < _TITLE_LINE_FROM:
+        return [totals, names, values]
+    return [*above_totals, totals, names, values]
 
 
 def _fixed(line: Line) -> Entry:
     return Entry(lambda _: line)
 
 
-def _note(line: Line, selected: bool) -> Line:
-    return [Span("".join(span.text for span in line), "selected")] if selected else line
+def _draw_note(line: Line, selected: bool) -> Line:
+    return [Span(line_text(line), "selected")] if selected else line
 
 
-def _section(section: Section, cells: int, value: int) -> list[Entry]:
-    table = Table(section, cells, value)
-    rows = [Entry(partial(table.row, row), True, target=row.target) for row in section.rows]
+def _section_block(table: SectionTable) -> list[Entry]:
+    rows = [Entry(partial(table.line, row), selectable=True, target=row.target) for row in table.section.rows]
     return [_fixed(table.heading()), *rows, *map(_fixed, table.footer())]
 
 
 def _blocks(breakdown: Breakdown, cells: int) -> list[list[Entry]]:
-    found = sections(breakdown, _PROMPTS)
-    value = value_width(found)
-    blocks = [_section(section, cells, value) for section in found]
+    """Each section, and the notes: a heading and the entries under it."""
+    blocks = [_section_block(table) for table in section_tables(sections(breakdown, _MOST_PROMPTS), cells)]
     if notes := note_lines(breakdown, cells):
-        blocks.append([_fixed([Span("Notes", "strong")]), *(Entry(partial(_note, line), True) for line in notes)])
-    for block in blocks:
-        block[1].starts_section = True
+        entries = [Entry(partial(_draw_note, line), selectable=True) for line in notes]
+        blocks.append([_fixed([Span("Notes", "strong")]), *entries])
+    for _heading, first_row, *_ in blocks:
+        first_row.starts_section = True
     return blocks
 
 
-def _columns(blocks: list[list[Entry]], two: bool) -> list[list[Entry]]:
-    """In order, and with two columns split where they come out most even."""
-    parts = [blocks]
-    if two:
-        sizes = [len(block) + 1 for block in blocks]
-        split = min(range(1, len(blocks) + 1), key=lambda at: max(sum(sizes[:at]), sum(sizes[at:])), default=0)
-        parts = [blocks[:split], blocks[split:]]
-    return [[entry for block in part for entry in (_fixed([]), *block)][1:] for part in parts]
+def _even_halves(blocks: list[list[Entry]]) -> list[list[list[Entry]]]:
+    """The blocks in order, split where the two sides come out nearest in height."""
+    heights = [len(block) + 1 for block in blocks]
+
+    def taller_side(split: int) -> int:
+        return max(sum(heights[:split]), sum(heights[split:]))
+
+    split = min(range(1, len(blocks) + 1), key=taller_side, default=0)
+    return [blocks[:split], blocks[split:]]
 
 
-def _scrolled(column: list[Entry], selected: int | None, room: int) -> list[Line]:
-    first = first_shown(selected or 0, room, len(column))
-    return [entry.draw(line == selected) for line, entry in enumerate(column[first : first + room], first)]
+def _one_under_another(blocks: list[list[Entry]]) -> list[Entry]:
+    entries: list[Entry] = []
+    for block in blocks:
+        if entries:
+            entries.append(_fixed([]))
+        entries += block
+    return entries
 
 
-def _beside(left: Line, right: Line, cells: int) -> Line:
-    left = clip(left, cells)
-    return [*left, Span(" " * (cells + _GUTTER - line_width(left))), *right]
+def _scrolled(entries: list[Entry], selected: int | None, room: int) -> list[Line]:
+    first = first_shown(selected or 0, room, len(entries))
+    return [entry.draw(line == selected) for line, entry in enumerate(entries[first : first + room], first)]
+
+
+def _side_by_side(left_lines: list[Line], right_lines: list[Line], side_width: int) -> list[Line]:
+    lines = []
+    blank: Line = []
+    for left, right in zip_longest(left_lines, right_lines, fillvalue=blank):
+        left = clip(left, side_width)
+        lines.append([*left, Span(" " * (side_width + _GUTTER - line_width(left))), *right])
+    return lines

@@ -3,14 +3,15 @@
 from itertools import pairwise
 
 from costline.protocol.chat import Breakdown, Point
-from costline.protocol.frame import Line, Span, Style
-from costline.render.terminal.cells import clip, flowed, styled, tidy
+from costline.protocol.frame import Line, Span
+from costline.render.colours import paint
+from costline.render.terminal.cells import clip, flowed, line_text, styled, tidy
 from costline.render.terminal.charts import Chart, charts
 from costline.render.terminal.describe import NO_CALLS, call_money, detail, events, extent, legend, mark
 from costline.render.terminal.plot import sparkline
+from costline.render.terminal.section_lines import figure_lines, note_lines, section_tables
 from costline.render.terminal.sections import chat_title, figures, overview, sections
 from costline.render.terminal.series import Series
-from costline.render.terminal.table import Table, figure_lines, note_lines, value_width
 from costline.render.text import clean
 
 _PROMPTS = 10
@@ -18,40 +19,21 @@ _EVENTS = 10
 _WIDEST = 110
 _INDENT = 12
 
-_ANSI: dict[Style, str] = {
-    "strong": "1",
-    "muted": "2",
-    "faint": "90",
-    "accent": "36",
-    "info": "34",
-    "special": "35",
-    "ok": "32",
-    "warning": "33",
-    "error": "31",
-    "selected": "7",
-}
-
 
 def as_text(lines: list[Line]) -> str:
-    return "\n".join("".join(span.text for span in line) for line in lines)
+    return "\n".join(map(line_text, lines))
 
 
 def as_ansi(lines: list[Line]) -> str:
-    return "\n".join(
-        "".join(f"\x1b[{_ANSI[span.style]}m{span.text}\x1b[0m" if span.style in _ANSI else span.text for span in line)
-        for line in lines
-    )
+    return "\n".join("".join(paint(span.text, span.style) for span in line) for line in lines)
 
 
 def cost_report(breakdown: Breakdown, width: int = 80) -> list[Line]:
     width = min(width, _WIDEST)
     lines = [[Span(chat_title(breakdown), "strong")], *flowed(styled(overview(breakdown), "text"), width)]
     lines += [[], *figure_lines(figures(breakdown), width)]
-    found = sections(breakdown, _PROMPTS)
-    value = value_width(found)
-    for section in found:
-        table = Table(section, width, value)
-        lines += [[], table.heading(), *map(table.row, section.rows), *table.footer()]
+    for table in section_tables(sections(breakdown, _PROMPTS), width):
+        lines += [[], table.heading(), *map(table.line, table.section.rows), *table.footer()]
     if notes := note_lines(breakdown, width):
         lines += [[], [Span("Notes", "strong")], *notes]
     return [clip(tidy(line), width) for line in lines]

@@ -7,9 +7,10 @@ from msgspec import Struct
 
 from costline.protocol.chat import Point
 from costline.protocol.frame import Line, Span, Style
+from costline.render.terminal.cells import clamp
 from costline.render.terminal.charts import CAP, Chart, Effort, rank
 from costline.render.terminal.describe import COMPACTION, INHERITED, mark
-from costline.render.terminal.keys import clamp, first_shown
+from costline.render.terminal.keys import first_shown
 from costline.render.terminal.series import Series
 
 BLOCKS = " ▁▂▃▄▅▆▇█"

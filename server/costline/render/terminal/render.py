@@ -17,7 +17,7 @@ from costline.render.text import clean
 def render(params: RenderParams, series: Series, breakdown: Callable[[], Breakdown], title: str) -> Frame:
     width, height, key = params.width, params.height, params.key or ""
     if params.view == "cost":
-        frame = cost_frame(breakdown(), clean(title), width, height, params.cursor, key)
+        frame = cost_frame(breakdown(), title=clean(title), width=width, height=height, cursor=params.cursor, key=key)
     elif params.view == "trends":
         frame = trends_frame(series, clean(title), width, height, params.cursor, key)
     else:

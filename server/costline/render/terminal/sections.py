@@ -8,8 +8,7 @@ from costline.protocol.frame import Style
 from costline.render.terminal.describe import call_money, miss_cause
 from costline.render.text import DASH, clean, counted, money, percent, size, tokens
 
-_LEVELS: dict[Level, Style] = {"ok": "ok", "warning": "warning", "error": "error"}
-_BASES: dict[Label, str] = {
+_COST_REMARKS: dict[Label, str] = {
     "reported": "as reported",
     "estimate": "at list prices",
     "floor": "at least",
@@ -20,29 +19,33 @@ _BASES: dict[Label, str] = {
 
 
 class Figure(Struct):
+    """One of the large numbers at the top."""
+
     name: str
     value: str
-    remark: str
+    remark: str  # A narrow view shows only what comes before the first comma.
 
 
-class Row(Struct):
+class SectionRow(Struct, kw_only=True):
     name: str
-    details: list[str]  # One for each of the section's `details`.
+    details: list[str] = []  # One for each of the section's `detail_headings`.
     fraction: float | None  # The length of its bar.
     share: str
     value: str
     lead: str = ""  # Tree lines or a number, before the name.
     style: Style | None = None  # Of the bar, if not the section's.
-    target: Target | None = None
+    target: Target | None = None  # The subagent that the row opens.
 
 
-class Section(Struct):
+class Section(Struct, kw_only=True):
+    """A titled list of rows, each with a bar, a share and a value."""
+
     title: str
-    details: list[str]  # Headings of the columns that a narrow view drops, last first.
-    share: str
-    value: str
-    style: Style
-    rows: list[Row]
+    detail_headings: list[str] = []  # The columns that a narrow view drops, last first.
+    share_heading: str = "share"
+    value_heading: str
+    style: Style = "accent"  # Of the bars.
+    rows: list[SectionRow]
     footer: list[str] = []
 
 
@@ -60,15 +63,16 @@ def overview(breakdown: Breakdown) -> list[str]:
 
 
 def figures(breakdown: Breakdown) -> list[Figure]:
-    totals, rate = breakdown.inclusive, breakdown.cache_hit_rate
-    cost = Figure("Cost", totals.text, _BASES[totals.label])
+    totals, hit_rate = breakdown.inclusive, breakdown.cache_hit_rate
+    cost = Figure("Cost", totals.text, _COST_REMARKS[totals.label])
     if totals.label == "absent":
         return [cost, *(Figure(name, DASH, "") for name in ("Tokens in", "Tokens out", "Cache read"))]
+    hit_rate_remark = "" if hit_rate is None else f"{percent(100 * hit_rate)} hit rate"
     return [
         cost,
         Figure("Tokens in", tokens(totals.input), f"+{tokens(totals.cache_write)} to cache"),
         Figure("Tokens out", tokens(totals.output), counted(totals.calls, "call")),
-        Figure("Cache read", tokens(totals.cache_read), "" if rate is None else f"{percent(100 * rate)} hit rate"),
+        Figure("Cache read", tokens(totals.cache_read), hit_rate_remark),
     ]
 
 
@@ -80,12 +84,12 @@ def notes(breakdown: Breakdown) -> list[str]:
     return found
 
 
-def sections(breakdown: Breakdown, prompts: int) -> list[Section]:
-    """Those that have rows, with at most `prompts` of the dearest prompts."""
+def sections(breakdown: Breakdown, most_prompts: int) -> list[Section]:
+    """The sections that have rows."""
     every = (
         _subagents(breakdown),
         _models(breakdown),
-        _prompts(breakdown, prompts),
+        _prompts(breakdown, most_prompts),
         _cache_misses(breakdown),
         _tools(breakdown),
         _limits(breakdown),
@@ -93,110 +97,141 @@ def sections(breakdown: Breakdown, prompts: int) -> list[Section]:
     return [section for section in every if section.rows]
 
 
-def _spend(name: str, details: list[str], part: Totals, whole: Totals, lead: str = "") -> Row:
+def _spend_row(name: str, *, part: Totals, whole: Totals, details: list[str], lead: str = "") -> SectionRow:
     fraction = part.usd / whole.usd if part.usd is not None and whole.usd else None
-    return Row(name, details, fraction, percent(fraction and 100 * fraction), part.text, lead)
+    share = DASH if fraction is None else percent(100 * fraction)
+    return SectionRow(name=name, details=details, fraction=fraction, share=share, value=part.text, lead=lead)
 
 
-def _branches(tree: list[Subagent]) -> list[str]:
-    """The lines before each name. Walking upward tells whether a later sibling follows."""
+def _tree_lines(tree: list[Subagent]) -> list[str]:
+    """The lines before each name. The tree is walked from its end, which tells whether a later sibling follows."""
     leads = []
-    continuing: set[int] = set()
+    depths_with_later_sibling: set[int] = set()
     for node in reversed(tree):
-        continuing = {depth for depth in continuing if depth <= node.depth}
-        trunk = "".join(["│ " if depth in continuing else "  " for depth in range(1, node.depth)])
-        leads.append(trunk + ("├ " if node.depth in continuing else "└ "))
-        continuing.add(node.depth)
-    return leads[::-1]
+        depths_with_later_sibling = {depth for depth in depths_with_later_sibling if depth <= node.depth}
+        trunk = "".join(["│ " if depth in depths_with_later_sibling else "  " for depth in range(1, node.depth)])
+        twig = "├ " if node.depth in depths_with_later_sibling else "└ "
+        leads.append(trunk + twig)
+        depths_with_later_sibling.add(node.depth)
+    leads.reverse()
+    return leads
 
 
 def _subagents(breakdown: Breakdown) -> Section:
     rows = []
     direct, whole = breakdown.direct, breakdown.inclusive
     if breakdown.tree:
-        rows.append(_spend("This chat alone", [direct.text, f"{direct.calls:,}"], direct, whole))
-        rows[0].style = "info"
-    for node, lead in zip(breakdown.tree, _branches(breakdown.tree), strict=True):
-        name = clean(node.name) + " (file gone)" * node.gone
-        rows.append(_spend(name, [node.direct.text, f"{node.direct.calls:,}"], node.inclusive, whole, lead))
-        rows[-1].target = node.target
-    return Section("Subagents", ["direct", "calls"], "share", "incl", "accent", rows)
+        row = _spend_row("This chat alone", part=direct, whole=whole, details=[direct.text, f"{direct.calls:,}"])
+        row.style = "info"
+        rows.append(row)
+    for node, lead in zip(breakdown.tree, _tree_lines(breakdown.tree), strict=True):
+        name = f"{clean(node.name)} (file gone)" if node.gone else clean(node.name)
+        details = [node.direct.text, f"{node.direct.calls:,}"]
+        row = _spend_row(name, part=node.inclusive, whole=whole, details=details, lead=lead)
+        row.target = node.target
+        rows.append(row)
+    return Section(title="Subagents", detail_headings=["direct", "calls"], value_heading="incl", rows=rows)
 
 
 def _models(breakdown: Breakdown) -> Section:
     rows = [
-        _spend(clean(each.model), [f"{each.totals.calls:,}"], each.totals, breakdown.inclusive)
+        _spend_row(clean(each.model), part=each.totals, whole=breakdown.inclusive, details=[f"{each.totals.calls:,}"])
         for each in breakdown.models
     ]
-    return Section("Models", ["calls"], "share", "cost", "accent", rows)
+    return Section(title="Models", detail_headings=["calls"], value_heading="cost", rows=rows)
 
 
-def _prompts(breakdown: Breakdown, limit: int) -> Section:
-    dearest = breakdown.prompts[:limit]
-    digits = max((len(str(prompt.number)) for prompt in dearest), default=0)
+def _prompts(breakdown: Breakdown, most_prompts: int) -> Section:
+    shown = breakdown.prompts[:most_prompts]
+    digits = max((len(str(prompt.number)) for prompt in shown), default=0)
     rows = []
-    for prompt in dearest:
-        text = clean(prompt.text or ("" if prompt.number else "(before the first prompt)")) or DASH
+    for prompt in shown:
+        text = clean(prompt.text or "")
+        if not text:
+            text = "(before the first prompt)" if prompt.number == 0 else DASH
+        details = [f"{prompt.inclusive.calls:,}"]
         lead = f"{prompt.number:>{digits}}  "
-        rows.append(_spend(text, [f"{prompt.inclusive.calls:,}"], prompt.inclusive, breakdown.inclusive, lead))
-    rest = breakdown.prompt_count - len(rows)
-    return Section("Dearest prompts", ["calls"], "share", "incl", "accent", rows, [f"and {rest:,} more"] * (rest > 0))
+        rows.append(_spend_row(text, part=prompt.inclusive, whole=breakdown.inclusive, details=details, lead=lead))
+    left_out = breakdown.prompt_count - len(rows)
+    return Section(
+        title="Most expensive prompts",
+        detail_headings=["calls"],
+        value_heading="incl",
+        rows=rows,
+        footer=[f"and {left_out:,} more"] if left_out > 0 else [],
+    )
 
 
 def _cache_misses(breakdown: Breakdown) -> Section:
     misses = breakdown.cache_misses
-    most = max((miss.tokens for miss in misses), default=0) or 1
+    most_tokens = max((miss.tokens for miss in misses), default=0) or 1
     digits = len(f"{misses[-1].call + 1:,}") if misses else 0
     rows = [
-        Row(
-            miss_cause(miss.cause, miss.idle_ms),
-            [str(miss.prompt)],
-            miss.tokens / most,
-            tokens(miss.tokens),
-            call_money(miss.usd, miss.label),
-            f"call {miss.call + 1:>{digits},}  ",
+        SectionRow(
+            lead=f"call {miss.call + 1:>{digits},}  ",
+            name=miss_cause(miss.cause, miss.idle_ms),
+            details=[str(miss.prompt)],
+            fraction=miss.tokens / most_tokens,
+            share=tokens(miss.tokens),
+            value=call_money(miss.usd, miss.label),
         )
         for miss in misses
     ]
-    rest = breakdown.cache_miss_count - len(rows)
+    left_out = breakdown.cache_miss_count - len(rows)
     return Section(
-        "Cache misses", ["prompt"], "tokens", "cost", "warning", rows, [f"and {rest:,} earlier"] * (rest > 0)
+        title="Cache misses",
+        detail_headings=["prompt"],
+        share_heading="tokens",
+        value_heading="cost",
+        style="warning",
+        rows=rows,
+        footer=[f"and {left_out:,} earlier"] if left_out > 0 else [],
     )
 
 
-def _outcomes(tool: ToolUse) -> list[str]:
-    return [f"{tool.failed:,}", DASH if tool.denied is None else f"{tool.denied:,}", size(tool.output_bytes)]
+def _outcomes(tool: ToolUse) -> dict[str, str]:
+    return {
+        "failed": f"{tool.failed:,}",
+        "denied": DASH if tool.denied is None else f"{tool.denied:,}",
+        "output": size(tool.output_bytes),
+    }
 
 
 def _tools(breakdown: Breakdown) -> Section:
-    every = breakdown.all_tools
+    finished = breakdown.all_tools.finished
     busiest = max((tool.finished for tool in breakdown.tools), default=0) or 1
     rows = [
-        Row(
-            clean(tool.name),
-            _outcomes(tool),
-            tool.finished / busiest,
-            percent(100 * tool.finished / every.finished if every.finished else None),
-            f"{tool.finished:,}",
+        SectionRow(
+            name=clean(tool.name),
+            details=list(_outcomes(tool).values()),
+            fraction=tool.finished / busiest,
+            share=percent(100 * tool.finished / finished) if finished else DASH,
+            value=f"{tool.finished:,}",
         )
         for tool in breakdown.tools
     ]
-    details = ["failed", "denied", "output"]
-    footer = [f"finished {every.finished:,}", *map(" ".join, zip(details, _outcomes(every), strict=True))]
-    return Section("Tools", details, "share", "calls", "info", rows, footer)
+    overall = _outcomes(breakdown.all_tools)
+    return Section(
+        title="Tools",
+        detail_headings=list(overall),
+        value_heading="calls",
+        style="info",
+        rows=rows,
+        footer=[f"finished {finished:,}", *(f"{name} {figure}" for name, figure in overall.items())],
+    )
 
 
-def _limit(name: str, used: float | None, cap: str, level: Level) -> Row:
-    return Row(name, [], used and used / 100, percent(used), cap, style=_LEVELS[level])
+def _limit_row(name: str, *, percent_used: float | None, limit: str, level: Level) -> SectionRow:
+    fraction = None if percent_used is None else percent_used / 100
+    return SectionRow(name=name, fraction=fraction, share=percent(percent_used), value=limit, style=level)
 
 
 def _limits(breakdown: Breakdown) -> Section:
-    rows = [
-        _limit(f"{each.scope.capitalize()} budget, {each.spent.text} spent", each.percent, money(each.cap), each.level)
-        for each in breakdown.budgets
-    ]
-    rows += [
-        _limit(clean(f"{each.name} window, {each.detail}".removesuffix(", ")), each.percent, "plan", each.level)
-        for each in breakdown.windows
-    ]
-    return Section("Limits", [], "used", "of", "ok", rows)
+    rows = []
+    for budget in breakdown.budgets:
+        name = f"{budget.scope.capitalize()} budget, {budget.spent.text} spent"
+        rows.append(_limit_row(name, percent_used=budget.percent, limit=money(budget.cap), level=budget.level))
+    for window in breakdown.windows:
+        name = f"{window.name} window, {window.detail}" if window.detail else f"{window.name} window"
+        rows.append(_limit_row(clean(name), percent_used=window.percent, limit="plan", level=window.level))
+    return Section(title="Limits", share_heading="used", value_heading="of", style="ok", rows=rows)

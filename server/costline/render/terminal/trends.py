@@ -2,12 +2,13 @@
 
 from costline.protocol.frame import Frame, Line, Span
 from costline.render.terminal import plot
-from costline.render.terminal.cells import DOT, fit, flowed, joined, line_width, pad, spread, styled
+from costline.render.terminal.cells import fit, flowed, joined, line_width, pad, spread, styled
 from costline.render.terminal.charts import LEVELS, Chart, Effort, charts
 from costline.render.terminal.describe import NO_CALLS, detail, legend
 from costline.render.terminal.keys import TRENDS_HELP, help_line, move_call
 from costline.render.terminal.plot import Window
 from costline.render.terminal.series import Series
+from costline.render.text import SEPARATOR
 
 _SCALE = 8  # Cells for an axis label as long as "minimal", and a space.
 _TITLE = 11  # For "New tokens" and a space.
@@ -35,7 +36,7 @@ def trends_frame(series: Series, title: str, width: int, height: int, cursor: in
     stacked = width >= _STACKED_FROM[0] and height >= _STACKED_FROM[1]
     left, right = (_SCALE + 1, 1) if stacked else _margins(width)
     cells = max(width - left - right, 1)
-    cursor = move_call(series, cursor, key, cells)
+    cursor = move_call(cursor, key, series=series, page=cells)
     window = Window.around(series, len(series.calls) - 1 if cursor is None else cursor, cells)
 
     above = [_heading(window, title, cursor is None, width)] if height >= _HEADING_FROM else []
@@ -144,4 +145,4 @@ def _compact(window: Window, width: int, height: int) -> list[Line]:
 def _figures(chart: Chart, window: Window, cells: int) -> Line:
     call = window.series.calls[window.cursor]
     value = Span(fit(chart.value(call), _VALUE).rjust(_VALUE), chart.style(call))
-    return [value, Span(DOT, "faint"), Span(chart.summary(call)[0], "muted")] if cells > _VALUE else [value]
+    return [value, Span(SEPARATOR, "faint"), Span(chart.summary(call)[0], "muted")] if cells > _VALUE else [value]
