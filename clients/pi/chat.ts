@@ -3,8 +3,8 @@
 import { EventEmitter } from "node:events";
 import { resolve } from "node:path";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Results, Settings, Status, Target } from "./protocol.ts";
-import { Server } from "./server.ts";
+import type { HintParams, PiSettings, Status, Target } from "./protocol.ts";
+import { type Results, Server } from "./server.ts";
 
 const FIRST_DELAY = 250;
 const LONGEST_DELAY = 30_000;
@@ -14,9 +14,9 @@ const STEADY_AFTER = 10_000;
 const HOPELESS_AFTER = 3;
 
 type Link = { server: Server; subscription: number };
-type Hint = { contextWindow?: number; model?: string; effort?: string; tip?: string | null };
+type Hint = Omit<HintParams, "subscription">;
 
-export class Chat extends EventEmitter<{ changed: []; settings: [Settings]; problem: [string]; down: [Error] }> {
+export class Chat extends EventEmitter<{ changed: []; settings: [PiSettings]; problem: [string]; down: [Error] }> {
   /** Undefined while the server starts or is down, so that no stale figure is shown. */
   status?: Status;
   failure?: Error;

@@ -7,7 +7,7 @@ import type { Chat } from "./chat.ts";
 import { memory } from "./memory.ts";
 import { type Pane, showOverlay } from "./overlay.ts";
 import { paint, say, statusLine } from "./paint.ts";
-import type { Settings, Span } from "./protocol.ts";
+import type { PiSettings, Span } from "./protocol.ts";
 
 const KEY = "costline";
 const NO_FIGURE: Span[] = [{ text: "costline —", style: "warning" }];
@@ -17,7 +17,7 @@ const SHORTCUT = /^((shift\+)?((ctrl|alt|super)\+)+(shift\+)?((ctrl|alt|super)\+
 export class Display {
   private readonly ctx: ExtensionContext;
   private readonly chat: Chat;
-  private settings?: Settings;
+  private settings?: PiSettings;
   private shown?: string;
   private overlay?: AbortController;
   private releaseShortcut?: () => void;
@@ -30,7 +30,7 @@ export class Display {
   }
 
   async show(pane: Pane): Promise<void> {
-    if (this.ctx.mode !== "tui") return say(this.ctx, (await this.chat.request(`costline/${pane}`)).text);
+    if (this.ctx.mode !== "tui") return say(this.ctx, (await this.chat.request(`costline/${pane}`)).text ?? "");
     if (this.overlay) return;
     this.overlay = new AbortController();
     try {
@@ -58,7 +58,7 @@ export class Display {
     return memory.widget ?? this.settings?.widget ?? false;
   }
 
-  private apply(settings: Settings): void {
+  private apply(settings: PiSettings): void {
     this.settings = settings;
     this.showWidget();
     const shortcut = settings.shortcut.toLowerCase();

@@ -3,7 +3,11 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
-import type { Results } from "./protocol.ts";
+import type { Requests } from "./protocol.ts";
+
+type AllRequests = Requests & { initialize: { result: object } };
+/** What each request is answered with. */
+export type Results = { [Method in keyof AllRequests]: AllRequests[Method]["result"] };
 
 const INVALID_PARAMS = -32602;
 const LAST_WORDS = 2000;

@@ -1,202 +1,51 @@
-"""Writes docs/protocol.schema.json, and the type blocks of protocol.md, from the wire structs and their comments.
+"""Writes the JSON Schema, the type blocks of protocol.md and the TypeScript clients' types from the wire structs.
 
-A block follows a line such as `<!-- methods: subscribe unsubscribe -->` or `<!-- types: Target -->`. It gives what the
-line names, and every type that this needs and no earlier block has given.
+With --check, it writes nothing and fails if a file is out of date.
 """
 
-import ast
-import inspect
 import json
-import re
 import sys
-import textwrap
-import types
-import typing
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args, get_origin
 
-import msgspec
-from msgspec import UNSET, Struct, UnsetType
-from msgspec.structs import FieldInfo, fields
-
-from costline.agents import AGENT_NAMES
-from costline.model.agent_name import AgentName
-from costline.protocol.initialize import Options
-from costline.rpc.methods import NOTIFICATIONS, REQUESTS
+from wire_types.document import with_current_types
+from wire_types.json_schema import json_schema
+from wire_types.typescript import typescript
 
 ROOT = Path(__file__).resolve().parents[2]
-DOCUMENT, SCHEMA = ROOT / "protocol.md", ROOT / "docs" / "protocol.schema.json"
-
-_BLOCK = re.compile(r"(<!-- (methods|types): (.*?) -->\n```ts\n).*?```", re.DOTALL)
-_SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null", None: "null"}
-_WIDTH = 120
-
-SIGNATURES = {name: (each.__annotations__["params"], each.__annotations__["return"]) for name, each in REQUESTS.items()}
 
 
-def _is_struct(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, Struct)
-
-
-def _within(kind: Any) -> Iterator[Any]:
-    """A type and all that it is made of."""
-    yield kind
-    for part in [field.type for field in fields(kind)] if _is_struct(kind) else get_args(kind):
-        yield from _within(part)
-
-
-def _structs(*kinds: Any) -> dict[str, type[Struct]]:
-    return {part.__name__: part for kind in kinds for part in _within(kind) if _is_struct(part)}
-
-
-SENT = _structs(*NOTIFICATIONS.values(), *(result for _, result in SIGNATURES.values()))
-STRUCTS = _structs(Options, *(params for params, _ in SIGNATURES.values())) | SENT
-ALIASES = {
-    value: name
-    for struct in STRUCTS.values()
-    for name, value in vars(sys.modules[struct.__module__]).items()
-    if get_origin(value) is Literal
-} | {AgentName: "AgentName"}
-
-
-def _is_required(struct: type[Struct], field: FieldInfo) -> bool:
-    """The server sends a field that has a default too, so clients need not know the defaults."""
-    always_sent = struct.__name__ in SENT and not struct.__struct_config__.omit_defaults
-    return field.required or (always_sent and field.default is not UNSET)
-
-
-def _comments(struct: type[Struct]) -> dict[str, str]:
-    """The comment at the end of each field that the class itself declares."""
-    source = inspect.getsource(struct)
-    lines = source.encode().splitlines()
+def generated_files() -> dict[str, str]:
+    """The text of each file, by its path in the repository."""
+    schema = json_schema()
     return {
-        node.target.id: lines[node.end_lineno - 1][node.end_col_offset :].decode().strip(" #").replace("None", "null")
-        for node in ast.walk(ast.parse(source))
-        if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name) and node.end_lineno
+        "protocol.md": with_current_types((ROOT / "protocol.md").read_text("utf-8")),
+        "docs/protocol.schema.json": json.dumps(schema, indent=1) + "\n",
+        "clients/pi/protocol.ts": typescript(
+            schema,
+            requests=["subscribe", "settings", "hint", "render", "gate", "budget", "cost", "trends"],
+            notifications=["status"],
+        ),
+        "clients/vscode/src/wire.ts": typescript(
+            schema,
+            requests=["subscribe", "unsubscribe", "page", "sessions", "budget"],
+            notifications=["status", "breakdown"],
+        ),
     }
-
-
-def schema() -> dict[str, Any]:
-    kinds = list(dict.fromkeys([*STRUCTS.values(), *(result for _, result in SIGNATURES.values())]))
-    references, definitions = msgspec.json.schema_components(kinds)
-    of = dict(zip(kinds, references, strict=True))
-    for name, struct in STRUCTS.items():
-        definitions[name]["required"] = [field.encode_name for field in fields(struct) if _is_required(struct, field)]
-        comments = {key: text for base in filter(_has_fields, struct.__mro__) for key, text in _comments(base).items()}
-        for field in fields(struct):
-            if comments[field.name]:
-                definitions[name]["properties"][field.encode_name]["description"] = comments[field.name]
-    _list_agent_names(definitions)
-    return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": "The costline protocol",
-        "description": "Generated by server/scripts/generate_schema.py. See protocol.md.",
-        "initializationOptions": of[Options],
-        "requests": {
-            name: {"params": of[params], "result": of[result]} for name, (params, result) in SIGNATURES.items()
-        },
-        "notifications": {name: {"params": of[params]} for name, params in NOTIFICATIONS.items()},
-        "$defs": dict(sorted(definitions.items())),
-    }
-
-
-def _list_agent_names(part: Any) -> None:
-    """The wire types cannot import the list of agents, so their schema gets it here."""
-    if isinstance(part, dict) and part.get("title") == "AgentName":
-        part["enum"] = list(AGENT_NAMES)
-    elif isinstance(part, dict | list):
-        for inner in part.values() if isinstance(part, dict) else part:
-            _list_agent_names(inner)
-
-
-def _has_fields(kind: type) -> bool:
-    return _is_struct(kind) and bool(fields(kind))
-
-
-class Declarations:
-    """Writes types in the style of TypeScript, each once."""
-
-    def __init__(self) -> None:
-        self._named: set[Any] = set()
-        self._pending: list[Any] = []
-
-    def block(self, kind: str, names: list[str]) -> str:
-        lines = []
-        for name in names:
-            if kind == "types":
-                self._spell(STRUCTS[name])
-                continue
-            if (method := f"costline/{name}") in SIGNATURES:
-                params, result = SIGNATURES[method]
-                lines.append(f"request {method}({self._spell(params)}): {self._spell(result)}")
-            if method in NOTIFICATIONS:
-                lines.append(f"notification {method}({self._spell(NOTIFICATIONS[method])})")
-        lines += [""] if lines and self._pending else []
-        while self._pending:
-            lines += self._declare(self._pending.pop(0))
-        return "".join(f"{line}\n" for line in lines)
-
-    def _spell(self, kind: Any) -> str:
-        origin, parts = get_origin(kind), get_args(kind)
-        if _is_struct(kind) or (origin in (Literal, Annotated) and kind in ALIASES):
-            if kind not in self._named:
-                self._named.add(kind)
-                self._pending.append(kind)
-            return ALIASES.get(kind) or str(kind.__name__)
-        if origin is Literal:
-            return " | ".join(map(json.dumps, parts))
-        if origin in (typing.Union, types.UnionType):
-            return " | ".join(self._spell(part) for part in parts if part is not UnsetType)
-        if origin is Annotated:
-            return self._spell(parts[0])
-        if origin is dict:
-            return f"Record<string, {self._spell(parts[1])}>"
-        if origin is list:
-            return f"({item})[]" if " " in (item := self._spell(parts[0])) else f"{item}[]"
-        return _SCALARS[kind]
-
-    def _declare(self, kind: Any) -> list[str]:
-        if not _is_struct(kind):
-            choices = AGENT_NAMES if kind == AgentName else get_args(kind)
-            text = f"type {ALIASES[kind]} = {' | '.join(map(json.dumps, choices))}"
-            return textwrap.wrap(text, _WIDTH, subsequent_indent="  ")
-        about = textwrap.wrap(" ".join((kind.__doc__ or "").split()), _WIDTH - 3)
-        base = f" extends {self._spell(kind.__base__)}" if _has_fields(kind.__base__) else ""
-        comments, lines = _comments(kind), [""]
-        for field in (field for field in fields(kind) if field.name in comments):
-            is_required = _is_required(kind, field)
-            text = f"{field.encode_name}{'' if is_required else '?'}: {self._spell(field.type)}"
-            if not is_required and isinstance(field.default, str | int):
-                text += f" = {json.dumps(field.default)}"
-            if comment := comments[field.name]:
-                lines += [f" {text};  // {comment}", ""]
-            elif len(lines[-1]) + len(text) + 3 > _WIDTH:
-                lines.append(f" {text};")
-            else:
-                lines[-1] += f" {text};"
-        head, body = f"interface {kind.__name__}{base} {{", [f" {line}" for line in lines if line]
-        fits = len(body) < 2 and not any(comments.values()) and len(head + lines[0]) < _WIDTH
-        declared = [f"{head}{lines[0].rstrip(';')} }}"] if fits else [head, *body, "}"]
-        return [*(f"// {line}" for line in about), *declared]
-
-
-def document(text: str) -> str:
-    declarations = Declarations()
-    return _BLOCK.sub(lambda found: f"{found[1]}{declarations.block(found[2], found[3].split())}```", text)
 
 
 def main() -> int:
-    """With --check, it writes nothing and fails if a file is out of date."""
-    made = {DOCUMENT: document(DOCUMENT.read_text("utf-8")), SCHEMA: json.dumps(schema(), indent=1) + "\n"}
-    stale = [path for path, text in made.items() if not path.exists() or path.read_text("utf-8") != text]
-    if "--check" in sys.argv[1:]:
-        for path in stale:
-            print(f"{path.name} is out of date; run python server/scripts/generate_schema.py")
-        return bool(stale)
-    for path in stale:
-        path.write_text(made[path], "utf-8", newline="\n")
-    return 0
+    only_check = "--check" in sys.argv[1:]
+    exit_status = 0
+    for name, text in generated_files().items():
+        path = ROOT / name
+        if path.exists() and path.read_text("utf-8") == text:
+            continue
+        if only_check:
+            print(f"{name} is out of date; run python server/scripts/generate_schema.py")
+            exit_status = 1
+        else:
+            path.write_text(text, "utf-8", newline="\n")
+    return exit_status
 
 
 if __name__ == "__main__":

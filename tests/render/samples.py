@@ -140,6 +140,7 @@ def one_model(spend, **changes):
 def busy_chat(**changes):
     """$4.00 direct and $6.00 in four subagents, one of them unpriced."""
     whole = totals(10, 200, "≥$10.00", "floor")
+    whole.doubtful_calls = 10
     local = totals(None, 10, "unpriced", "unpriced")
     fields = {
         "session": session(),

@@ -1,15 +1,20 @@
+import re
+from typing import get_args
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from costline.protocol.chat import ModelCost, ToolUse
+from costline.model.errors import UserError
+from costline.protocol.chat import MissCause, ModelCost, ToolUse
 from costline.render.terminal.cells import bar, fit, width
 from costline.render.terminal.charts import Context, Cost, Duration, NewTokens
 from costline.render.terminal.describe import call_money
 from costline.render.terminal.plain import as_ansi, as_text, cost_report, trends_report
 from costline.render.terminal.series import Series, Tally
-from tests.render.samples import busy_chat, draw, long_chat, point, series_of, session, subagent, totals
+from costline.render.terminal.views import VIEWS
+from tests.render.samples import busy_chat, draw, long_chat, one_model, point, series_of, session, subagent, totals
 
 HOSTILE = "\x1b]0;x\x07\x1b[31m\u202e\n漢字👩‍👩‍👧 e\u0301" * 4
 THREE_PROMPTS = [point(prompt=prompt) for prompt in [1] * 10 + [2] * 10 + [5] * 10]
@@ -134,7 +139,7 @@ def test_the_selected_row_is_always_on_screen(size):
         assert len(styled(draw("cost", *size, breakdown=busy_chat(), cursor=row), "selected")) == 1
 
 
-@pytest.mark.parametrize("view", ["trends", "cost", "widget"])
+@pytest.mark.parametrize("view", VIEWS)
 def test_no_size_overflows_and_no_name_carries_an_escape(view):
     spend = totals(1, 1)
     series = series_of([*long_chat(), point(model=HOSTILE, effort=HOSTILE, time=10**18)])
@@ -153,6 +158,32 @@ def test_no_size_overflows_and_no_name_carries_an_escape(view):
             for text in as_text(frame.lines + reports * (height == 1)).split("\n"):
                 assert cell_len(text) <= cells
                 assert text.replace("\u200d", "").isprintable()
+
+
+@pytest.mark.parametrize(
+    ("label", "doubtful_calls", "ending"),
+    [
+        ("floor", 3, "0 subagents · 3 of 439 calls in doubt"),
+        ("estimatedFloor", 3, "0 subagents · 3 of 439 calls in doubt"),
+        ("floor", 0, "0 subagents"),  # A floor for another reason, such as a missing file.
+        ("unpriced", 439, "0 subagents"),
+    ],
+)
+def test_the_headline_of_a_floor_says_how_many_calls_are_in_doubt(label, doubtful_calls, ending):
+    spend = totals(10, 439, "≥$10.00", label)
+    spend.doubtful_calls = doubtful_calls
+    assert as_text(draw("cost", 80, 1, breakdown=one_model(spend)).lines).endswith(ending)
+
+
+@pytest.mark.parametrize("cause", get_args(MissCause))
+def test_every_cause_of_a_cache_miss_has_words(cause):
+    text = as_text(trends_report(series_of([point(cache_miss=cause)]), "Chat"))
+    assert re.search(r"cache miss: [a-z ]+$", text, re.MULTILINE)
+
+
+def test_an_unknown_view_is_refused_with_the_names_of_the_known_ones():
+    with pytest.raises(UserError, match="there is no view 'pie'; expected one of trends, cost, widget"):
+        draw("pie", 80, 24)
 
 
 def test_colour_codes_wrap_each_span():

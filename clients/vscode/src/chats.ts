@@ -1,9 +1,9 @@
 // Follows the newest chat of each workspace folder, and decides which is on show.
 
 import { type Disposable, EventEmitter, type WorkspaceFolder, window, workspace } from "vscode";
-import type { Server } from "./server";
+import { type News, type Server, TOPICS } from "./server";
 import { messageOf } from "./text";
-import { type News, type Target, TOPICS } from "./wire";
+import type { Target } from "./wire";
 
 export interface Feed extends News {
   target: Target;
@@ -60,14 +60,15 @@ export class Chats {
   }
 
   private async subscribe(feed: Feed): Promise<void> {
-    const params = { target: feed.target, topics: TOPICS };
-    feed.subscription = (await this.server.request("subscribe", params)).subscription;
+    const params = { target: feed.target, topics: [...TOPICS] };
+    feed.subscription = (await this.server.request("costline/subscribe", params)).subscription;
     if (!this.feeds.includes(feed)) this.unsubscribe(feed);
   }
 
   private unsubscribe({ subscription }: Feed): void {
     // It can fail only if the server has gone, and the subscription with it.
-    if (subscription !== undefined) this.server.request("unsubscribe", { subscription }).catch(() => undefined);
+    if (subscription !== undefined)
+      this.server.request("costline/unsubscribe", { subscription }).catch(() => undefined);
   }
 
   /** The chat in the folder being edited, or if that has none, the one last active in any folder. */

@@ -46,7 +46,10 @@ export class Panel {
     const status = this.chats.shown?.status;
     if (panel) panel.title = this.server.problem ? "Cost (stopped)" : "Cost";
     if (!panel?.visible || !status) return;
-    const { html } = await this.server.request("page", { subscription: status.subscription, nonce: randomUUID() });
+    const { html } = await this.server.request("costline/page", {
+      subscription: status.subscription,
+      nonce: randomUUID(),
+    });
     if (panel !== this.panel) return;
     const file = status.session?.file ?? null;
     if (file === this.loaded) {

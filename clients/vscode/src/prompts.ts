@@ -4,8 +4,9 @@ import { type QuickPickItem, window } from "vscode";
 import { type Chats, localFolders } from "./chats";
 import type { Server } from "./server";
 import { literal } from "./text";
-import type { Scope, Summary, Target } from "./wire";
+import type { BudgetParams, Summary, Target } from "./wire";
 
+type Scope = NonNullable<BudgetParams["scope"]>;
 type Choice = QuickPickItem & { target?: Target; updated: number };
 
 function choices({ session, inclusive }: Summary): Choice[] {
@@ -25,7 +26,9 @@ function choices({ session, inclusive }: Summary): Choice[] {
 
 async function listChats(server: Server): Promise<Choice[]> {
   const scopes = localFolders().map((folder) => ({ cwd: folder.uri.fsPath }));
-  const lists = await Promise.all((scopes.length ? scopes : [{}]).map((scope) => server.request("sessions", scope)));
+  const lists = await Promise.all(
+    (scopes.length ? scopes : [{}]).map((scope) => server.request("costline/sessions", scope)),
+  );
   // One workspace folder can lie inside another.
   const byFile = new Map(lists.flatMap((list) => list.sessions).map((summary) => [summary.session?.file, summary]));
   const found = [...byFile.values()].flatMap(choices).sort((first, second) => second.updated - first.updated);
@@ -46,9 +49,9 @@ export async function setBudget(server: Server, chats: Chats, scope: Scope): Pro
   const cap = await window.showInputBox({
     title: scope === "chat" ? "Budget for this chat and its subagents" : "Daily budget for all chats",
     placeHolder: "An amount in US dollars, off, or default",
-    prompt: literal((await server.request("budget", params)).text),
+    prompt: literal((await server.request("costline/budget", params)).text),
   });
   if (!cap) return;
-  const { text } = await server.request("budget", { ...params, cap });
+  const { text } = await server.request("costline/budget", { ...params, cap });
   void window.showInformationMessage(literal(`costline: ${text}`));
 }

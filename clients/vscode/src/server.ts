@@ -11,7 +11,11 @@ import {
 } from "vscode-languageclient/node";
 import { findProgram } from "./program";
 import { literal, messageOf } from "./text";
-import { type News, type Requests, TOPICS } from "./wire";
+import type { Notifications, Requests } from "./wire";
+
+export const TOPICS = ["status", "breakdown"] as const;
+/** The latest push of each topic. */
+export type News = { [Topic in (typeof TOPICS)[number]]?: Notifications[`costline/${Topic}`] };
 
 const FIRST_DELAY = 500; // Milliseconds.
 const LONGEST_DELAY = 60_000;
@@ -41,9 +45,12 @@ export class Server {
     return this.client?.isRunning() ?? false;
   }
 
-  async request<Name extends keyof Requests>(name: Name, params: Requests[Name][0]): Promise<Requests[Name][1]> {
+  async request<Method extends keyof Requests>(
+    method: Method,
+    params: Requests[Method]["params"],
+  ): Promise<Requests[Method]["result"]> {
     if (!this.client?.isRunning()) throw new Error(this.problem ?? "the server is still starting");
-    return this.client.sendRequest(`costline/${name}`, params);
+    return this.client.sendRequest(method, params);
   }
 
   async restart(): Promise<void> {

@@ -24,7 +24,7 @@ export function showStatusBar(server: Server, chats: Chats): Disposable[] {
     } else if (!status) {
       item.hide();
     } else if (!status.session) {
-      paint("graph", status.text, status.level, "pick", "No Pi, Claude Code or Codex chat in this workspace yet");
+      paint("graph", status.text, status.level, "pick", "No coding-agent chat in this workspace yet");
     } else {
       const place = folder && localFolders().length > 1 ? `${folder.name}: ` : "";
       paint(folder ? "graph" : "pinned", place + status.text, status.level, "show", breakdown && tooltip(breakdown));

@@ -9,7 +9,7 @@ from costline.model.spend import Label
 from costline.protocol.wire import Wire
 
 Level = Literal["ok", "warning", "error"]
-MissCause = Literal["idle", "modelChange", "compaction", "unknown"]
+MissCause = Literal["idle", "modelChange", "effortChange", "compaction", "unknown"]
 
 
 class Target(Wire, omit_defaults=True):
@@ -141,8 +141,8 @@ class CacheMiss(Wire):
 
 class Breakdown(Summary):
     tree: list[Subagent]  # Every descendant, depth first.
-    models: list[ModelCost]  # Inclusive, dearest first.
-    prompts: list[PromptCost]  # Dearest first.
+    models: list[ModelCost]  # Inclusive, most expensive first.
+    prompts: list[PromptCost]  # Most expensive first.
     prompt_count: int
     tools: list[ToolUse]  # Inclusive, busiest first.
     all_tools: ToolUse

@@ -11,6 +11,8 @@ from costline.settings.config import PiSettings
 
 Topic = Literal["status", "breakdown", "trends"]
 Grouping = Literal["daily", "weekly", "monthly", "project", "model", "agent"]
+# The title tells the schema generator to spell this type as the views that `render` has.
+ViewName = Annotated[str, Meta(title="ViewName")]
 Positive = Annotated[int, Meta(ge=1, le=10**9)]
 
 
@@ -41,7 +43,7 @@ class HintParams(Wire):
 
 
 class RenderParams(ChatParams):
-    view: Literal["trends", "cost", "widget"]
+    view: ViewName
     width: Annotated[int, Meta(ge=1, le=1000)]
     height: Annotated[int, Meta(ge=1, le=1000)] = 1
     cursor: int | None = None  # From the last frame; null at first.

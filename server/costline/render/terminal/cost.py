@@ -11,6 +11,7 @@ from costline.protocol.chat import Breakdown, Target
 from costline.protocol.frame import Frame, Line, Span
 from costline.render.terminal.cells import clip, joined, line_text, line_width, spread, styled
 from costline.render.terminal.keys import first_shown, help_line, move_row
+from costline.render.terminal.screen import Screen
 from costline.render.terminal.section_lines import SectionTable, figure_lines, note_lines, section_tables
 from costline.render.terminal.sections import figures, overview, sections
 
@@ -43,7 +44,8 @@ class Position(NamedTuple):
     line: int
 
 
-def cost_frame(breakdown: Breakdown, *, title: str, width: int, height: int, cursor: int | None, key: str) -> Frame:
+def cost_frame(breakdown: Breakdown, title: str, screen: Screen) -> Frame:
+    width, height = screen.width, screen.height
     has_two_sides = width >= _TWO_SIDES_FROM_WIDTH
     if has_two_sides:
         side_width = min((width - _GUTTER) // 2, _WIDEST_SIDE)
@@ -65,7 +67,7 @@ def cost_frame(breakdown: Breakdown, *, title: str, width: int, height: int, cur
     if not rows:
         return Frame(headline)
     section_starts = [number for number, row in enumerate(rows) if sides[row.side][row.line].starts_section]
-    cursor = move_row(cursor, key, count=len(rows), page=max(room - 2, 1), section_starts=section_starts)
+    cursor = move_row(screen.cursor, screen.key, count=len(rows), page=max(room - 2, 1), section_starts=section_starts)
     selected = rows[cursor]
     target = sides[selected.side][selected.line].target
 
@@ -78,7 +80,7 @@ def cost_frame(breakdown: Breakdown, *, title: str, width: int, height: int, cur
         counter = [Span(f"{cursor + 1}/{len(rows)}", "muted")] if scrolls else []
         body += [[] for _ in range(room - len(body))]
         body.append(_help(counter, width, can_open=target is not None))
-    return Frame(headline + body, cursor, open=target if key == "enter" else None)
+    return Frame(headline + body, cursor, open=target if screen.key == "enter" else None)
 
 
 def _help(counter: Line, width: int, *, can_open: bool) -> Line:

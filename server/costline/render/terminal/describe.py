@@ -16,6 +16,7 @@ NO_CALLS = "No calls yet."
 _CAUSES: dict[MissCause, str] = {
     "idle": "idle gap",
     "modelChange": "model change",
+    "effortChange": "effort change",
     "compaction": "compaction",
     "unknown": "cause unknown",
 }

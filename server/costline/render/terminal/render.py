@@ -2,26 +2,25 @@
 
 from collections.abc import Callable
 
+from costline.model.errors import UserError
 from costline.protocol.chat import Breakdown
 from costline.protocol.frame import Frame
 from costline.protocol.requests import RenderParams
 from costline.render.terminal.cells import clip, tidy
-from costline.render.terminal.cost import cost_frame
 from costline.render.terminal.keys import CLOSE
+from costline.render.terminal.screen import Screen
 from costline.render.terminal.series import Series
-from costline.render.terminal.trends import trends_frame
-from costline.render.terminal.widget import widget_line
+from costline.render.terminal.views import VIEWS, Subject
 from costline.render.text import clean
 
 
 def render(params: RenderParams, series: Series, breakdown: Callable[[], Breakdown], title: str) -> Frame:
-    width, height, key = params.width, params.height, params.key or ""
-    if params.view == "cost":
-        frame = cost_frame(breakdown(), title=clean(title), width=width, height=height, cursor=params.cursor, key=key)
-    elif params.view == "trends":
-        frame = trends_frame(series, clean(title), width, height, params.cursor, key)
-    else:
-        frame = Frame([widget_line(series, width)])
-    frame.lines = [clip(tidy(line), width) for line in frame.lines[:height]]
-    frame.close = key in CLOSE
+    """A frame that never exceeds the size asked for, whatever the view drew. Raises UserError for an unknown view."""
+    if params.view not in VIEWS:
+        raise UserError(f"there is no view {params.view[:40]!r}; expected one of {', '.join(VIEWS)}")
+    subject = Subject(title=clean(title), series=series, breakdown=breakdown)
+    screen = Screen(width=params.width, height=params.height, cursor=params.cursor, key=params.key or "")
+    frame = VIEWS[params.view](subject, screen)
+    frame.lines = [clip(tidy(line), screen.width) for line in frame.lines[: screen.height]]
+    frame.close = screen.key in CLOSE
     return frame

@@ -55,11 +55,12 @@ def chat_title(breakdown: Breakdown) -> str:
 
 
 def overview(breakdown: Breakdown) -> list[str]:
-    return [
-        f"direct {breakdown.direct.text}",
-        f"inclusive {breakdown.inclusive.text}",
-        counted(breakdown.subagents, "subagent"),
-    ]
+    """The parts of the headline, of which a narrow view drops the last."""
+    totals = breakdown.inclusive
+    parts = [f"direct {breakdown.direct.text}", f"inclusive {totals.text}", counted(breakdown.subagents, "subagent")]
+    if totals.label in ("floor", "estimatedFloor") and totals.doubtful_calls:
+        parts.append(f"{totals.doubtful_calls:,} of {counted(totals.calls, 'call')} in doubt")
+    return parts
 
 
 def figures(breakdown: Breakdown) -> list[Figure]:

@@ -7,6 +7,7 @@ from costline.render.terminal.charts import LEVELS, Chart, Effort, charts
 from costline.render.terminal.describe import NO_CALLS, detail, legend
 from costline.render.terminal.keys import TRENDS_HELP, help_line, move_call
 from costline.render.terminal.plot import Window
+from costline.render.terminal.screen import Screen
 from costline.render.terminal.series import Series
 from costline.render.text import SEPARATOR
 
@@ -30,13 +31,14 @@ _HELP_FROM = 12
 _MORE_DETAIL_FROM = 26
 
 
-def trends_frame(series: Series, title: str, width: int, height: int, cursor: int | None, key: str) -> Frame:
+def trends_frame(series: Series, title: str, screen: Screen) -> Frame:
+    width, height = screen.width, screen.height
     if not series.calls:
         return Frame([[Span(title, "strong")], [], [Span(NO_CALLS, "muted")]][-height:])
     stacked = width >= _STACKED_FROM[0] and height >= _STACKED_FROM[1]
     left, right = (_SCALE + 1, 1) if stacked else _margins(width)
     cells = max(width - left - right, 1)
-    cursor = move_call(cursor, key, series=series, page=cells)
+    cursor = move_call(screen.cursor, screen.key, series=series, page=cells)
     window = Window.around(series, len(series.calls) - 1 if cursor is None else cursor, cells)
 
     above = [_heading(window, title, cursor is None, width)] if height >= _HEADING_FROM else []

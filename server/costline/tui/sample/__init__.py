@@ -15,8 +15,9 @@ from costline.tui.sample.pi_file import HAIKU, OPUS, RATES, SONNET, Append, PiFi
 _WINDOW = 200_000
 _CAP = 10
 _BEGAN_AGO_MS = 55 * 60_000
-# Any of these could lead the server to the user's own chats, settings or ledger.
-_PRIVATE_PREFIXES = ("XDG_", "PI_", "CLAUDE_", "CODEX_", "COSTLINE_")
+# The sample's server gets only the variables that start like these, which Python needs in order to run. Any other
+# could lead it to the user's own chats, settings or ledger.
+_KEPT_VARIABLES = ("PATH", "PYTHON", "LANG", "LC_", "TZ", "LD_", "DYLD_", "SYSTEMROOT", "WINDIR")
 
 
 class Sample:
@@ -34,7 +35,7 @@ class Sample:
 
     @property
     def environment(self) -> dict[str, str]:
-        kept = {name: value for name, value in os.environ.items() if not name.startswith(_PRIVATE_PREFIXES)}
+        kept = {name: value for name, value in os.environ.items() if name.startswith(_KEPT_VARIABLES)}
         moved = dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(self.home))
         # Packages installed with `pip install --user` are found through HOME.
         return kept | moved | {"PYTHONUSERBASE": site.getuserbase()}

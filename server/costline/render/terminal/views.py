@@ -1,0 +1,29 @@
+"""The views that `costline/render` can draw. A new view is one entry in `VIEWS`."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from costline.protocol.chat import Breakdown
+from costline.protocol.frame import Frame
+from costline.protocol.requests import ViewName
+from costline.render.terminal.cost import cost_frame
+from costline.render.terminal.screen import Screen
+from costline.render.terminal.series import Series
+from costline.render.terminal.trends import trends_frame
+from costline.render.terminal.widget import widget_line
+
+
+class Subject(Struct, kw_only=True):
+    """What a view can draw from."""
+
+    title: str
+    series: Series
+    breakdown: Callable[[], Breakdown]  # A function, so that only the views that need it pay for it.
+
+
+VIEWS: dict[ViewName, Callable[[Subject, Screen], Frame]] = {
+    "trends": lambda subject, screen: trends_frame(subject.series, subject.title, screen),
+    "cost": lambda subject, screen: cost_frame(subject.breakdown(), subject.title, screen),
+    "widget": lambda subject, screen: Frame([widget_line(subject.series, screen.width)]),
+}
