@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from costline import VERSION
 from costline.install import client_states, files
 from tests.support.sidecar import environment, run_costline
 
@@ -55,6 +56,18 @@ def test_an_install_says_where_it_wrote_is_repeatable_and_is_undone(home, agent)
 def test_an_agents_own_folder_variable_is_honoured(home, agent, variable):
     costline(home, "install", agent, env={variable: str(home / "elsewhere")})
     assert {path.relative_to(home).parts[0] for path in snapshot(home)} == {"elsewhere"}
+
+
+@pytest.mark.parametrize(
+    ("agent", "manifest"),
+    [
+        ("pi", ".pi/agent/extensions/costline/package.json"),
+        ("claude", ".claude/skills/costline/.claude-plugin/plugin.json"),
+    ],
+)
+def test_an_installed_client_has_costlines_version(home, agent, manifest):
+    costline(home, "install", agent)
+    assert read(home / manifest)["version"] == VERSION
 
 
 def test_the_installed_commands_run_without_a_path_and_beside_a_folder_called_costline(home):

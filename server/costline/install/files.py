@@ -1,5 +1,6 @@
 """Where the clients and the server are, and how a client's folder gets to its place."""
 
+import json
 import os
 import shutil
 import sys
@@ -11,6 +12,7 @@ from costline.model.errors import UserError
 
 Files = dict[str, bytes]  # By path inside a folder, with forward slashes.
 
+_MANIFESTS = {"package.json", ".claude-plugin/plugin.json"}
 _NEVER_COPIED = {"node_modules", "__pycache__", ".DS_Store"}
 
 
@@ -37,7 +39,16 @@ def files_in(folder: Path) -> Files:
 
 def client_files(name: str, generated: Files | None = None) -> Files:
     """A client's files, with `generated` ones added or put in their place."""
-    return files_in(client_dir(name)) | (generated or {})
+    return with_version(files_in(client_dir(name))) | (generated or {})
+
+
+def with_version(files: Files) -> Files:
+    """A client's files, with costline's version written into its manifest."""
+    versioned = dict(files)
+    for name in _MANIFESTS & files.keys():
+        manifest = json.loads(files[name]) | {"version": costline.VERSION}
+        versioned[name] = (json.dumps(manifest, indent=2) + "\n").encode()
+    return versioned
 
 
 def write_file(path: Path, content: bytes) -> None:

@@ -9,7 +9,15 @@ from pathlib import Path
 
 import msgspec
 
-from costline.install.files import Files, client_dir, out_of_date, place_folder, server_command, write_file
+from costline.install.files import (
+    Files,
+    client_dir,
+    out_of_date,
+    place_folder,
+    server_command,
+    with_version,
+    write_file,
+)
 from costline.model.errors import UserError
 from costline.settings.paths import home, state_dir
 
@@ -70,7 +78,7 @@ def _sources() -> Files:
     folder = client_dir("vscode")
     paths = sorted(path for path in (*folder.glob("*"), *folder.glob("src/*")) if path.is_file())
     files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths if path.name != _PACKAGE}
-    return files | {"server.json": json.dumps({"command": server_command()}).encode()}
+    return with_version(files) | {"server.json": json.dumps({"command": server_command()}).encode()}
 
 
 def _digest(sources: Files) -> str:
