@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from costline.model.errors import UserError
 from costline.protocol.chat import MissCause, ModelCost, ToolUse
 from costline.render.terminal.cells import bar, fit, width
-from costline.render.terminal.charts import Context, Cost, Duration, NewTokens
+from costline.render.terminal.charts import ContextChart, CostChart, DurationChart, NewTokensChart
 from costline.render.terminal.describe import call_money
 from costline.render.terminal.plain import as_ansi, as_text, cost_report, trends_report
 from costline.render.terminal.series import Series, Tally
@@ -44,31 +44,31 @@ def test_a_call_keeps_its_label_and_never_rounds_to_nothing():
 
 @pytest.mark.parametrize(("peak", "top"), [(1000, 1000), (1001, 2000), (2400, 2500), (2600, 5000), (5001, 10_000)])
 def test_bars_are_scaled_to_a_round_maximum_without_cache_reads(peak, top):
-    assert NewTokens(tally(point(input=100, cache_write=peak - 500, output=400))).top == top
+    assert NewTokensChart(tally(point(input=100, cache_write=peak - 500, output=400))).top == top
 
 
 @pytest.mark.parametrize(
     ("context", "top", "style"),
     [(62_000, "40%", "ok"), (100_000, "60%", "warning"), (160_000, "100%", "error"), (200_000, "100%", "error")],
 )
-def test_the_context_axis_ends_just_over_the_peak_and_colours_by_fill(context, top, style):
-    chart = Context(tally(call := point(context=context)))
-    assert (chart.top_label, chart.style(call)) == (top, style)
+def test_the_context_axis_ends_just_over_the_peak_and_colours_by_how_full_it_is(context, top, style):
+    chart = ContextChart(tally(call := point(context=context)))
+    assert (chart.top_label, chart.value_style(call)) == (top, style)
 
 
 def test_one_unknown_window_puts_the_context_in_tokens():
-    chart = Context(tally(point(context=40_000), point(context=55_000, window=None)))
+    chart = ContextChart(tally(point(context=40_000), point(context=55_000, window=None)))
     assert (chart.top_label, chart.height(point(context=30_000)), chart.height(point(context=0))) == ("60k", 0.5, None)
 
 
 def test_durations_are_logarithmic():
-    chart = Duration(tally(point(duration_ms=200), point(duration_ms=10_000)))
+    chart = DurationChart(tally(point(duration_ms=200), point(duration_ms=10_000)))
     assert chart.height(point(duration_ms=1000)) == pytest.approx(0.5)  # Halfway from 100 ms to 10 s.
 
 
 def test_an_unpriced_call_is_a_gap_and_makes_the_total_a_floor():
     unpriced = point(usd=None, label="unpriced")
-    chart = Cost(tally(point(usd=1.25), point(usd=0.5, label="estimate"), unpriced))
+    chart = CostChart(tally(point(usd=1.25), point(usd=0.5, label="estimate"), unpriced))
     assert (chart.total, chart.height(unpriced)) == ("≥~$1.75", None)
 
 

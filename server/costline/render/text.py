@@ -1,5 +1,7 @@
 """How figures and untrusted text are written, in every view."""
 
+from itertools import pairwise
+
 from costline.model.spend import Label
 
 DASH = "—"
@@ -8,44 +10,61 @@ SEPARATOR = " · "
 _MARKS: dict[Label, str] = {"reported": "", "estimate": "~", "floor": "≥", "estimatedFloor": "≥~"}
 
 # Control characters start escape sequences, and direction overrides reorder the text around them.
-_UNSAFE = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029], " ") | dict.fromkeys(
-    [0x061C, 0x200E, 0x200F, *range(0x202A, 0x202F), *range(0x2066, 0x206A)], ""
-)
+_CONTROLS_AND_LINE_BREAKS = [*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029]
+_DIRECTION_MARKS = [0x061C, 0x200E, 0x200F, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
+_SAFE_REPLACEMENTS = dict.fromkeys(_CONTROLS_AND_LINE_BREAKS, " ") | dict.fromkeys(_DIRECTION_MARKS, "")
+
+# Added before rounding, so that an exact half always rounds up, wherever its binary form happens to fall.
+_ROUND_HALF_UP = 1e-13
+
+_TIME_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 
 def clean(text: str) -> str:
     """Text from a session file as one line that a terminal can only print."""
     if text.isprintable():
         return text
-    return " ".join(text.encode(errors="replace").decode().translate(_UNSAFE).split())
+    without_lone_surrogates = text.encode(errors="replace").decode()
+    return " ".join(without_lone_surrogates.translate(_SAFE_REPLACEMENTS).split())
+
+
+def dollars(usd: float, label: Label, decimals: int) -> str:
+    """An amount after the mark of its label, such as ~$1.50."""
+    return f"{_MARKS[label]}${usd + _ROUND_HALF_UP:,.{decimals}f}"
 
 
 def money(usd: float | None, label: Label = "reported") -> str:
+    """To the cent. A missing amount is never shown as zero, and neither is a very small one."""
     if usd is None:
         return "unpriced" if label == "unpriced" else DASH
-    mark = _MARKS[label]
     if 0 < usd < 0.005:
-        return ">$0.00" if mark.startswith("≥") else f"<{mark}$0.01"
-    # The nudge rounds an exact half cent up, wherever its binary form happens to fall.
-    return f"{mark}${usd + 1e-13:,.2f}"
+        is_floor = label in ("floor", "estimatedFloor")
+        return ">$0.00" if is_floor else f"<{_MARKS[label]}$0.01"
+    return dollars(usd, label, decimals=2)
 
 
 def tokens(count: float | None) -> str:
     """812, 4.2k, 61k, 1.3M."""
     if count is None:
         return DASH
-    for size, unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
-        if count >= size * 0.9995:
-            scaled = count / size
-            return (f"{scaled:.1f}".removesuffix(".0") if scaled < 9.95 else f"{scaled:.0f}") + unit
+    for unit_size, unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        # A count that would round to 1000k is written 1M.
+        if count >= unit_size * 0.9995:
+            scaled = count / unit_size
+            digits = f"{scaled:.1f}".removesuffix(".0") if scaled < 9.95 else f"{scaled:.0f}"
+            return digits + unit
     return f"{count:.0f}"
 
 
 def size(count: int | None) -> str:
+    """Bytes: 812 B, 4.2 kB, 1.3 GB."""
     if count is None:
         return DASH
     short = tokens(count).replace("B", "G")
-    return f"{short} B" if short.isdigit() else f"{short[:-1]} {short[-1]}B"
+    if short.isdigit():
+        return f"{short} B"
+    digits, prefix = short[:-1], short[-1]
+    return f"{digits} {prefix}B"
 
 
 def percent(value: float | None) -> str:
@@ -66,12 +85,16 @@ def duration(milliseconds: float | None) -> str:
     if milliseconds < 9950:
         return f"{milliseconds / 1000:.1f}s"
     seconds = round(milliseconds / 1000)
-    for large, unit, small, small_unit in ((86400, "d", 3600, "h"), (3600, "h", 60, "m"), (60, "m", 1, "s")):
-        if seconds >= large:
-            rest = seconds % large // small
-            return f"{seconds // large}{unit}" + (f" {rest}{small_unit}" if rest else "")
+    for (unit, unit_seconds), (smaller_unit, smaller_unit_seconds) in pairwise(_TIME_UNITS):
+        if seconds >= unit_seconds:
+            whole, rest = divmod(seconds, unit_seconds)
+            smaller = rest // smaller_unit_seconds
+            return f"{whole}{unit} {smaller}{smaller_unit}" if smaller else f"{whole}{unit}"
     return f"{seconds}s"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """1 call, 1,200 calls."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {plural or noun + 's'}"

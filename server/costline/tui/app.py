@@ -1,11 +1,11 @@
-"""`costline watch`. One task talks to the server and takes keys in order, so a key always meets the last cursor."""
+"""`costline watch`."""
 
 import asyncio
 import os
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from msgspec import Raw, json
 from textual import events
@@ -17,18 +17,19 @@ from costline.model.errors import UserError
 from costline.protocol.chat import Status, Target
 from costline.protocol.frame import Frame, Line, Span
 from costline.protocol.listings import Sessions
-from costline.protocol.requests import RenderParams, ScopeParams, Subscribed, SubscribeParams
-from costline.render.terminal.cells import joined, line_width, spread, styled, wrap
+from costline.protocol.requests import RenderParams, ScopeParams, Subscribed, SubscribeParams, ViewName
+from costline.render.terminal.cells import clamp, joined, line_width, spread, styled, wrap
 from costline.render.terminal.keys import CALL_STEPS, CLOSE, ROW_STEPS, help_line
 from costline.render.text import clean
 from costline.tui.client import Client, ServerStopped
 from costline.tui.pane import Pane
 from costline.tui.picker import Picker
 
-View = Literal["trends", "cost"]
-_VIEWS: tuple[View, ...] = ("trends", "cost")
-_SIDE_BY_SIDE_FROM = 150
-_RESTARTS = 3  # In a row, with nothing drawn between them. After that it waits for a key.
+_VIEWS = ("trends", "cost")
+_SIDE_BY_SIDE_FROM_WIDTH = 150
+_LARGEST_FRAME = 1000  # In either direction; the server refuses more.
+# After this many crashes with nothing drawn between them, the server is restarted only when the user asks.
+_MOST_CRASHES = 3
 
 
 @dataclass
@@ -36,11 +37,17 @@ class Place:
     """A chat, or a subagent that the user stepped into."""
 
     target: Target
-    cursors: dict[View, int | None] = field(default_factory=dict)
+    cursors: dict[ViewName, int | None] = field(default_factory=dict)
     subscription: int | None = None
 
 
 class Watch(App[None]):
+    """Shows the frames that a server draws, and restarts the server if it stops.
+
+    One task talks to the server and handles the keys in order, so each key is sent with the cursor that the key before
+    it left. Everything else only queues a key or wakes that task.
+    """
+
     CSS = """
     Screen { overflow: hidden; padding: 0 1; }
     Pane { width: 1fr; height: 1fr; }
@@ -53,12 +60,14 @@ class Watch(App[None]):
     def __init__(self, target: Target, environment: Mapping[str, str] | None = None, badge: str = "") -> None:
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"
-        self.places = [Place(target)]
-        self.view: View = "trends"
+        self.places = [Place(target)]  # The chat, then each subagent that was stepped into. The last is on screen.
+        self.view: ViewName = "trends"
         self.picker: Picker | None = None
         self.client: Client | None = None
+        # "sheet" takes the place of the views for messages and for the picker.
         self.panes = {name: Pane(name) for name in ("bar", *_VIEWS, "sheet")}
-        self._environment, self._badge = environment, badge
+        self._environment = environment
+        self._badge = badge
         self._folder = target.cwd or os.getcwd()
         self._statuses: dict[object, Status] = {}
         self._keys: deque[str] = deque()
@@ -72,7 +81,8 @@ class Watch(App[None]):
     def on_mount(self) -> None:
         self._say("Reading the chat…")
         self._serving = asyncio.create_task(self._keep_serving())
-        # Textual reports a worker's failure, but on exit cancels it without waiting for the server to be gone.
+        # As a worker, the task has its failures reported by Textual. It is shielded because Textual cancels workers
+        # on exit without waiting for them, which would leave the server running.
         self.run_worker(asyncio.shield(self._serving))
 
     async def on_unmount(self) -> None:
@@ -87,7 +97,10 @@ class Watch(App[None]):
         self._woken.set()
 
     def on_pane_wheeled(self, event: Pane.Wheeled) -> None:
-        self._press((("left", "right") if event.view == "trends" else ("up", "down"))[event.forward])
+        if event.view == "trends":
+            self._press("right" if event.forward else "left")
+        else:
+            self._press("down" if event.forward else "up")
 
     def _press(self, key: str) -> None:
         # Leaving must not wait for a server that is busy, or gone.
@@ -114,9 +127,10 @@ class Watch(App[None]):
                 for place in self.places:
                     place.subscription = None
                 self._crashes += 1
-                self._say(f"costline: {error}", "Restarting it…" if self._crashes < _RESTARTS else "Press r to retry.")
+                waits_for_user = self._crashes >= _MOST_CRASHES
+                self._say(f"costline: {error}", "Press r to retry." if waits_for_user else "Restarting it…")
                 self._keys.clear()
-                while self._crashes >= _RESTARTS and "r" not in self._keys:
+                while waits_for_user and "r" not in self._keys:
                     self._woken.clear()
                     await self._woken.wait()
 
@@ -125,7 +139,7 @@ class Watch(App[None]):
             self._woken.clear()
             try:
                 while self._keys:
-                    await self._handle(client, self._keys.popleft())
+                    await self._handle_key(client, self._keys.popleft())
                 await self._draw(client)
             except ServerStopped:
                 raise
@@ -135,68 +149,92 @@ class Watch(App[None]):
             if client.reading.done():
                 raise client.stopped()
 
-    async def _handle(self, client: Client, key: str) -> None:
+    async def _handle_key(self, client: Client, key: str) -> None:
         if self.picker:
-            await self._pick(client, self.picker, key)
+            await self._handle_picker_key(client, self.picker, key)
         elif key == "c":
-            await self._list(client, everywhere=False)
+            await self._open_picker(client, everywhere=False)
             if self.picker and not self.picker.chats:
-                await self._list(client, everywhere=True)
+                await self._open_picker(client, everywhere=True)
         elif key in ("tab", "shift+tab"):
             self.view = "cost" if self.view == "trends" else "trends"
         elif key in ("escape", "backspace"):
-            if len(self.places) > 1:
+            if self._is_in_subagent:
                 await self._leave(client)
                 self.view = "cost"
             elif key in CLOSE:
                 self.exit()
         else:
-            if self._wide and (key in CALL_STEPS or key in ROW_STEPS or key == "enter"):
-                self.view = "trends" if key in CALL_STEPS else "cost"
-            if target := (await self._frame(client, self.view, key)).open:
-                self.places.append(Place(target))
+            # With both views on screen, a key that only one of them knows goes to that one.
+            if self._is_wide and key in CALL_STEPS:
+                self.view = "trends"
+            elif self._is_wide and (key in ROW_STEPS or key == "enter"):
+                self.view = "cost"
+            frame = await self._frame(client, self.view, key)
+            if frame.open:
+                self.places.append(Place(frame.open))
 
-    async def _list(self, client: Client, everywhere: bool) -> None:
+    async def _open_picker(self, client: Client, everywhere: bool) -> None:
         self._say("Looking for chats…")
         listing = await client.request(
             "costline/sessions", ScopeParams(cwd=None if everywhere else self._folder), Sessions
         )
         self.picker = Picker(listing.sessions, everywhere)
 
-    async def _pick(self, client: Client, picker: Picker, key: str) -> None:
+    async def _handle_picker_key(self, client: Client, picker: Picker, key: str) -> None:
         if key == "a":
-            await self._list(client, not picker.everywhere)
+            await self._open_picker(client, not picker.everywhere)
         elif key in ("escape", "backspace", "c"):
             self.picker = None
         elif key == "enter" and (session := picker.chosen):
             self.picker = None
-            self.places.insert(0, Place(Target(session_id=session.id) if session.gone else Target(file=session.file)))
+            target = Target(session_id=session.id) if session.gone else Target(file=session.file)
+            # The new chat goes in before the old places are left, so that there is always a place to draw.
+            self.places.insert(0, Place(target))
             while len(self.places) > 1:
                 await self._leave(client)
         else:
             picker.move(key, self.size.height - 3)
 
     async def _leave(self, client: Client) -> None:
-        if (subscription := self.places.pop().subscription) is not None:
+        subscription = self.places.pop().subscription
+        if subscription is not None:
             await client.request("costline/unsubscribe", Subscribed(subscription), Raw)
             self._statuses.pop(subscription, None)
 
     @property
-    def _wide(self) -> bool:
-        return self.size.width >= _SIDE_BY_SIDE_FROM
+    def _is_wide(self) -> bool:
+        return self.size.width >= _SIDE_BY_SIDE_FROM_WIDTH
 
-    async def _subscribed(self, client: Client) -> Place:
+    @property
+    def _inner_width(self) -> int:
+        """Without the screen's padding."""
+        return self.size.width - 2
+
+    @property
+    def _is_in_subagent(self) -> bool:
+        return len(self.places) > 1
+
+    async def _subscribed_place(self, client: Client) -> Place:
         place = self.places[-1]
         if place.subscription is None:
-            # Whatever changes a chart changes one of these too, and they stay small in a long chat.
+            # The pushes only say when to redraw. The trends are left out, as they are large in a long chat and
+            # never change unless one of these does too.
             params = SubscribeParams(place.target, ["status", "breakdown"])
             place.subscription = (await client.request("costline/subscribe", params, Subscribed)).subscription
         return place
 
-    async def _frame(self, client: Client, view: View, key: str | None = None) -> Frame:
-        place = await self._subscribed(client)
-        width, height = (min(max(cells, 1), 1000) for cells in self.panes[view].size)
-        params = RenderParams(view, width, height, place.cursors.get(view), key, subscription=place.subscription)
+    async def _frame(self, client: Client, view: ViewName, key: str | None = None) -> Frame:
+        place = await self._subscribed_place(client)
+        size = self.panes[view].size
+        params = RenderParams(
+            subscription=place.subscription,
+            view=view,
+            width=clamp(size.width, 1, _LARGEST_FRAME),
+            height=clamp(size.height, 1, _LARGEST_FRAME),
+            cursor=place.cursors.get(view),
+            key=key,
+        )
         frame = await client.request("costline/render", params, Frame)
         place.cursors[view] = frame.cursor
         return frame
@@ -204,12 +242,12 @@ class Watch(App[None]):
     async def _draw(self, client: Client) -> None:
         if self.picker:
             self._show("sheet")
-            self.panes["sheet"].show(self.picker.lines(self.size.width - 2, self.size.height - 1))
+            self.panes["sheet"].show(self.picker.lines(self._inner_width, self.size.height - 1))
             return
-        place = await self._subscribed(client)
+        place = await self._subscribed_place(client)
         status = self._statuses.get(place.subscription)
         if status and status.session:
-            views = _VIEWS if self._wide else (self.view,)
+            views = _VIEWS if self._is_wide else (self.view,)
             self._show(*views)
             for view in views:
                 if self.panes[view].size:  # If not, it is about to be laid out, which wakes this task again.
@@ -220,28 +258,33 @@ class Watch(App[None]):
             self._say(f"No chat yet for {name}", "It will show here when it starts. Press c to choose another.")
 
     def _say(self, *paragraphs: str) -> None:
+        """Show a message in place of the views."""
         self._show("sheet")
-        width = max(self.size.width - 2, 1)
-        self.panes["sheet"].show(
-            [[], *(line for text in paragraphs for line in styled(wrap(clean(text), width), "text"))]
-        )
+        lines: list[Line] = [[]]
+        for paragraph in paragraphs:
+            lines += styled(wrap(clean(paragraph), max(self._inner_width, 1)), "text")
+        self.panes["sheet"].show(lines)
 
     def _show(self, *names: str) -> None:
-        self.set_class(self._wide, "wide")
+        self.set_class(self._is_wide, "wide")
         for name, pane in self.panes.items():
             pane.display = name in names or name == "bar"
-        self.panes["bar"].show([self._bar(self.size.width - 2)])
+        self.panes["bar"].show([self._top_line(self._inner_width)])
 
-    def _bar(self, width: int) -> Line:
-        tabs = [Span(f" {view.title()} ", "selected" if view == self.view else "muted") for view in _VIEWS]
+    def _top_line(self, width: int) -> Line:
+        """The tabs, the chat's status and the app's own keys."""
+        left = [Span(f" {view.title()} ", "selected" if view == self.view else "muted") for view in _VIEWS]
+        keys = {"tab": "view", "c": "chats"}
+        if self._badge:
+            left.append(Span("  " + self._badge, "warning"))
+        if self._is_in_subagent:
+            left.append(Span("  subagent", "special"))
+            keys = {"esc": "back"} | keys
+        key_help = help_line(keys, max(width - line_width(left) - 2, 0))
+
+        room = width - line_width(left + key_help) - 4
         status = self._statuses.get(self.places[-1].subscription)
-        about = [Span("  " + self._badge, "warning")] if self._badge else []
-        if len(self.places) > 1:
-            about.append(Span("  subagent", "special"))
-        keys = {**({"esc": "back"} if len(self.places) > 1 else {}), "tab": "view", "c": "chats"}
-        hints = help_line(keys, max(width - line_width(tabs + about) - 2, 0))
-        room = width - line_width(tabs + about + hints) - 4
         if status and status.session and status.segments and len(status.segments[0].text) <= room:
-            parts = ([Span(clean(each.text), "text" if each.level == "ok" else each.level)] for each in status.segments)
-            about += [Span("  "), *joined(parts, room)]
-        return spread(tabs + about, hints, width)
+            parts = [[Span(clean(each.text), "text" if each.level == "ok" else each.level)] for each in status.segments]
+            left += [Span("  "), *joined(parts, room)]
+        return spread(left, key_help, width)

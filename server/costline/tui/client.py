@@ -34,10 +34,14 @@ class _Message(Struct):
 
 
 class Client:
-    """An async context manager. A request raises UserError if it is refused, or ServerStopped."""
+    """An async context manager that starts a server and leaves none running.
+
+    A request raises UserError if it is refused, and ServerStopped if the server has gone.
+    """
 
     def __init__(self, notified: Callable[[str, Raw], None], environment: Mapping[str, str] | None = None) -> None:
-        self._notified, self._environment = notified, environment
+        self._notified = notified
+        self._environment = environment
         self._ids = count(1)
         self._waiting: dict[int | str | None, asyncio.Future[_Message]] = {}
 
@@ -62,7 +66,8 @@ class Client:
     async def __aexit__(self, *_: object) -> None:
         assert self.process.stdin
         self.process.stdin.close()
-        if not (await asyncio.wait([self.reading], timeout=_EXIT_SECONDS))[0]:
+        await asyncio.wait([self.reading], timeout=_EXIT_SECONDS)
+        if not self.reading.done():
             with suppress(ProcessLookupError):
                 self.process.kill()
         await self.process.wait()
@@ -80,6 +85,7 @@ class Client:
         return json.decode(reply.result().result, type=result)
 
     def stopped(self) -> ServerStopped:
+        """The error to raise, with the last line of the server's log."""
         self._log.seek(0)
         last_line = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
         return ServerStopped(f"the server stopped: {last_line}" if last_line else "the server stopped")
@@ -95,7 +101,8 @@ class Client:
         with suppress(asyncio.IncompleteReadError):
             while True:
                 headers = await output.readuntil(b"\r\n\r\n")
-                length = int(headers.lower().partition(b"content-length:")[2].split()[0])
+                _, _, after_name = headers.lower().partition(b"content-length:")
+                length = int(after_name.split()[0])
                 message = json.decode(await output.readexactly(length), type=_Message)
                 if message.method:
                     self._notified(message.method, message.params)

@@ -13,7 +13,7 @@ from costline.tui.sample import Sample
 async def watch(sample: Sample) -> int:
     from costline.tui.app import Watch
 
-    # Most of it is there at once, so the first screen has something to show.
+    # Three quarters of the chat are written at once, so that the first screen has something to show.
     live_from = len(sample.appends) * 3 // 4
     sample.write(sample.appends[:live_from])
     app = Watch(sample.target, sample.environment, badge="made-up sample")

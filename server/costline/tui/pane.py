@@ -14,6 +14,8 @@ _RICH_STYLES = {style: RichStyle.parse(" ".join(["default", *looks])) for style,
 
 
 class Pane(Widget):
+    """Shows the lines that it is given, and tells the app when it is resized or scrolled."""
+
     ALLOW_SELECT = False
 
     class Resized(Message):
@@ -22,7 +24,8 @@ class Pane(Widget):
     class Wheeled(Message):
         def __init__(self, view: str, forward: bool) -> None:
             super().__init__()
-            self.view, self.forward = view, forward
+            self.view = view
+            self.forward = forward
 
     def __init__(self, name: str) -> None:
         super().__init__(id=name)
@@ -35,15 +38,14 @@ class Pane(Widget):
 
     def render_line(self, y: int) -> Strip:
         line = self.lines[y] if y < len(self.lines) else []
-        return Strip(Segment(span.text, _RICH_STYLES[span.style]) for span in line).adjust_cell_length(
-            self.size.width, _RICH_STYLES["text"]
-        )
+        strip = Strip(Segment(span.text, _RICH_STYLES[span.style]) for span in line)
+        return strip.adjust_cell_length(self.size.width, _RICH_STYLES["text"])
 
     def on_resize(self) -> None:
         self.post_message(self.Resized())
 
     def on_mouse_scroll_down(self, _: events.MouseScrollDown) -> None:
-        self.post_message(self.Wheeled(self.id or "", True))
+        self.post_message(self.Wheeled(self.id or "", forward=True))
 
     def on_mouse_scroll_up(self, _: events.MouseScrollUp) -> None:
-        self.post_message(self.Wheeled(self.id or "", False))
+        self.post_message(self.Wheeled(self.id or "", forward=False))

@@ -18,17 +18,20 @@ def _asset(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
-def _source(text: str, nonce: str | None) -> str:
-    """What lets the policy admit one inline element."""
-    return f"'nonce-{nonce}'" if nonce else f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
+def _policy_source(text: str, nonce: str | None) -> str:
+    """How the security policy names one inline style or script: by the host's nonce, or else by its hash."""
+    if nonce:
+        return f"'nonce-{nonce}'"
+    digest = b64encode(sha256(text.encode()).digest()).decode()
+    return f"'sha256-{digest}'"
 
 
 def page(breakdown: Breakdown, series: Series, nonce: str | None = None) -> str:
     style, script = _asset("page.css"), _asset("page.js")
-    nonce = nonce and escape(nonce)
-    admitted = f' nonce="{nonce}"' if nonce else ""
+    nonce = escape(nonce) if nonce else None
+    nonce_attribute = f' nonce="{nonce}"' if nonce else ""
     policy = (
-        f"default-src 'none'; style-src {_source(style, nonce)}; script-src {_source(script, nonce)}; "
+        f"default-src 'none'; style-src {_policy_source(style, nonce)}; script-src {_policy_source(script, nonce)}; "
         "base-uri 'none'; form-action 'none'"
     )
     return f"""<!doctype html>
@@ -38,7 +41,7 @@ def page(breakdown: Breakdown, series: Series, nonce: str | None = None) -> str:
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{escape(chat_title(breakdown))} · costline</title>
-<style{admitted}>{style}</style>
+<style{nonce_attribute}>{style}</style>
 </head>
 <body>
 <main>
@@ -48,7 +51,7 @@ def page(breakdown: Breakdown, series: Series, nonce: str | None = None) -> str:
 {tables(breakdown)}
 <footer>Worked out by costline from local session files. A provider's bill can differ.</footer>
 </main>
-<script{admitted}>{script}</script>
+<script{nonce_attribute}>{script}</script>
 </body>
 </html>
 """

@@ -6,7 +6,7 @@ from costline.protocol.chat import Breakdown
 from costline.render.terminal.sections import Section, SectionRow, chat_title, figures, notes, overview, sections
 from costline.render.text import SEPARATOR
 
-_PROMPTS = 20
+_MOST_PROMPTS = 20
 
 
 def header(breakdown: Breakdown) -> str:
@@ -22,11 +22,11 @@ def header(breakdown: Breakdown) -> str:
 
 def note_list(breakdown: Breakdown) -> str:
     items = "".join(f"<li>{escape(note)}</li>" for note in notes(breakdown))
-    return items and f'<ul class="notes">{items}</ul>'
+    return f'<ul class="notes">{items}</ul>' if items else ""
 
 
 def tables(breakdown: Breakdown) -> str:
-    return '<div class="tables">' + "\n".join(map(_table, sections(breakdown, _PROMPTS))) + "</div>"
+    return '<div class="tables">' + "\n".join(map(_table, sections(breakdown, _MOST_PROMPTS))) + "</div>"
 
 
 def _table(section: Section) -> str:
@@ -42,12 +42,14 @@ def _table(section: Section) -> str:
 def _row(row: SectionRow, section: Section) -> str:
     name = escape(row.name)
     details = "".join(f'<td class="detail">{escape(text)}</td>' for text in row.details)
-    # A width is an SVG attribute here because the policy forbids style attributes.
-    bar = row.fraction is not None and (
-        f'<svg class="{row.style or section.style}" aria-hidden="true">'
-        f'<rect width="{min(row.fraction, 1):.1%}" height="100%"/></svg>'
-    )
+    bar = ""
+    if row.fraction is not None:
+        # The width is an SVG attribute, because the page's security policy forbids style attributes.
+        bar = (
+            f'<svg class="{row.style or section.style}" aria-hidden="true">'
+            f'<rect width="{min(row.fraction, 1):.1%}" height="100%"/></svg>'
+        )
     return (
         f'<tr><td title="{name}"><span class="lead">{row.lead}</span>{name}</td>{details}'
-        f'<td class="bar">{bar or ""}</td><td class="share">{escape(row.share)}</td><td>{escape(row.value)}</td></tr>'
+        f'<td class="bar">{bar}</td><td class="share">{escape(row.share)}</td><td>{escape(row.value)}</td></tr>'
     )

@@ -3,10 +3,11 @@
 
 const NARROWEST_CALL = 4; // Pixels.
 const WIDEST_CALL = 72;
-const [PROMPT, WINDOW, MARK, READINGS, DETAIL] = [0, 1, 2, 3, 4];
+// The members of each item of `data.calls`.
+const [PROMPT, CONTEXT_WINDOW, MARK, READINGS, DETAIL] = [0, 1, 2, 3, 4];
 
-const one = (selector) => document.querySelector(selector);
-const all = (selector) => [...document.querySelectorAll(selector)];
+const find = (selector) => document.querySelector(selector);
+const findAll = (selector) => [...document.querySelectorAll(selector)];
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 
 let data = null;
@@ -25,9 +26,13 @@ function element(tag, className, ...children) {
   return node;
 }
 
-const line = (number) => element("span", "", ...data.lines[number].map(([text, style]) => element("span", style, text)));
+function lineElement(number) {
+  const spans = data.lines[number].map(([text, style]) => element("span", style, text));
+  return element("span", "", ...spans);
+}
 
-function lay(node, start, count, from = first, among = shown) {
+// Puts a node over `count` calls from `start`, in a parent that spans `among` calls from `from`.
+function position(node, start, count, from = first, among = shown) {
   node.style.left = `${(100 * (start - from)) / among}%`;
   node.style.width = `${(100 * count) / among}%`;
   return node;
@@ -44,26 +49,28 @@ function promptEnd(index) {
   return index;
 }
 
-const placeOf = (index) => `call ${(index + 1).toLocaleString("en")} · prompt ${data.calls[index][PROMPT]}`;
+const callName = (index) => `call ${(index + 1).toLocaleString("en")} · prompt ${data.calls[index][PROMPT]}`;
 
 function drawAxis(pixelsPerCall) {
   const end = Math.min(first + shown, data.calls.length);
   const selected = Math.max(promptStart(current()), first);
-  const room = (index) => (String(data.calls[index][PROMPT]).length * 7 + 10) / pixelsPerCall;
+  // How many calls wide a prompt's number is, at about 7 pixels a digit and 10 of padding.
+  const numberWidth = (index) => (String(data.calls[index][PROMPT]).length * 7 + 10) / pixelsPerCall;
   const nodes = [];
-  let free = first;
+  let firstWithRoom = first;
   for (let index = first; index < end; index++) {
     const call = data.calls[index];
-    if (data.lines[call[MARK]].length) nodes.push(lay(element("div", "mark", line(call[MARK])), index, 1));
+    if (data.lines[call[MARK]].length) nodes.push(position(element("div", "mark", lineElement(call[MARK])), index, 1));
     if (index !== first && !startsPrompt(index)) continue;
     // The cursor's prompt always has its number, and the others where there is room.
-    const numbered = index === selected || (index >= free && (index > selected || index + room(index) <= selected));
-    if (numbered) free = index + room(index);
+    const clearOfSelected = index > selected || index + numberWidth(index) <= selected;
+    const numbered = index === selected || (index >= firstWithRoom && clearOfSelected);
+    if (numbered) firstWithRoom = index + numberWidth(index);
     const kind = `prompt${startsPrompt(index) ? " tick" : ""}${index === selected ? " current" : ""}`;
     const label = numbered ? [element("span", "", String(call[PROMPT]))] : [];
-    nodes.push(lay(element("div", kind, ...label), index, Math.min(promptEnd(index), end) - index));
+    nodes.push(position(element("div", kind, ...label), index, Math.min(promptEnd(index), end) - index));
   }
-  one("#axis").replaceChildren(...nodes);
+  find("#axis").replaceChildren(...nodes);
 }
 
 function draw() {
@@ -74,21 +81,23 @@ function draw() {
   const index = current();
   const call = data.calls[index];
   const count = data.calls.length;
-  const pixels = Math.max(one(".plot").clientWidth, WIDEST_CALL);
+  const pixels = Math.max(find(".plot").clientWidth, WIDEST_CALL);
   shown = clamp(count, Math.floor(pixels / WIDEST_CALL), Math.floor(pixels / NARROWEST_CALL));
+  // Scroll only as far as keeps the cursor a little away from both edges.
   const margin = Math.floor(shown / 10);
-  first = clamp(clamp(first, index + margin + 1 - shown, index - margin), 0, count - shown);
+  first = clamp(first, index + margin + 1 - shown, index - margin);
+  first = clamp(first, 0, count - shown);
 
-  all("#charts figure").forEach((figure, chart) => {
+  findAll("#charts figure").forEach((figure, chart) => {
     Object.assign(figure.querySelector("svg").viewBox.baseVal, { x: first, width: shown });
-    figure.querySelector(".reading").replaceChildren(line(call[READINGS][chart]));
-    lay(figure.querySelector(".cursor"), index, 1);
+    figure.querySelector(".reading").replaceChildren(lineElement(call[READINGS][chart]));
+    position(figure.querySelector(".cursor"), index, 1);
   });
-  one(".summary").textContent = data.summaries[call[WINDOW]];
-  one("#place").replaceChildren(placeOf(index), cursor === null ? element("span", "ok", " · following") : "");
-  one("#detail").replaceChildren(...call[DETAIL].map(line));
-  one("#overview").hidden = count <= shown;
-  lay(one("#shown"), first, shown, 0, count);
+  find(".summary").textContent = data.summaries[call[CONTEXT_WINDOW]];
+  find("#place").replaceChildren(callName(index), cursor === null ? element("span", "ok", " · following") : "");
+  find("#detail").replaceChildren(...call[DETAIL].map(lineElement));
+  find("#overview").hidden = count <= shown;
+  position(find("#shown"), first, shown, 0, count);
   drawAxis(pixels / shown);
   drawHover();
   document.body.dataset.cursor = index;
@@ -101,25 +110,25 @@ function fractionAcross(node, event) {
 
 function callUnder(event) {
   if (!event || !document.elementFromPoint(event.clientX, event.clientY)?.closest("#charts")) return null;
-  const index = first + Math.floor(fractionAcross(one(".plot"), event) * shown);
+  const index = first + Math.floor(fractionAcross(find(".plot"), event) * shown);
   return index >= first && index <= lastCall() && index < first + shown ? index : null;
 }
 
 function drawHover() {
   const index = callUnder(pointer);
-  const tip = one("#tip");
-  for (const node of [tip, ...all(".hover")]) node.hidden = index === null;
+  const tip = find("#tip");
+  for (const node of [tip, ...findAll(".hover")]) node.hidden = index === null;
   if (index === null) return;
-  for (const node of all(".hover")) lay(node, index, 1);
+  for (const node of findAll(".hover")) position(node, index, 1);
   const call = data.calls[index];
-  const readings = all("#charts h3").flatMap((title, chart) => [
+  const readings = findAll("#charts h3").flatMap((title, chart) => [
     element("span", "muted", title.textContent),
-    line(call[READINGS][chart]),
+    lineElement(call[READINGS][chart]),
   ]);
   tip.replaceChildren(
-    element("div", "strong", placeOf(index)),
+    element("div", "strong", callName(index)),
     element("div", "readings", ...readings),
-    element("div", "parts", ...call[DETAIL].map(line)),
+    element("div", "parts", ...call[DETAIL].map(lineElement)),
   );
   const toRight = pointer.clientX + 16 + tip.offsetWidth < document.documentElement.clientWidth;
   tip.style.left = `${Math.max(toRight ? pointer.clientX + 16 : pointer.clientX - 16 - tip.offsetWidth, 0)}px`;
@@ -132,7 +141,7 @@ function moveTo(index) {
   draw();
 }
 
-function afterKey(key) {
+function callAfterKey(key) {
   const { steps, first: toFirst, last: toLast } = data.keys;
   if (Object.hasOwn(steps, key)) return current() + steps[key];
   if (toFirst.includes(key)) return 0;
@@ -142,7 +151,7 @@ function afterKey(key) {
 }
 
 function load() {
-  data = JSON.parse(one("#calls")?.textContent ?? "null");
+  data = JSON.parse(find("#calls")?.textContent ?? "null");
   draw();
 }
 
@@ -151,19 +160,19 @@ addEventListener("keydown", (event) => {
   const bracket = event.altKey && "[]".includes(event.key);
   if (!data || event.metaKey || ((event.ctrlKey || event.altKey) && !bracket)) return;
   const named = (event.shiftKey ? "shift+" : "") + event.key.replace("Arrow", "").toLowerCase();
-  const index = afterKey(event.key.length === 1 ? event.key : named);
+  const index = callAfterKey(event.key.length === 1 ? event.key : named);
   if (index === null) return;
   event.preventDefault();
   pointer = null;
   moveTo(index);
 });
 
-function point(event) {
+function onPointer(event) {
   if (!data) return;
   pointer = event;
   const dragging = event.buttons === 1;
   if (dragging && event.target.closest?.("#overview")) {
-    const index = Math.floor(fractionAcross(one("#overview"), event) * data.calls.length);
+    const index = Math.floor(fractionAcross(find("#overview"), event) * data.calls.length);
     first = index - Math.floor(shown / 2);
     moveTo(index);
   } else if (event.type === "pointerdown" && dragging && callUnder(event) !== null) {
@@ -172,8 +181,8 @@ function point(event) {
     drawHover();
   }
 }
-addEventListener("pointerdown", point);
-addEventListener("pointermove", point);
+addEventListener("pointerdown", onPointer);
+addEventListener("pointermove", onPointer);
 document.documentElement.addEventListener("pointerleave", () => {
   pointer = null;
   if (data) drawHover();
@@ -203,7 +212,7 @@ addEventListener("message", ({ data: message }) => {
   if (!content) return;
   const [left, top] = [scrollX, scrollY];
   document.title = newer.title;
-  one("main").replaceWith(content);
+  find("main").replaceWith(content);
   load();
   scrollTo(left, top);
 });

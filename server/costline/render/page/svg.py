@@ -3,46 +3,55 @@
 from collections import defaultdict
 
 from costline.protocol.chat import Point
-from costline.render.terminal.charts import CAP, LEVELS, Chart, Effort, rank
+from costline.render.terminal.charts import EFFORTS, UPPER_PART_STYLE, Chart, EffortChart, effort_rank
 
-HEIGHT = 200
-_LEAST = 3  # Anything above zero shows.
+_HEIGHT = 200
+_LEAST_BAR_HEIGHT = 3  # Anything above zero shows.
 
 
 def plot(chart: Chart, calls: list[Point]) -> str:
-    shapes = _steps(chart, calls) if isinstance(chart, Effort) else _bars(chart, calls)
-    if chart.area:
-        dashes = "".join(f"M{index} 0V{HEIGHT}" for index, call in enumerate(calls) if call.compaction)
-        shapes += dashes and f'<path class="cut" d="{dashes}"/>'
-    box = f"0 0 {len(calls)} {HEIGHT}"
+    shapes = _steps(chart, calls) if isinstance(chart, EffortChart) else _bars(chart, calls)
+    if chart.is_area:
+        compactions = "".join(f"M{index} 0V{_HEIGHT}" for index, call in enumerate(calls) if call.compaction)
+        if compactions:
+            shapes += f'<path class="cut" d="{compactions}"/>'
+    box = f"0 0 {len(calls)} {_HEIGHT}"
     return f'<svg viewBox="{box}" preserveAspectRatio="none" role="img" aria-label="{chart.title}">{shapes}</svg>'
 
 
-def _paths(kind: str, paths: dict[str, list[str]]) -> str:
-    return "".join(f'<path class="{kind} {style}" d="{"".join(parts)}"/>' for style, parts in paths.items())
+def _paths(kind: str, commands_by_style: dict[str, list[str]]) -> str:
+    return "".join(
+        f'<path class="{kind} {style}" d="{"".join(commands)}"/>' for style, commands in commands_by_style.items()
+    )
 
 
 def _bars(chart: Chart, calls: list[Point]) -> str:
     """One path for each colour. A bar is a thick stroke, which takes the fewest bytes."""
-    paths: dict[str, list[str]] = defaultdict(list)
+    commands: dict[str, list[str]] = defaultdict(list)
     for index, call in enumerate(calls):
         if height := chart.height(call):
-            top = HEIGHT - max(round(height * HEIGHT), _LEAST)
-            if cap := round(chart.cap(call) * HEIGHT):
-                paths[CAP].append(f"M{index}.5 {top}v{cap}")
-            paths[chart.paint(call)].append(f"M{index}.5 {top + cap}V{HEIGHT}")
-    return _paths("area" if chart.area else "bars", paths)
+            top = _HEIGHT - max(round(height * _HEIGHT), _LEAST_BAR_HEIGHT)
+            if upper_part := round(chart.upper_part(call) * _HEIGHT):
+                commands[UPPER_PART_STYLE].append(f"M{index}.5 {top}v{upper_part}")
+            commands[chart.bar_style(call)].append(f"M{index}.5 {top + upper_part}V{_HEIGHT}")
+    return _paths("area" if chart.is_area else "bars", commands)
 
 
-def _steps(chart: Effort, calls: list[Point]) -> str:
-    paths: dict[str, list[str]] = defaultdict(list)
-    before = None
+def _steps(chart: EffortChart, calls: list[Point]) -> str:
+    """A line that steps up or down where the effort changes, and breaks where it is not known."""
+    commands: dict[str, list[str]] = defaultdict(list)
+    previous_style = previous_y = None
     for index, call in enumerate(calls):
-        level = rank(call.effort)
-        now = None if level is None else (chart.paint(call), round(HEIGHT * (1 - (level + 0.5) / len(LEVELS))))
-        if now and now == before:
-            paths[now[0]][-1] = f"H{index + 1}"
-        elif now:
-            paths[now[0]] += [f"M{index} {(before or now)[1]}V{now[1]}", f"H{index + 1}"]
-        before = now
-    return _paths("steps", paths)
+        rank = effort_rank(call.effort)
+        if rank is None:
+            previous_style = previous_y = None
+            continue
+        style = chart.bar_style(call)
+        y = round(_HEIGHT * (1 - (rank + 0.5) / len(EFFORTS)))
+        if (style, y) == (previous_style, previous_y):
+            commands[style][-1] = f"H{index + 1}"  # Lengthen the last stroke.
+        else:
+            start_y = y if previous_y is None else previous_y
+            commands[style] += [f"M{index} {start_y}V{y}", f"H{index + 1}"]
+        previous_style, previous_y = style, y
+    return _paths("steps", commands)

@@ -8,12 +8,12 @@ from costline.protocol.chat import Point
 from costline.protocol.frame import Line
 from costline.render.page.svg import plot
 from costline.render.terminal import keys
-from costline.render.terminal.charts import LEVELS, Chart, Effort, charts
+from costline.render.terminal.charts import EFFORTS, Chart, ContextChart, EffortChart, charts
 from costline.render.terminal.describe import NO_CALLS, detail, extent, legend, mark
 from costline.render.terminal.series import Series
 from costline.render.text import SEPARATOR
 
-_OVERVIEW_CALLS = 600
+_MOST_OVERVIEW_CALLS = 600
 _KEYS = {"steps": keys.CALL_STEPS, "first": keys.FIRST, "last": keys.LAST + keys.CLOSE}
 
 
@@ -25,11 +25,13 @@ def trends(series: Series) -> str:
     if not series.calls:
         return f'<section class="trends"><h2>Trends</h2><p>{NO_CALLS}</p></section>'
     every = charts(series.tally)
-    hints = "".join(
-        f"<span><kbd>{key}</kbd> {does}</span>" for key, does in keys.TRENDS_HELP.items() if key not in keys.CLOSE
+    key_help = "".join(
+        f"<span><kbd>{key}</kbd> {action}</span>" for key, action in keys.TRENDS_HELP.items() if key not in keys.CLOSE
     )
     marks = "".join(f"<span>{_spans(entry)}</span>" for entry in legend(series))
-    overview = plot(every[0], series.calls[:: len(series.calls) // _OVERVIEW_CALLS + 1])
+    # The strip under the axis shows the context of the whole branch, from a sample of its calls.
+    stride = len(series.calls) // _MOST_OVERVIEW_CALLS + 1
+    overview = plot(ContextChart(series.tally), series.calls[::stride])
     return f"""<section class="trends">
 <div class="heading"><h2>Trends</h2><p>{SEPARATOR.join(extent(series))}</p><p id="place"></p></div>
 <div id="charts">
@@ -38,17 +40,17 @@ def trends(series: Series) -> str:
 </div>
 <div id="overview" hidden>{overview}<div id="shown"></div></div>
 <p id="detail" aria-live="polite"></p>
-<div class="help"><p>{hints}</p><p>{marks}</p></div>
+<div class="help"><p>{key_help}</p><p>{marks}</p></div>
 <div id="tip" role="tooltip" hidden></div>
 <script id="calls" type="application/json">{_data(series, every)}</script>
 </section>"""
 
 
 def _chart(chart: Chart, calls: list[Point]) -> str:
-    labels = LEVELS[::-1] if isinstance(chart, Effort) else (chart.top_label, chart.bottom_label)
+    labels = EFFORTS[::-1] if isinstance(chart, EffortChart) else (chart.top_label, chart.bottom_label)
     scale = "".join(f"<span>{escape(label)}</span>" for label in labels)
     return (
-        f'<figure class="{chart.short}"><figcaption><h3>{chart.title}</h3>'
+        f'<figure class="{chart.short_title}"><figcaption><h3>{chart.title}</h3>'
         f'<span class="reading">{_spans(chart.reading(calls[-1]))}</span>'
         f'<span class="summary">{escape(SEPARATOR.join(chart.summary(calls[-1])))}</span></figcaption>'
         f'<div class="scale">{scale}</div><div class="plot">{plot(chart, calls)}'
@@ -57,29 +59,29 @@ def _chart(chart: Chart, calls: list[Point]) -> str:
 
 
 def _data(series: Series, every: list[Chart]) -> str:
-    """Each call as numbers that point into a list of lines, since most of its words recur."""
-    numbers: dict[bytes, int] = {}
+    """What page.js shows for each call. Most lines recur, so a call holds numbers that point into a list of them."""
+    line_numbers: dict[tuple[tuple[str, str], ...], int] = {}
 
-    def number(line: Line) -> int:
-        return numbers.setdefault(json.encode([(span.text, span.style) for span in line]), len(numbers))
+    def number_of(line: Line) -> int:
+        spans = tuple([(span.text, span.style) for span in line])
+        return line_numbers.setdefault(spans, len(line_numbers))
 
-    # Only the context's summary depends on the call, and only through its window.
-    summaries = {call.window or 0: call for call in series.calls}
-    calls = [
-        (
-            call.prompt,
-            call.window or 0,
-            number([sign] if (sign := mark(call)) else []),
-            [number(chart.reading(call)) for chart in every],
-            [number(part) for part in detail(call)],
-        )
-        for call in series.calls
-    ]
+    calls = []
+    for call in series.calls:
+        sign = mark(call)
+        mark_line = number_of([sign] if sign else [])
+        readings = [number_of(chart.reading(call)) for chart in every]
+        details = [number_of(part) for part in detail(call)]
+        calls.append((call.prompt, call.window or 0, mark_line, readings, details))
+
+    # Only the context chart's summary depends on the call, and only through the call's context window.
+    context = ContextChart(series.tally)
+    call_by_window = {call.window or 0: call for call in series.calls}
     data = {
         "keys": _KEYS,
-        "summaries": {window: SEPARATOR.join(every[0].summary(call)) for window, call in summaries.items()},
-        "lines": json.decode(b"[" + b",".join(numbers) + b"]"),
+        "summaries": {window: SEPARATOR.join(context.summary(call)) for window, call in call_by_window.items()},
+        "lines": list(line_numbers),
         "calls": calls,
     }
-    # With no "<", nothing in it can end the element or open a comment.
+    # With no "<", nothing in it can end the script element or open a comment.
     return json.encode(data).decode().replace("<", "\\u003c")

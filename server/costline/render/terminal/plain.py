@@ -8,14 +8,14 @@ from costline.render.colours import paint
 from costline.render.terminal.cells import clip, flowed, line_text, styled, tidy
 from costline.render.terminal.charts import Chart, charts
 from costline.render.terminal.describe import NO_CALLS, call_money, detail, events, extent, legend, mark
-from costline.render.terminal.plot import sparkline
+from costline.render.terminal.plot import spark
 from costline.render.terminal.section_lines import figure_lines, note_lines, section_tables
 from costline.render.terminal.sections import chat_title, figures, overview, sections
 from costline.render.terminal.series import Series
 from costline.render.text import clean
 
-_PROMPTS = 10
-_EVENTS = 10
+_MOST_PROMPTS = 10
+_MOST_MARKED_CALLS = 10
 _WIDEST = 110
 _INDENT = 12
 
@@ -32,7 +32,7 @@ def cost_report(breakdown: Breakdown, width: int = 80) -> list[Line]:
     width = min(width, _WIDEST)
     lines = [[Span(chat_title(breakdown), "strong")], *flowed(styled(overview(breakdown), "text"), width)]
     lines += [[], *figure_lines(figures(breakdown), width)]
-    for table in section_tables(sections(breakdown, _PROMPTS), width):
+    for table in section_tables(sections(breakdown, _MOST_PROMPTS), width):
         lines += [[], table.heading(), *map(table.line, table.section.rows), *table.footer()]
     if notes := note_lines(breakdown, width):
         lines += [[], [Span("Notes", "strong")], *notes]
@@ -46,35 +46,70 @@ def trends_report(series: Series, title: str, width: int = 80) -> list[Line]:
 
 
 def _trends(series: Series, width: int) -> list[Line]:
-    calls, last = series.calls, series.calls[-1]
-    count = min(len(calls), max(width - _INDENT, 1))
-    groups = [calls[start:end] for start, end in pairwise(len(calls) * cell // count for cell in range(count + 1))]
+    groups = _even_groups(series.calls, most=max(width - _INDENT, 1))
     about = extent(series)
-    if count < len(calls):
+    if len(groups) < len(series.calls):
         about.append(f"a column is the peak of up to {max(map(len, groups)):,} calls")
-    lines = [*flowed(styled(about, "muted"), width), []]
+    return [
+        *flowed(styled(about, "muted"), width),
+        [],
+        *_sparklines(series, groups, width),
+        *_marked_calls(series.calls, width),
+        [],
+        [Span("Last call", "strong")],
+        *flowed(detail(series.calls[-1]), width),
+    ]
 
+
+def _even_groups(calls: list[Point], most: int) -> list[list[Point]]:
+    """The calls of each column of a sparkline."""
+    count = min(len(calls), most)
+    bounds = [len(calls) * column // count for column in range(count + 1)]
+    return [calls[start:end] for start, end in pairwise(bounds)]
+
+
+def _sparklines(series: Series, groups: list[list[Point]], width: int) -> list[Line]:
+    """Each chart's figures above its sparkline, then the marks and their legend."""
+    last_call = series.calls[-1]
     indent = Span(" " * _INDENT)
+    room = max(width - _INDENT, 1)
+    lines = []
     for chart in charts(series.tally):
-        header = [Span(chart.title.ljust(_INDENT), "strong"), Span("last ", "muted"), *chart.reading(last)]
-        first, *rest = flowed([header[1:], *styled(chart.summary(last), "muted")], max(width - _INDENT, 1))
-        lines += [[header[0], *first], *([indent, *line] for line in rest)]
+        reading = [Span("last ", "muted"), *chart.reading(last_call)]
+        first, *rest = flowed([reading, *styled(chart.summary(last_call), "muted")], room)
+        lines.append([Span(chart.title.ljust(_INDENT), "strong"), *first])
+        lines += [[indent, *line] for line in rest]
         lines.append([indent, *(_peak(chart, group) for group in groups)])
-    signs = [next(filter(None, map(mark, group)), Span(" ")) for group in groups]
     if series.tally.compactions or series.tally.cache_misses:
-        lines.append([Span("Marks".ljust(_INDENT), "strong"), *signs])
-    lines += [[indent, *line] for line in flowed(legend(series), max(width - _INDENT, 1))]
-
-    marked = [(index, call) for index, call in enumerate(calls) if mark(call)]
-    if marked:
-        heading = "Marked calls" if len(marked) <= _EVENTS else f"The last {_EVENTS} of {len(marked):,} marked calls"
-        lines += [[], [Span(heading, "strong")]]
-    for index, call in marked[-_EVENTS:]:
-        place = [f"call {index + 1:,}", f"prompt {call.prompt}", call_money(call.usd, call.label)]
-        lines += flowed([*styled(place, "text"), *([event] for event in events(call))], width)
-    return [*lines, [], [Span("Last call", "strong")], *flowed(detail(last), width)]
+        lines.append([Span("Marks".ljust(_INDENT), "strong"), *map(_first_mark, groups)])
+    return lines + [[indent, *line] for line in flowed(legend(series), room)]
 
 
 def _peak(chart: Chart, group: list[Point]) -> Span:
-    call = max(group, key=lambda call: -1 if (height := chart.height(call)) is None else height)
-    return Span(sparkline([chart.height(call)]), chart.paint(call))
+    def height(call: Point) -> float:
+        known = chart.height(call)
+        return -1 if known is None else known  # A zero is higher than no figure.
+
+    highest = max(group, key=height)
+    return Span(spark(chart.height(highest)), chart.bar_style(highest))
+
+
+def _first_mark(group: list[Point]) -> Span:
+    for call in group:
+        if sign := mark(call):
+            return sign
+    return Span(" ")
+
+
+def _marked_calls(calls: list[Point], width: int) -> list[Line]:
+    marked = [(number, call) for number, call in enumerate(calls, start=1) if mark(call)]
+    if not marked:
+        return []
+    heading = "Marked calls"
+    if len(marked) > _MOST_MARKED_CALLS:
+        heading = f"The last {_MOST_MARKED_CALLS} of {len(marked):,} marked calls"
+    lines = [[], [Span(heading, "strong")]]
+    for number, call in marked[-_MOST_MARKED_CALLS:]:
+        about = [f"call {number:,}", f"prompt {call.prompt}", call_money(call.usd, call.label)]
+        lines += flowed([*styled(about, "text"), *([event] for event in events(call))], width)
+    return lines

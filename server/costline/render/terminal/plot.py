@@ -1,6 +1,6 @@
 """Calls as columns of block and line characters."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from msgspec import Struct
@@ -8,163 +8,219 @@ from msgspec import Struct
 from costline.protocol.chat import Point
 from costline.protocol.frame import Line, Span, Style
 from costline.render.terminal.cells import clamp
-from costline.render.terminal.charts import CAP, Chart, Effort, rank
+from costline.render.terminal.charts import UPPER_PART_STYLE, Chart, EffortChart, effort_rank
 from costline.render.terminal.describe import COMPACTION, INHERITED, mark
 from costline.render.terminal.keys import first_shown
 from costline.render.terminal.series import Series
 
-BLOCKS = " ▁▂▃▄▅▆▇█"
-GAP = "·"  # No figure, as opposed to a zero, which is blank.
-_WIDEST_STEP = 6
+_BLOCKS = " ▁▂▃▄▅▆▇█"  # By how many eighths of a row they cover.
+_NO_FIGURE = "·"  # A zero is blank, so a missing figure needs a sign of its own.
+_MOST_CELLS_PER_CALL = 6
 
-Cell = tuple[str, Style | None]  # A blank has no style, so it can join either neighbour's span.
+# What one call draws in one row. A blank has no style, so that it can join either neighbour's span.
+Piece = tuple[str, Style | None]
 
 
-class Window(Struct):
-    """The calls on screen."""
+class Viewport(Struct, kw_only=True):
+    """The calls that are on screen, and the room that each has."""
 
     series: Series
     calls: list[Point]
-    first: int
-    cursor: int
-    step: int  # Cells per call.
+    first: int  # The index of `calls[0]` in the series.
+    cursor: int  # An index in the series.
+    cells_per_call: int
     cells: int
 
     @classmethod
-    def around(cls, series: Series, cursor: int, cells: int) -> "Window":
-        step = clamp(cells // len(series.calls), 1, _WIDEST_STEP)
-        first = first_shown(cursor, cells // step, len(series.calls))
-        return cls(series, series.calls[first : first + cells // step], first, cursor, step, cells)
+    def around(cls, series: Series, cursor: int, cells: int) -> "Viewport":
+        cells_per_call = clamp(cells // len(series.calls), 1, _MOST_CELLS_PER_CALL)
+        count = cells // cells_per_call
+        first = first_shown(cursor, count, len(series.calls))
+        calls = series.calls[first : first + count]
+        return cls(series=series, calls=calls, first=first, cursor=cursor, cells_per_call=cells_per_call, cells=cells)
 
     @property
-    def ink(self) -> int:
-        """The width of a bar."""
-        return max(self.step - 1, 1)
+    def selected_call(self) -> Point:
+        return self.series.calls[self.cursor]
 
-    def guide(self, sign: str) -> str:
+    @property
+    def bar_width(self) -> int:
+        return max(self.cells_per_call - 1, 1)
+
+    @property
+    def unused_cells(self) -> int:
+        return self.cells - len(self.calls) * self.cells_per_call
+
+    @property
+    def blank(self) -> Piece:
+        return " " * self.cells_per_call, None
+
+    def numbered_calls(self) -> Iterator[tuple[int, Point]]:
+        return enumerate(self.calls, self.first)
+
+    def centred(self, sign: str) -> str:
         """A call's cells, with `sign` under the middle of its bar."""
-        return (" " * ((self.ink - 1) // 2) + sign).ljust(self.step)
+        return (" " * ((self.bar_width - 1) // 2) + sign).ljust(self.cells_per_call)
 
 
-def eighths(height: float | None, rows: int) -> int | None:
-    """Anything above zero shows."""
-    return None if height is None else clamp(round(height * rows * 8), height > 0, rows * 8)
+def _eighths(height: float | None, rows: int) -> int | None:
+    """A height in eighths of a row. Anything above zero shows."""
+    if height is None:
+        return None
+    least = 1 if height > 0 else 0
+    return clamp(round(height * rows * 8), least, rows * 8)
 
 
-def sparkline(heights: Iterable[float | None]) -> str:
-    return "".join([GAP if (level := eighths(height, 1)) is None else BLOCKS[level] for height in heights])
+def spark(height: float | None) -> str:
+    """One character of a sparkline."""
+    eighths = _eighths(height, rows=1)
+    return _NO_FIGURE if eighths is None else _BLOCKS[eighths]
 
 
-def _line(cells: Iterable[Cell]) -> Line:
+def _line(pieces: Iterable[Piece]) -> Line:
+    """The pieces side by side, with a new span only where the style changes."""
     line: Line = []
     run = ""
-    current: Style = "text"
-    for text, style in cells:
-        if style is not None and style != current:
+    run_style: Style = "text"
+    for text, style in pieces:
+        if style is not None and style != run_style:
             if run:
-                line.append(Span(run, current))
-            run, current = "", style
+                line.append(Span(run, run_style))
+            run, run_style = "", style
         run += text
-    return [*line, Span(run, current)]
+    return [*line, Span(run, run_style)]
 
 
 @lru_cache(maxsize=2048)
-def _column(level: int | None, cap: int, rows: int, style: Style, ink: int, empty: Cell) -> tuple[Cell, ...]:
-    """One bar, top row first. A cell has one colour, so it goes to the part that fills more of it."""
-    step = len(empty[0])
-    column: list[Cell] = []
+def _bar(
+    *, eighths: int | None, upper_eighths: int, rows: int, style: Style, bar_width: int, background: Piece
+) -> tuple[Piece, ...]:
+    """One bar, top row first."""
+    cells = len(background[0])
+    if eighths is None:
+        sign: Piece = (_NO_FIGURE * bar_width).ljust(cells), "strong" if style == "strong" else "faint"
+        return (*[background] * (rows - 1), sign)
+    pieces = []
     for row in reversed(range(rows)):
-        filled = clamp((level or 0) - 8 * row, 0, 8)
-        if level is None and row == 0:
-            column.append(((GAP * ink).ljust(step), style if style == "strong" else "faint"))
-        elif level and filled:
-            capped = 2 * clamp(level - cap - 8 * row, 0, 8) < filled
-            column.append(((BLOCKS[filled] * ink).ljust(step), CAP if capped else style))
-        else:
-            column.append(empty)
-    return tuple(column)
+        covered = clamp(eighths - 8 * row, 0, 8)
+        if not covered:
+            pieces.append(background)
+            continue
+        # A cell has one colour, which is that of the part that covers more of it.
+        covered_by_lower_part = clamp(eighths - upper_eighths - 8 * row, 0, 8)
+        is_mostly_upper_part = 2 * covered_by_lower_part < covered
+        text = (_BLOCKS[covered] * bar_width).ljust(cells)
+        pieces.append((text, UPPER_PART_STYLE if is_mostly_upper_part else style))
+    return tuple(pieces)
 
 
-def bars(chart: Chart, window: Window, rows: int) -> list[Line]:
-    ink = window.step if chart.area else window.ink
-    blank: Cell = (" " * window.step, None)
+def bars(chart: Chart, viewport: Viewport, rows: int) -> list[Line]:
+    bar_width = viewport.cells_per_call if chart.is_area else viewport.bar_width
+    blank = viewport.blank
     columns = []
-    for index, call in enumerate(window.calls, window.first):
-        level = eighths(chart.height(call), rows)
-        if index == window.cursor:
-            columns.append(_column(level, 0, rows, "strong", ink, (window.guide("│"), "faint")))
+    for index, call in viewport.numbered_calls():
+        style: Style
+        background: Piece
+        if index == viewport.cursor:
+            style, upper_eighths = "strong", 0
+            background = viewport.centred("│"), "faint"
         else:
-            empty = (window.guide("┊"), COMPACTION.style) if call.compaction and chart.area else blank
-            columns.append(_column(level, round(chart.cap(call) * rows * 8), rows, chart.paint(call), ink, empty))
+            style, upper_eighths = chart.bar_style(call), round(chart.upper_part(call) * rows * 8)
+            background = (viewport.centred("┊"), COMPACTION.style) if call.compaction and chart.is_area else blank
+        column = _bar(
+            eighths=_eighths(chart.height(call), rows),
+            upper_eighths=upper_eighths,
+            rows=rows,
+            style=style,
+            bar_width=bar_width,
+            background=background,
+        )
+        columns.append(column)
     return [_line(row) for row in zip(*columns, strict=True)]
 
 
-def steps(chart: Effort, window: Window, levels: list[int]) -> list[Line]:
-    """A step line with a row for each of `levels`, which descend."""
-    rows: list[list[Cell]] = [[] for _ in levels]
-    before = rank(window.series.calls[max(window.first - 1, 0)].effort)
-    for index, call in enumerate(window.calls, window.first):
-        now = rank(call.effort)
-        at_cursor = index == window.cursor
-        style = "strong" if at_cursor else chart.paint(call)
-        for row, level in zip(rows, levels, strict=True):
-            if sign := _joint(level, before, now):
-                row.append((sign.ljust(window.step, "─" if level == now else " "), style))
-            elif now is None and level == levels[-1]:
-                row.append((GAP * window.step, "strong" if at_cursor else "faint"))
+def steps(chart: EffortChart, viewport: Viewport, ranks: list[int]) -> list[Line]:
+    """A step line with a row for each of the efforts in `ranks`, which descend."""
+    rows: list[list[Piece]] = [[] for _ in ranks]
+    cells, blank = viewport.cells_per_call, viewport.blank
+    before = effort_rank(viewport.series.calls[max(viewport.first - 1, 0)].effort)
+    for index, call in viewport.numbered_calls():
+        now = effort_rank(call.effort)
+        at_cursor = index == viewport.cursor
+        style = "strong" if at_cursor else chart.bar_style(call)
+        for row, rank in zip(rows, ranks, strict=True):
+            if sign := _step_sign(rank, before, now):
+                row.append((sign.ljust(cells, "─" if rank == now else " "), style))
+            elif now is None and rank == ranks[-1]:
+                row.append((_NO_FIGURE * cells, "strong" if at_cursor else "faint"))
+            elif at_cursor:
+                row.append((viewport.centred("│"), "faint"))
             else:
-                row.append((window.guide("│"), "faint") if at_cursor else (" " * window.step, None))
+                row.append(blank)
         before = now
     return [_line(row) for row in rows]
 
 
-def _joint(level: int, before: int | None, now: int | None) -> str:
-    """What a step from `before` to `now` leaves in the row of `level`."""
+def _step_sign(rank: int, before: int | None, now: int | None) -> str:
+    """What a step from `before` to `now` draws in the row of `rank`, if anything."""
     if now is None or before is None or before == now:
-        return "─" if level == now else ""
-    if level == now:
+        return "─" if rank == now else ""
+    if rank == now:
         return "╭" if now > before else "╰"
-    if level == before:
+    if rank == before:
         return "╯" if now > before else "╮"
-    return "│" if min(before, now) < level < max(before, now) else ""
+    return "│" if min(before, now) < rank < max(before, now) else ""
 
 
-def marks(window: Window) -> Line:
-    cells: list[Cell] = []
-    for index, call in enumerate(window.calls, window.first):
-        sign = mark(call) or (Span("│", "faint") if index == window.cursor else None)
-        cells.append((window.guide(sign.text), sign.style) if sign else (" " * window.step, None))
-    return _line(cells)
+def marks(viewport: Viewport) -> Line:
+    """The row of compactions and cache misses."""
+    pieces: list[Piece] = []
+    for index, call in viewport.numbered_calls():
+        if sign := mark(call):
+            pieces.append((viewport.centred(sign.text), sign.style))
+        elif index == viewport.cursor:
+            pieces.append((viewport.centred("│"), "faint"))
+        else:
+            pieces.append(viewport.blank)
+    return _line(pieces)
 
 
-def axis(window: Window) -> Line:
+def axis(viewport: Viewport) -> Line:
     """A tick where each prompt starts, with the cursor's prompt drawn heavy."""
-    calls = window.series.calls
-    current = window.series.prompt_range(window.cursor)
-    cells: list[Cell] = []
-    for index, call in enumerate(window.calls, window.first):
-        rule = INHERITED.text if call.inherited else "━" if index in current else "─"
-        tick = "┴" if index == 0 or calls[index - 1].prompt != call.prompt else ""
-        cells.append((tick.ljust(window.step, rule), "accent" if index in current else "faint"))
-    cells.append(("─" * (window.cells - len(window.calls) * window.step), "faint"))
-    return _line(cells)
+    selected_prompt = viewport.series.prompt_range(viewport.cursor)
+    pieces: list[Piece] = []
+    for index, call in viewport.numbered_calls():
+        is_selected = index in selected_prompt
+        rule = "━" if is_selected else "─"
+        if call.inherited:
+            rule = INHERITED.text
+        tick = "┴" if viewport.series.starts_prompt(index) else ""
+        pieces.append((tick.ljust(viewport.cells_per_call, rule), "accent" if is_selected else "faint"))
+    pieces.append(("─" * viewport.unused_cells, "faint"))
+    return _line(pieces)
 
 
-def prompt_numbers(window: Window) -> Line:
+def prompt_numbers(viewport: Viewport) -> Line:
     """Numbers under their ticks. The cursor's always shows, and the others where there is room."""
-    series = window.series
-    current = str(series.calls[window.cursor].prompt)
-    offset = (series.prompt_range(window.cursor).start - window.first) * window.step
-    place = clamp(offset, 0, window.cells - len(current))
-    row = ""
-    for index, call in enumerate(window.calls, window.first):
-        if index == 0 or series.calls[index - 1].prompt != call.prompt:
-            number, start = str(call.prompt), (index - window.first) * window.step
-            clear = start + len(number) < place or start > place + len(current)
-            if clear and (not row or start > len(row)) and start + len(number) <= window.cells:
-                row = row.ljust(start) + number
+    series = viewport.series
+    selected = str(viewport.selected_call.prompt)
+    selected_tick = (series.prompt_range(viewport.cursor).start - viewport.first) * viewport.cells_per_call
+    selected_start = clamp(selected_tick, 0, viewport.cells - len(selected))
+    selected_end = selected_start + len(selected)
+
+    others = ""
+    for index, call in viewport.numbered_calls():
+        if not series.starts_prompt(index):
+            continue
+        number = str(call.prompt)
+        start = (index - viewport.first) * viewport.cells_per_call
+        end = start + len(number)
+        is_clear_of_selected = end < selected_start or start > selected_end
+        is_clear_of_previous = not others or start > len(others)
+        if is_clear_of_selected and is_clear_of_previous and end <= viewport.cells:
+            others = others.ljust(start) + number
     return [
-        Span(row[:place].ljust(place), "muted"),
-        Span(current, "selected"),
-        Span(row[place + len(current) :], "muted"),
+        Span(others[:selected_start].ljust(selected_start), "muted"),
+        Span(selected, "selected"),
+        Span(others[selected_end:], "muted"),
     ]

@@ -8,8 +8,8 @@ from msgspec import Struct
 from costline.model.spend import PICO, Spend
 from costline.protocol.chat import Point
 
-# A tally is kept after every so many calls, so a revision recounts only from the one before it.
-_STRIDE = 32
+# The tally is saved after every so many calls. When a call is revised, counting resumes from the last save before it.
+_SAVE_EVERY = 32
 
 
 class Tally(Struct, gc=False):
@@ -19,8 +19,8 @@ class Tally(Struct, gc=False):
     prompts: int = 0  # Runs of calls with one prompt number.
     peak_context: int = 0
     peak_percent: float = 0
-    windowless: int = 0  # Calls whose context has no known window.
-    effort: str | None = None  # The last known level.
+    unknown_windows: int = 0  # Calls whose context window is not known.
+    last_effort: str | None = None
     efforts: frozenset[str] = frozenset()
     effort_changes: int = 0
     new_input: int = 0
@@ -45,24 +45,19 @@ class Tally(Struct, gc=False):
         self.calls += 1
         if call.context:
             self.peak_context = max(self.peak_context, call.context)
-            self.peak_percent = max(self.peak_percent, fill(call) or 0)
-            self.windowless += not call.window
-        if call.effort is not None and call.effort != self.effort:
-            self.effort_changes += self.effort is not None
-            self.effort = call.effort
+            self.peak_percent = max(self.peak_percent, context_percent(call) or 0)
+            if not call.window:
+                self.unknown_windows += 1
+        if call.effort is not None and call.effort != self.last_effort:
+            if self.last_effort is not None:
+                self.effort_changes += 1
+            self.last_effort = call.effort
             if call.effort not in self.efforts:
                 self.efforts |= {call.effort}
         self.new_input += call.input + call.cache_write
         self.output += call.output
-        self.peak_tokens = max(self.peak_tokens, call.input + call.cache_write + call.output)
-        if call.usd is None:
-            self.unpriced += call.label == "unpriced"
-        else:
-            self.picodollars += round(call.usd * PICO)
-            self.peak_usd = max(self.peak_usd, call.usd)
-            self.estimated += call.label in ("estimate", "estimatedFloor")
-            self.reported += call.label in ("reported", "floor")
-            self.floors += call.label in ("floor", "estimatedFloor")
+        self.peak_tokens = max(self.peak_tokens, new_tokens(call))
+        self._add_cost(call)
         self.tools += call.tools
         self.peak_tools = max(self.peak_tools, call.tools)
         if call.duration_ms is not None:
@@ -70,9 +65,26 @@ class Tally(Struct, gc=False):
             self.longest_ms = max(self.longest_ms, call.duration_ms)
             if call.duration_ms > 0:
                 self.shortest_ms = min(self.shortest_ms or call.duration_ms, call.duration_ms)
-        self.compactions += call.compaction
-        self.cache_misses += call.cache_miss is not None
-        self.inherited += call.inherited
+        if call.compaction:
+            self.compactions += 1
+        if call.cache_miss:
+            self.cache_misses += 1
+        if call.inherited:
+            self.inherited += 1
+
+    def _add_cost(self, call: Point) -> None:
+        if call.usd is None:
+            if call.label == "unpriced":
+                self.unpriced += 1
+            return
+        self.picodollars += round(call.usd * PICO)
+        self.peak_usd = max(self.peak_usd, call.usd)
+        if call.label in ("estimate", "estimatedFloor"):
+            self.estimated += 1
+        elif call.label in ("reported", "floor"):
+            self.reported += 1
+        if call.label in ("floor", "estimatedFloor"):
+            self.floors += 1
 
     @property
     def spend(self) -> Spend:
@@ -86,25 +98,34 @@ class Tally(Struct, gc=False):
         )
 
 
-def fill(call: Point) -> float | None:
+def context_percent(call: Point) -> float | None:
     """How full the call left its context window, in percent."""
     return 100 * call.context / call.window if call.context and call.window else None
 
 
+def new_tokens(call: Point) -> int:
+    """Every token of the call but those that it read from the cache."""
+    return call.input + call.cache_write + call.output
+
+
 class Series:
+    """The calls of one branch, in order. Its tally and prompts always cover all of them, provided that they are changed
+    only through `splice`. Keeping them so costs time for the calls that changed, however long the branch is.
+    """
+
     def __init__(self) -> None:
         self.calls: list[Point] = []
-        self._saved = [Tally()]  # Item n covers the first n * _STRIDE calls.
+        self._saved_tallies = [Tally()]  # Item n covers the first n * _SAVE_EVERY calls.
         self._tally = Tally()
-        self._starts: list[int] = []
+        self._prompt_starts: list[int] = []
 
     def splice(self, start: int, calls: list[Point]) -> None:
         """Keep the first `start` calls and append these. Counting waits until something is drawn."""
         self.calls[start:] = calls
         if start < self._tally.calls:
-            del self._saved[start // _STRIDE + 1 :]
-            self._tally = copy(self._saved[-1])
-            del self._starts[self._tally.prompts :]
+            del self._saved_tallies[start // _SAVE_EVERY + 1 :]
+            self._tally = copy(self._saved_tallies[-1])
+            del self._prompt_starts[self._tally.prompts :]
 
     @property
     def tally(self) -> Tally:
@@ -115,25 +136,31 @@ class Series:
     def prompt_starts(self) -> list[int]:
         """The index of each prompt's first call."""
         self._catch_up()
-        return self._starts
+        return self._prompt_starts
 
     @property
     def prompt_count(self) -> int:
         """Prompt 0 holds the calls before the first prompt, and is not one itself."""
-        return len(self.prompt_starts) - (bool(self.calls) and self.calls[0].prompt == 0)
+        if self.calls and self.calls[0].prompt == 0:
+            return len(self.prompt_starts) - 1
+        return len(self.prompt_starts)
+
+    def starts_prompt(self, index: int) -> bool:
+        return index == 0 or self.calls[index].prompt != self.calls[index - 1].prompt
 
     def prompt_range(self, index: int) -> range:
         """The calls that share a prompt with this one."""
         starts = self.prompt_starts
-        after = bisect_right(starts, index)
-        return range(starts[after - 1], starts[after] if after < len(starts) else len(self.calls))
+        next_prompt = bisect_right(starts, index)
+        end = starts[next_prompt] if next_prompt < len(starts) else len(self.calls)
+        return range(starts[next_prompt - 1], end)
 
     def _catch_up(self) -> None:
         tally, calls = self._tally, self.calls
         for index in range(tally.calls, len(calls)):
-            if index == 0 or calls[index].prompt != calls[index - 1].prompt:
-                self._starts.append(index)
+            if self.starts_prompt(index):
+                self._prompt_starts.append(index)
                 tally.prompts += 1
             tally.add(calls[index])
-            if tally.calls % _STRIDE == 0:
-                self._saved.append(copy(tally))
+            if tally.calls % _SAVE_EVERY == 0:
+                self._saved_tallies.append(copy(tally))

@@ -3,43 +3,49 @@
 from costline.protocol.chat import Point
 from costline.protocol.frame import Line, Span
 from costline.render.terminal.cells import joined, line_width, styled
-from costline.render.terminal.charts import Chart, Context, Cost, Effort, NewTokens
+from costline.render.terminal.charts import Chart, ContextChart, CostChart, EffortChart, NewTokensChart
 from costline.render.terminal.describe import NO_CALLS, extent
-from costline.render.terminal.plot import sparkline
+from costline.render.terminal.plot import spark
 from costline.render.terminal.series import Series
+from costline.render.text import SEPARATOR
 
-_SPARK_LENGTHS = (24, 16, 12, 8, 6)
+_SPARKLINE_LENGTHS = (24, 16, 12, 8, 6)
 
 
 def widget_line(series: Series, width: int) -> Line:
-    """Sparklines shorten first; then segments go, from the right."""
+    """When room is short the sparklines are shortened first, and then parts are dropped from the right."""
     if not series.calls:
         return [Span(NO_CALLS, "muted")]
-    for length in _SPARK_LENGTHS:
-        segments = _segments(series, series.calls[-length:])
-        if line_width(joined(segments, 2 * width + 1000)) <= width:
+    for length in _SPARKLINE_LENGTHS:
+        parts = _parts(series, series.calls[-length:])
+        if sum(map(line_width, parts)) + len(SEPARATOR) * (len(parts) - 1) <= width:
             break
-    if line_width(segments[0]) > width:
-        return [segments[0][0], segments[0][-1]]
-    return joined(segments, width)
+    if line_width(parts[0]) > width:
+        title, *_sparkline, figure = parts[0]
+        return [title, figure]
+    return joined(parts, width)
 
 
-def _segments(series: Series, recent: list[Point]) -> list[Line]:
+def _parts(series: Series, recent: list[Point]) -> list[Line]:
     tally = series.tally
-    context, effort, cost, new = Context(tally), Effort(tally), Cost(tally), NewTokens(tally)
+    context = ContextChart(tally)
     # A reply that failed before it was billed says nothing about the context.
     measured = next((call for call in reversed(recent) if call.context), recent[-1])
-    segments = [_segment(context, recent, Span(context.value(measured), context.style(measured)))]
+    parts = [_part(context, recent, Span(context.value(measured), context.value_style(measured)))]
     if tally.efforts:
-        segments.append(_segment(effort, recent, Span(effort.value(recent[-1]))))
-    segments += [_segment(cost, recent, Span(cost.total)), _segment(new, recent, Span(new.total))]
-    return segments + styled(extent(series), "muted")
+        effort = EffortChart(tally)
+        parts.append(_part(effort, recent, Span(effort.value(recent[-1]))))
+    cost, new_tokens = CostChart(tally), NewTokensChart(tally)
+    parts.append(_part(cost, recent, Span(cost.total)))
+    parts.append(_part(new_tokens, recent, Span(new_tokens.total)))
+    return parts + styled(extent(series), "muted")
 
 
-def _segment(chart: Chart, recent: list[Point], figure: Span) -> Line:
+def _part(chart: Chart, recent: list[Point], figure: Span) -> Line:
     heights = [chart.height(call) for call in recent]
-    # Eight steps leave no room for a peak that has scrolled away, so amounts are scaled to the calls shown.
-    top = 1 if chart.area else max(height or 0 for height in heights) or 1
-    spark = sparkline(height and height / top for height in heights)
-    blocks = [Span(block, chart.paint(call)) for block, call in zip(spark, recent, strict=True)]
-    return [Span(f"{chart.short} ", "muted"), *blocks, Span(" "), figure]
+    if not chart.is_area:
+        # A sparkline has only eight heights, and an old peak would flatten it. So it is scaled to the calls it shows.
+        highest = max(height or 0 for height in heights) or 1
+        heights = [None if height is None else height / highest for height in heights]
+    sparkline = [Span(spark(height), chart.bar_style(call)) for height, call in zip(heights, recent, strict=True)]
+    return [Span(f"{chart.short_title} ", "muted"), *sparkline, Span(" "), figure]

@@ -12,8 +12,8 @@ from msgspec import json
 from costline.protocol.chat import Target
 from costline.tui.sample.pi_file import HAIKU, OPUS, RATES, SONNET, Append, PiFile
 
-_WINDOW = 200_000
-_CAP = 10
+_CONTEXT_WINDOW = 200_000
+_CHAT_BUDGET_USD = 10
 _BEGAN_AGO_MS = 55 * 60_000
 # The sample's server gets only the variables that start like these, which Python needs in order to run. Any other
 # could lead it to the user's own chats, settings or ledger.
@@ -21,17 +21,20 @@ _KEPT_VARIABLES = ("PATH", "PYTHON", "LANG", "LC_", "TZ", "LD_", "DYLD_", "SYSTE
 
 
 class Sample:
+    """The sample's lines in order of time. They are written only when asked, and only inside `home`."""
+
     def __init__(self, home: Path) -> None:
         self.home = home
         agent = home / ".pi" / "agent"
         self.file = agent / "sessions" / "--shop--" / "sample.jsonl"
         self.target = Target(file=str(self.file))
         self.appends: list[Append] = []
-        _story(PiFile(self.file, home / "shop", int(time.time() * 1000) - _BEGAN_AGO_MS, self.appends, Random(7)))
+        began = int(time.time() * 1000) - _BEGAN_AGO_MS
+        _story(PiFile(self.file, cwd=home / "shop", time=began, appends=self.appends, random=Random(7)))
         self.appends.sort(key=lambda each: each.time)
-        models = [{"id": model, "contextWindow": _WINDOW} for model in RATES]
+        models = [{"id": model, "contextWindow": _CONTEXT_WINDOW} for model in RATES]
         _append(agent / "models.json", json.encode({"providers": {"anthropic": {"models": models}}}))
-        _append(home / ".config" / "costline" / "config.toml", f"[budget]\nchat = {_CAP}\n".encode())
+        _append(home / ".config" / "costline" / "config.toml", f"[budget]\nchat = {_CHAT_BUDGET_USD}\n".encode())
 
     @property
     def environment(self) -> dict[str, str]:
@@ -47,7 +50,9 @@ class Sample:
     async def replay(self, appends: list[Append], seconds: float, steps: int) -> None:
         for step in range(steps):
             await asyncio.sleep(seconds / steps)
-            self.write(appends[len(appends) * step // steps : len(appends) * (step + 1) // steps])
+            start = len(appends) * step // steps
+            end = len(appends) * (step + 1) // steps
+            self.write(appends[start:end])
 
 
 def _append(path: Path, data: bytes) -> None:
