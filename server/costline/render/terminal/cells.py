@@ -68,14 +68,17 @@ def fit(text: str, cells: int) -> str:
 
 def pad(text: str, cells: int) -> str:
     """`text` in exactly `cells` cells, aligned left."""
-    text = fit(text, cells)
-    return text + " " * (cells - width(text))
+    spare = cells - width(text)
+    if spare < 0:
+        text = fit(text, cells)
+        spare = cells - width(text)
+    return text + " " * spare
 
 
 def pad_left(text: str, cells: int) -> str:
     """`text` in exactly `cells` cells, aligned right."""
-    text = fit(text, cells)
-    return " " * (cells - width(text)) + text
+    spare = cells - width(text)
+    return " " * spare + text if spare >= 0 else pad(text, cells)
 
 
 def bar(fraction: float, cells: int) -> str:
@@ -163,7 +166,12 @@ def spread(left: Line, right: Line, cells: int) -> Line:
 def tidy(line: Line) -> Line:
     """The same line in the fewest spans, without trailing blanks."""
     runs = groupby((span for span in line if span.text), lambda span: span.style)
-    spans = [Span("".join([span.text for span in run]), style) for style, run in runs]
+    return trimmed([Span("".join([span.text for span in run]), style) for style, run in runs])
+
+
+def trimmed(line: Line) -> Line:
+    """The line without trailing blanks."""
+    spans = list(line)
     # A selected span has a background, so its blanks are visible and stay.
     while spans and spans[-1].style != "selected":
         last = spans.pop()

@@ -59,7 +59,9 @@ def overview(breakdown: Breakdown) -> list[str]:
     totals = breakdown.inclusive
     parts = [f"direct {breakdown.direct.text}", f"inclusive {totals.text}", counted(breakdown.subagents, "subagent")]
     if totals.label in ("floor", "estimatedFloor") and totals.doubtful_calls:
-        parts.append(f"{totals.doubtful_calls:,} of {counted(totals.calls, 'call')} in doubt")
+        # A call that used two models can be in doubt twice.
+        doubtful = min(totals.doubtful_calls, totals.calls)
+        parts.append(f"{doubtful:,} of {counted(totals.calls, 'call')} in doubt")
     return parts
 
 

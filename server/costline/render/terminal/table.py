@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from costline.protocol.frame import Line, Span, Style
-from costline.render.terminal.cells import bar, fit, pad, pad_left, styled, tidy, width, wrap
+from costline.render.terminal.cells import bar, fit, pad, pad_left, styled, trimmed, width, wrap
 from costline.render.terminal.names import cut_names
 
 _STACKED_INDENT = "    "
@@ -56,6 +56,8 @@ class Table:
         self._rows = rows
         self._room = room
         self._widths = self._choose_widths()  # By index, for the columns that are shown.
+        first_shown = min(self._widths)
+        self._gaps = ["" if index == first_shown else " " * column.gap for index, column in enumerate(columns)]
         self._short_names = {
             index: self._cut_names(index) for index in self._widths if self._columns[index].holds_names
         }
@@ -71,7 +73,7 @@ class Table:
             if row.kind == "total":
                 lines.append(self._rule())
             lines.append(self.line(row))
-        return [tidy(line) for line in lines]
+        return [trimmed(line) for line in lines]
 
     def heading(self) -> Line:
         return [
@@ -89,17 +91,17 @@ class Table:
                 continue
             style = self._columns[index].style if row.kind == "item" else "strong"
             if index == 0:
-                lead = fit(row.lead, cells // 2)
-                cells -= width(lead)
-                line.append(Span(lead, "selected" if selected else "muted"))
                 style = "selected" if selected else style
+                if lead := fit(row.lead, cells // 2):
+                    line.append(Span(lead, "selected" if selected else "muted"))
+                    cells -= width(lead)
             text = self._short_names[index][cell] if index in self._short_names else cell
             line.append(Span(self._aligned(index, text, cells), style))
         return line
 
     def _bar(self, index: int, cell: Bar, cells: int) -> Line:
         drawn = bar(cell.fraction, cells).rstrip()
-        return [Span(self._gap(index) + drawn, cell.style), Span(cell.track * (cells - len(drawn)), "faint")]
+        return [Span(self._gaps[index] + drawn, cell.style), Span(cell.track * (cells - len(drawn)), "faint")]
 
     def _rule(self) -> Line:
         """It runs under the texts, and not under bars that stretch."""
@@ -109,13 +111,9 @@ class Table:
     def _holds_bars(self, index: int) -> bool:
         return any(isinstance(row.cells[index], Bar) for row in self._rows)
 
-    def _gap(self, index: int) -> str:
-        is_first_shown = index == next(iter(self._widths))
-        return "" if is_first_shown else " " * self._columns[index].gap
-
     def _aligned(self, index: int, text: str, cells: int) -> str:
         align = pad_left if self._columns[index].align == "right" else pad
-        return self._gap(index) + align(text, cells)
+        return self._gaps[index] + align(text, cells)
 
     def _texts(self, index: int) -> list[tuple[str, str]]:
         """The lead and the text of each of a column's cells that is not a bar."""
@@ -133,12 +131,15 @@ class Table:
         column = self._columns[index]
         if column.fixed_width is not None:
             return column.fixed_width
+        if column.stretches and column.least_width is not None:
+            return column.least_width  # Its width does not depend on its texts.
         texts = self._texts(index)
-        widest_text = max((width(lead) + width(text) for lead, text in texts), default=0)
         if column.holds_names:
             # All the names are cut to one width, which is what the widest lead leaves.
             widest_lead = max((width(lead) for lead, _ in texts), default=0)
             widest_text = widest_lead + max((width(text) for _, text in texts), default=0)
+        else:
+            widest_text = max([width(lead + text) for lead, text in texts], default=0)
         return max(width(column.heading), widest_text)
 
     def _total_width(self, widths: dict[int, int]) -> int:
@@ -153,7 +154,7 @@ class Table:
         widths = dict(full)
         for index, column in enumerate(columns):
             if column.least_width is not None:
-                widths[index] = column.least_width if column.stretches else min(column.least_width, full[index])
+                widths[index] = min(column.least_width, full[index])
         for index in sorted(full, key=lambda index: columns[index].drop_rank, reverse=True):
             if columns[index].drop_rank and self._total_width(widths) > self._room:
                 del widths[index]
@@ -181,7 +182,7 @@ def aligned_or_stacked(columns: Sequence[Column], rows: Sequence[Row], room: int
     """
     table = Table(columns, rows, room)
     if table.fits:
-        return [[tidy(table.heading())], *([tidy(table.line(row))] for row in rows)]
+        return [[trimmed(table.heading())], *([trimmed(table.line(row))] for row in rows)]
     return [[], *(_stacked(columns, row, max(room, _NARROWEST_STACK)) for row in rows)]
 
 
@@ -189,4 +190,4 @@ def _stacked(columns: Sequence[Column], row: Row, room: int) -> list[Line]:
     name, *figures = (cell if isinstance(cell, str) else "" for cell in row.cells)
     pairs = [f"{column.heading}={figure}" for column, figure in zip(columns[1:], figures, strict=True) if figure]
     figure_lines = [_STACKED_INDENT + text for text in wrap("  ".join(pairs), room - len(_STACKED_INDENT))]
-    return [tidy(line) for line in styled([*wrap(row.lead + name, room), *figure_lines], "text")]
+    return [trimmed(line) for line in styled([*wrap(row.lead + name, room), *figure_lines], "text")]
