@@ -2,23 +2,26 @@
 
 import argparse
 import json
+import re
 import sys
 import tomllib
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
-from importlib.metadata import distribution
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from genai_prices.data import providers
-from genai_prices.types import ModelInfo, ModelPrice, StartDateConstraint, TieredPrices
+from genai_prices.types import ClauseEquals, ClauseOr, ModelInfo, ModelPrice, StartDateConstraint, TieredPrices
 
-from costline.pricing.bundled import FILE
 from costline.pricing.entries import RATES, TIERS, Fields
+from costline.pricing.generated import BUNDLED_FILE, FORMAT
 
 OVERLAY = Path(__file__).with_name("price_overlay.toml")
+NOTICES = Path(BUNDLED_FILE).with_name("NOTICES.txt")
 LONG_WINDOW = 1_000_000
+SNAPSHOT = r"(?P<model>.+)-(\d{8}|\d{4}-\d\d-\d\d)"
 
 
 def rates(price: ModelPrice, long: bool) -> dict[str, Decimal]:
@@ -52,22 +55,21 @@ def noon(day: date) -> datetime:
     return datetime.combine(day, time(12), UTC)
 
 
-def price_on(model: ModelInfo, day: date, amendments: list[Fields], today: date) -> Fields:
+def listed_price(model: ModelInfo, day: date, table_date: date) -> Fields:
+    """What genai-prices has for one day."""
     listed = model.get_prices(noon(day))
     price = billed(rates(listed, long=False))
     price |= {tier: times for tier in TIERS if (times := multiplier(model, tier, noon(day)))}
     if fee := getattr(listed, "web_searches_kcount", None):
         price["web_search"] = fee
-    for amendment in amendments:
-        price |= amendment["set"]
     if isinstance(listed.input_mtok, TieredPrices):
-        price["long_context"] = {"above": listed.input_mtok.tiers[0].start, **billed(rates(listed, long=True))}
+        long = {"above": listed.input_mtok.tiers[0].start, **billed(rates(listed, long=True))}
         # genai-prices knows the long rates of a tier only from the day it read them; earlier days follow suit.
-        known = noon(max(day, today))
-        if unpriced := [
-            tier for tier in TIERS if tier in price and multiplier(model, tier, known, True) != price[tier]
-        ]:
-            price["long_context"]["unpriced"] = unpriced
+        known = noon(max(day, table_date))
+        tiers = {tier: times for tier in TIERS if (times := multiplier(model, tier, known))}
+        if unpriced := [tier for tier in tiers if multiplier(model, tier, known, long=True) != tiers[tier]]:
+            long["unpriced"] = unpriced
+        price["long_context"] = [long]
     return price
 
 
@@ -77,55 +79,105 @@ def change_days(model: ModelInfo, amendments: list[Fields]) -> set[date]:
     return days | {amendment[key] for amendment in amendments for key in ("from", "until") if key in amendment}
 
 
-def history(model: ModelInfo, facts: Fields, source: str, overlay: Fields) -> list[Fields]:
+def history(model: ModelInfo | None, facts: Fields, overlay: Fields) -> list[Fields]:
+    """A model's prices, oldest first. `facts` are the overlay's for the model, over those for its vendor."""
+    first_sources = [facts["source"], overlay["notes"][facts["by"]]]
+    if model is None:
+        long = {"long_context": facts["long_context"]} if "long_context" in facts else {}
+        return [{"from": facts["from"], **facts["price"], **long, "sources": first_sources}]
     amendments = [amendment for amendment in overlay["amend"] if model.id in amendment["models"]]
-    later_days = {day for day in change_days(model, amendments) if day > facts["from"]}
+    end = facts.get("ignore_changes_from", date.max)
+    later_days = {day for day in change_days(model, amendments) if facts["from"] < day < end}
     prices = []
     previous = None
     for day in sorted({facts["from"], *later_days}):
         active = [item for item in amendments if item.get("from", date.min) <= day < item.get("until", date.max)]
-        price = price_on(model, day, active, overlay["date"])
+        price = listed_price(model, day, table_date=min(overlay["date"], end - timedelta(days=1)))
+        for amendment in active:
+            price |= amendment["set"]
         if price != previous:
-            start = [] if previous else [overlay["notes"][facts["by"]]]
-            sources = [source, *start, *(amendment["source"] for amendment in active)]
-            prices.append({"from": day, **price, "sources": sources})
+            sources = [facts["source"]] if previous else first_sources
+            prices.append({"from": day, **price, "sources": sources + [amendment["source"] for amendment in active]})
         previous = price
     return prices
 
 
-def context(ids: list[str], vendor: Fields, windows: dict[date, int]) -> Fields:
-    return {
-        "ids": ids,
-        "providers": vendor.get("window_providers", vendor["providers"]),
-        "window": [{"from": day, "tokens": tokens} for day, tokens in windows.items()],
-    }
+def context(ids: list[str], providers: list[str], windows: dict[date, int]) -> Fields:
+    steps = [{"from": day, "tokens": tokens} for day, tokens in windows.items()]
+    return {"ids": ids, "providers": providers, "window": steps}
 
 
-def entries(model: ModelInfo, facts: Fields, vendor: Fields, overlay: Fields) -> Iterator[tuple[str, Fields]]:
+def entries(model: ModelInfo | None, facts: Fields, overlay: Fields) -> Iterator[tuple[str, Fields]]:
     """One model's entries, each with the name of its section."""
-    ids = facts.get("ids", [model.id])
+    ids = facts["ids"]
+    prices = history(model, facts, overlay)
+    listed_window = model.context_window if model else None
     # A model has a long window if that is its size, or if a beta billed such prompts at long-context rates.
-    is_long = model.context_window == LONG_WINDOW or isinstance(
-        model.get_prices(noon(facts["from"])).input_mtok, TieredPrices
-    )
-    long_ids = [name + vendor["suffix"] for name in ids] if "suffix" in vendor and is_long else []
-    prices = history(model, facts, vendor["source"], overlay)
-    yield "model", {"ids": ids + long_ids, "providers": vendor["providers"], "price": prices}
-    if tokens := facts.get("window", model.context_window):
+    is_long = listed_window == LONG_WINDOW or any("long_context" in price for price in prices)
+    long_ids = [name + facts["suffix"] for name in ids] if "suffix" in facts and is_long else []
+    clouds = overlay["clouds"][facts.get("clouds", "none")]
+    heading = {"ids": ids + long_ids, "providers": facts["providers"], **({"clouds": clouds} if clouds else {})}
+    yield "model", {**heading, "price": prices}
+
+    providers = [provider for provider in facts["providers"] if provider != facts.get("plan_provider")]
+    if tokens := facts.get("window", listed_window):
         later = {facts["grew"]: LONG_WINDOW} if "grew" in facts else {}
-        yield "context", context(ids, vendor, {facts["from"]: tokens, **later})
+        yield "context", context(ids, providers, {facts["from"]: tokens, **later})
     if long_ids:
-        yield "context", context(long_ids, vendor, {facts["from"]: LONG_WINDOW})
+        yield "context", context(long_ids, providers, {facts["from"]: LONG_WINDOW})
+    if tokens := facts.get("plan_window"):
+        plan = facts["plan_provider"]
+        yield "context", context([f"{plan}/{name}" for name in ids], [plan], {facts["from"]: tokens})
+
+
+def exact_names(clause: object) -> list[str]:
+    """The ids that a genai-prices rule names in full. Its prefixes and patterns are matches by likeness."""
+    if isinstance(clause, ClauseOr):
+        return [name for alternative in clause.or_ for name in exact_names(alternative)]
+    return [clause.equals.lower()] if isinstance(clause, ClauseEquals) else []
+
+
+def dotted_names(claude_id: str) -> list[str]:
+    """As gateways and Copilot write a Claude id: `claude-sonnet-4.6` and `claude-4.6-sonnet`."""
+    name = claude_id.removesuffix("-latest")
+    if found := re.fullmatch(r"claude-(?P<family>[a-z]+)-(?P<version>\d(-\d)?)(?P<date>-\d{8})?", name):
+        number = found["version"].removesuffix("-0").replace("-", ".")
+        day = found["date"] or ""
+        return [f"claude-{found['family']}-{number}{day}", f"claude-{number}-{found['family']}{day}"]
+    if found := re.fullmatch(r"claude-(?P<version>\d-\d)-(?P<family>[a-z]+)(-\d{8})?", name):
+        return [
+            f"claude-{number}-{found['family']}" for number in (found["version"], found["version"].replace("-", "."))
+        ]
+    return []
+
+
+def aliases_of(model: ModelInfo | None, facts: Fields, openrouter: dict[str, ModelInfo]) -> dict[str, str]:
+    """Other names of a model's ids, all in lower case."""
+    ids = [name.lower() for name in facts["ids"]]
+    aliases = dict.fromkeys(facts.get("aliases", ()), ids[0])
+    for name in ids:
+        aliases |= {dotted: name for dotted in dotted_names(name) if dotted not in aliases}
+    # Dated snapshots: the vendor's own, and those that OpenRouter names in its replies. genai-prices also files other
+    # models of the same price under one rule, so only a name of this model with a date after it counts.
+    known_names = {name: name for name in ids} | aliases
+    recorded = exact_names(model.match) if model else []
+    for name in known_names.keys() & openrouter.keys():
+        recorded += [routed.partition("/")[2] for routed in exact_names(openrouter[name].match)]
+    for name in sorted(recorded):
+        snapshot = re.fullmatch(SNAPSHOT, name)
+        if snapshot and snapshot["model"] in known_names:
+            aliases.setdefault(name, known_names[snapshot["model"]])
+    return {alias: listed_id for alias, listed_id in aliases.items() if alias not in ids}
 
 
 def about() -> list[str]:
-    package = distribution("genai-prices")
     return [
         "Prices in USD per million tokens. docs/prices.md explains the keys.",
         "Generated by server/scripts/generate_prices.py: edit price_overlay.toml beside it, not this file.",
-        f"Rates and windows are those of genai-prices {package.version} (https://github.com/pydantic/genai-prices)",
-        "unless a price's sources or the overlay say otherwise. genai-prices is under this licence:",
-        *(package.read_text("licenses/LICENSE") or "").strip().splitlines(),
+        f"Rates and windows are those of genai-prices {version('genai-prices')} unless a price's sources or",
+        "the overlay say otherwise. The notices below go with every copy of this table.",
+        "",
+        *NOTICES.read_text(encoding="utf-8").splitlines(),
     ]
 
 
@@ -152,24 +204,35 @@ def one_to_a_line(items: list[Any], indent: str) -> str:
 def generate() -> str:
     overlay = tomllib.loads(OVERLAY.read_text(encoding="utf-8"), parse_float=Decimal)
     models = {(provider.id, model.id): model for provider in providers for model in provider.models}
-    sections: dict[str, list[Any]] = {"about": about(), "model": [], "context": []}
+    openrouter = {name.partition("/")[2]: model for (seller, name), model in models.items() if seller == "openrouter"}
+    sections: dict[str, list[Any]] = {"model": [], "context": []}
+    aliases: dict[str, str] = {}
     for vendor_id, vendor in overlay["vendor"].items():
-        for model_id, facts in vendor["models"].items():
-            for section, fields in entries(models[vendor_id, model_id], facts, vendor, overlay):
+        for key, own_facts in vendor["models"].items():
+            facts = {"ids": [key], **vendor, **own_facts}
+            model = None if "price" in facts else models[vendor_id, facts.get("model", key)]
+            for section, fields in entries(model, facts, overlay):
                 sections[section].append(fields)
-    members = [f'"date": {as_json(overlay["date"])}']
-    members += [f'"{name}": {one_to_a_line(items, "")}' for name, items in sections.items()]
+            aliases |= aliases_of(model, facts, openrouter)
+    members = [
+        f'"format": {FORMAT}',
+        f'"date": {as_json(overlay["date"])}',
+        *(f'"{name}": {one_to_a_line(items, "")}' for name, items in sections.items()),
+        f'"aliases": {json.dumps(aliases, indent=2)}',
+        f'"about": {one_to_a_line(about(), "")}',
+    ]
     return "{\n" + ",\n".join(members) + "\n}\n"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="write nothing; fail if the table is out of date")
-    is_check, content = parser.parse_args().check, generate().encode()
-    if not is_check:
-        Path(FILE).write_bytes(content)
-    elif Path(FILE).read_bytes() != content:
-        sys.exit(f"{FILE} is out of date; run server/scripts/generate_prices.py")
+    options = parser.parse_args()
+    content = generate().encode()
+    if not options.check:
+        Path(BUNDLED_FILE).write_bytes(content)
+    elif Path(BUNDLED_FILE).read_bytes() != content:
+        sys.exit(f"{BUNDLED_FILE} is out of date; run server/scripts/generate_prices.py")
 
 
 if __name__ == "__main__":

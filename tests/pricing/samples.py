@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 from costline.model.rows import Call
+from costline.model.spend import AtLeast
 from costline.pricing.table import PriceTable
 
 ACME = """\
@@ -44,9 +45,19 @@ def at(moment):
     return round(datetime.fromisoformat(moment).replace(tzinfo=UTC).timestamp() * 1000)
 
 
-def usd(table, model, when="2027-01-02", **fields):
+def call(model, when="2027-01-02", **fields):
     counts = {"input": 0, "output": 0, "cache_read": 0, "cache_write": 0}
-    call = Call("key", at(when) if isinstance(when, str) else when, model, **counts | fields)
-    tariff = table.tariff(call)
-    cost = tariff and tariff.cost(call)
-    return None if cost is None else Decimal(cost) / 10**12
+    return Call("key", at(when) if isinstance(when, str) else when, model, **counts | fields)
+
+
+def usd(table, model, when="2027-01-02", **fields):
+    """A price that is known in full as a Decimal, a floor as `at_least(...)`, and None for an unpriced call."""
+    cost = table.price(call(model, when, **fields))
+    if cost is None:
+        return None
+    dollars = Decimal(int(cost)) / 10**12
+    return at_least(dollars) if type(cost) is AtLeast else dollars
+
+
+def at_least(dollars):
+    return "at least", Decimal(dollars)

@@ -5,15 +5,30 @@ from pathlib import Path
 
 import pytest
 
-from costline.pricing.bundled import FILE
+from costline.pricing.generated import BUNDLED_FILE
+from costline.pricing.schema import Decimals, check_generated_table
 from tests.pricing.samples import MILLION, at, load, usd
 
 
 def test_every_bundled_price_names_its_source_and_its_providers():
-    document = json.loads(Path(FILE).read_bytes())
+    document = json.loads(Path(BUNDLED_FILE).read_bytes())
     assert all(price["sources"][0].startswith("https://") for model in document["model"] for price in model["price"])
     assert all(model["providers"] for model in document["model"])
-    assert "The MIT License (MIT)" in document["about"]
+
+
+def test_the_bundled_table_is_valid_and_every_alias_leads_to_one_listed_id():
+    document = json.loads(Path(BUNDLED_FILE).read_bytes(), parse_float=Decimals)
+    check_generated_table(document, ())
+    ids = {name.lower() for model in document["model"] for name in model["ids"]}
+    assert set(document["aliases"].values()) <= ids
+    assert not ids & set(document["aliases"])
+
+
+def test_the_licence_notices_are_in_the_package_and_in_the_table():
+    notices = Path(BUNDLED_FILE).with_name("NOTICES.txt").read_text(encoding="utf-8")
+    assert all(name in notices for name in ("Pydantic", "models.dev", "wakamex", "Berri AI", "Zechner", "Niobe"))
+    assert notices.strip() in "\n".join(json.loads(Path(BUNDLED_FILE).read_bytes())["about"])
+    assert "Version 2.0" in Path(BUNDLED_FILE).with_name("LICENSE-APACHE.txt").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,9 @@ import json
 
 import pytest
 
-from tests.pricing.samples import ACME
+from costline.model.errors import UserError
+from costline.queries.prices import model_meant
+from tests.pricing.samples import ACME, load
 from tests.support.sidecar import run_costline
 
 
@@ -46,7 +48,7 @@ def test_the_text_fits_the_terminal(home, width, model):
 
 
 def test_an_unknown_model_names_the_tables_searched_and_similar_ids(home):
-    done = run_costline(home, "prices", "sonnet-4-6")
+    done = run_costline(home, "prices", "claude-sonet-4-6")
     assert (done.returncode, done.stdout) == (1, "")
     assert all(part in done.stderr for part in ("bundled table", "prices.toml", "claude-sonnet-4-6"))
 
@@ -56,3 +58,34 @@ def test_a_bad_file_stops_the_command(home):
     done = run_costline(home, "prices")
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr.startswith(f"costline: {file}, line 10: model.price.fast: expected a multiplier")
+
+
+@pytest.mark.parametrize(
+    ("typed", "model"),
+    [
+        ("opus-5", "claude-opus-5"),
+        ("Opus 5.5", "claude-opus-5-5"),
+        ("sonnet-4", "claude-sonnet-4-0"),
+        ("haiku-4-5", "claude-haiku-4-5"),
+        ("2.5-pro", "gemini-2.5-pro"),
+        ("argon", "gemini-4-argon"),
+        ("devstral", "devstral-2512"),
+        ("acme", "acme-large"),
+        ("eu.anthropic.claude-sonnet-4-6", "claude-sonnet-4-6"),
+    ],
+)
+def test_part_of_an_id_names_the_one_model_that_it_can_mean(home, typed, model):
+    assert model_meant(load(home, ACME), typed).model == model
+
+
+def test_a_name_that_can_mean_several_models_lists_them(home):
+    with pytest.raises(UserError, match=r"'fable' can mean claude-fable-5-2, claude-fable-5-1, claude-fable-5$"):
+        model_meant(load(home), "fable")
+
+
+def test_a_history_says_what_an_entry_is_the_same_as_and_what_clouds_add(home):
+    save(home, '[[model]]\nids = ["ours"]\nsame_as = "claude-opus-5"\nfactor = 0.8\n[premium]\nvertex = 1.1')
+    lines = words(run_costline(home, "prices", "ours").stdout)
+    assert "2026-07-24 4.00 20.00 0.40 5.00 8.00" in lines
+    assert "The same as claude-opus-5, ×0.8" in lines
+    assert "On Vertex: global ×1 · regional ×1.1 · region not known ×1.1" in lines

@@ -1,28 +1,59 @@
-"""What a valid price file looks like."""
+"""What a valid price file looks like: the user's `prices.toml`, and a generated table in JSON."""
 
 import re
 from datetime import date
 from typing import Any
 
-from costline.pricing.entries import ONE, RATES, REQUIRED_RATES, TIERS, millionths
+from costline.pricing.entries import CLOUDS, ONE, RATES, REQUIRED_RATES, TIERS, millionths
+from costline.pricing.generated import FORMAT
 from costline.settings.checks import Check, Fault, KeyPath, list_of, table, tables, value
 
 # Far above any real rate, and low enough that a call's picodollars fit in 64 bits.
-_MOST = 10_000
+_LARGEST_AMOUNT = 10_000
 
 
 class Decimals(str):
-    """A TOML float as it was written, so that no binary rounding gets in."""
+    """A number with decimals as it was written, so that no binary rounding gets in."""
 
 
-def _rising(history: Any, path: KeyPath) -> None:
-    for index in range(1, len(history)):
-        before, start = history[index - 1]["from"], history[index]["from"]
-        if start <= before:
-            raise Fault((*path, index, "from"), f"expected a day after {before}, found {start}; list the oldest first")
+def _is_amount(found: object) -> bool:
+    if type(found) is int:
+        return 0 <= found <= _LARGEST_AMOUNT
+    if type(found) is Decimals and re.fullmatch(r"\+?\d{1,9}\.\d{1,6}", found.replace("_", "")):
+        return millionths(found) <= _LARGEST_AMOUNT * ONE
+    return False
 
 
-def _distinct(entries: Any, path: KeyPath) -> None:
+def _is_name(found: object) -> bool:
+    return type(found) is str and found != "" and found == found.strip() and found.isprintable()
+
+
+def _is_toml_day(found: object) -> bool:
+    return type(found) is date
+
+
+def _is_json_day(found: Any) -> bool:
+    try:
+        return bool(date.fromisoformat(found).isoformat() == found)
+    except (TypeError, ValueError):
+        return False
+
+
+def _amount(meaning: str) -> Check:
+    return value(f"{meaning}: a plain number from 0 to {_LARGEST_AMOUNT} with at most six decimals", _is_amount)
+
+
+def _rising(key: str, meaning: str) -> Check:
+    def check(steps: Any, path: KeyPath) -> None:
+        for index in range(1, len(steps)):
+            before, found = steps[index - 1][key], steps[index][key]
+            if found <= before:
+                raise Fault((*path, index, key), f"expected {meaning} {before}, found {found}; list them in order")
+
+    return check
+
+
+def _distinct_ids(entries: Any, path: KeyPath) -> None:
     seen = set()
     for index, fields in enumerate(entries):
         for model in fields["ids"]:
@@ -31,30 +62,14 @@ def _distinct(entries: Any, path: KeyPath) -> None:
             seen.add(model)
 
 
-def _is_amount(found: object) -> bool:
-    if type(found) is int:
-        return 0 <= found <= _MOST
-    if type(found) is Decimals and re.fullmatch(r"\+?\d{1,9}\.\d{1,6}", found.replace("_", "")):
-        return millionths(found) <= _MOST * ONE
-    return False
-
-
-def _is_name(value: object) -> bool:
-    return type(value) is str and value != "" and value == value.strip() and value.isprintable()
-
-
-def _amount(meaning: str) -> Check:
-    return value(f"{meaning}: a plain number from 0 to {_MOST} with at most six decimals", _is_amount)
-
-
 _rate = _amount("USD per million tokens, such as 2.50")
 _multiplier = _amount("a multiplier, such as 2")
-_day = value("a day such as 2026-03-01, with no quotes or time", lambda value: type(value) is date)
-_tokens = value("a whole number of tokens, 1 or more", lambda value: type(value) is int and 1 <= value < 2**53)
+_tokens = value("a whole number of tokens, 1 or more", lambda found: type(found) is int and 1 <= found < 2**53)
 _ids = list_of('a list of ids with no space around them, such as ["acme-large"]', _is_name)
-_providers = {"providers": list_of('a list of Pi provider ids, such as ["openrouter"]', _is_name)}
+_providers = list_of('a list of provider ids, such as ["openrouter"]', _is_name)
 _required_rates = dict.fromkeys(REQUIRED_RATES, _rate)
 _optional_rates = {name: _rate for name in RATES if name not in REQUIRED_RATES}
+_oldest_first = _rising("from", "a day after")
 
 _long_context = table(
     required={"above": _tokens, **_required_rates},
@@ -63,29 +78,85 @@ _long_context = table(
         "unpriced": list_of(f"a list of tiers out of {', '.join(TIERS)}", lambda tier: tier in TIERS),
     },
 )
-_peak = table(
-    required={
-        "times": _multiplier,
-        "hours": list_of("a list of UTC hours from 0 to 23", lambda hour: type(hour) is int and 0 <= hour < 24),
-    },
-    optional={
-        "off_days": list_of('a list such as ["weekend", 2026-10-01]', lambda day: day == "weekend" or type(day) is date)
-    },
-)
-_price = table(
-    required={"from": _day, **_required_rates},
-    optional={
-        **_optional_rates,
-        **dict.fromkeys((*TIERS, "regional"), _multiplier),
-        "web_search": _amount("USD per thousand searches, such as 10"),
-        "long_context": _long_context,
-        "peak": _peak,
-    },
-)
-_window = table(required={"from": _day, "tokens": _tokens})
-_model = table(required={"ids": _ids, "price": tables(each=_price, together=_rising)}, optional=_providers)
-_context = table(required={"ids": _ids, "window": tables(each=_window, together=_rising)}, optional=_providers)
 
-check_user_file = table(
-    optional={"model": tables(each=_model, together=_distinct), "context": tables(each=_context, together=_distinct)}
-)
+
+def _long_contexts(found: object, path: KeyPath) -> None:
+    if isinstance(found, list):
+        tables(each=_long_context, together=_rising("above", "more tokens than"))(found, path)
+    else:
+        _long_context(found, path)
+
+
+def _prices(day: Check, off_days: Check, more_keys: dict[str, Check]) -> Check:
+    hours = list_of("a list of UTC hours from 0 to 23", lambda hour: type(hour) is int and 0 <= hour < 24)
+    price = table(
+        required={"from": day, **_required_rates},
+        optional={
+            **_optional_rates,
+            **dict.fromkeys((*TIERS, "regional"), _multiplier),
+            "web_search": _amount("USD per thousand searches, such as 10"),
+            "long_context": _long_contexts,
+            "peak": table(required={"times": _multiplier, "hours": hours}, optional={"off_days": off_days}),
+            **more_keys,
+        },
+    )
+    return tables(each=price, together=_oldest_first)
+
+
+def _windows(day: Check) -> Check:
+    return tables(each=table(required={"from": day, "tokens": _tokens}), together=_oldest_first)
+
+
+def check_user_file(document: object, root: KeyPath) -> None:
+    """For a document parsed with `parse_float=Decimals`."""
+    day = value("a day such as 2026-03-01, with no quotes or time", _is_toml_day)
+    off_days = list_of('a list such as ["weekend", 2026-10-01]', lambda off: off == "weekend" or _is_toml_day(off))
+    model_keys = table(
+        required={"ids": _ids},
+        optional={
+            "price": _prices(day, off_days, more_keys={}),
+            "same_as": value('a model id, such as "claude-sonnet-4-6"', _is_name),
+            "factor": _multiplier,
+            "providers": _providers,
+        },
+    )
+
+    def model(fields: Any, path: KeyPath) -> None:
+        model_keys(fields, path)
+        if "price" in fields and "same_as" in fields:
+            raise Fault((*path, "same_as"), "expected either this or [[model.price]] tables, found both")
+        if "price" not in fields and "same_as" not in fields:
+            raise Fault((*path, "price"), "missing; expected [[model.price]] tables, or same_as")
+        if "factor" in fields and "same_as" not in fields:
+            raise Fault((*path, "factor"), "expected only beside same_as")
+
+    context = table(required={"ids": _ids, "window": _windows(day)}, optional={"providers": _providers})
+    sections = {
+        "model": tables(each=model, together=_distinct_ids),
+        "context": tables(each=context, together=_distinct_ids),
+        "premium": table(optional=dict.fromkeys(CLOUDS, _amount("a multiplier, such as 1.1"))),
+    }
+    table(optional=sections)(document, root)
+
+
+def check_generated_table(document: object, root: KeyPath) -> None:
+    """For a document decoded with `float_hook=Decimals`."""
+    day = value('a day such as "2026-03-01"', _is_json_day)
+    off_days = list_of('a list such as ["weekend", "2026-10-01"]', lambda off: off == "weekend" or _is_json_day(off))
+    lines = list_of("a list of lines of text", lambda line: type(line) is str)
+    regions = table(optional=dict.fromkeys(("regional", "us", "eu", "apac", "us-gov"), _multiplier))
+    model = table(
+        required={"ids": _ids, "providers": _providers, "price": _prices(day, off_days, more_keys={"sources": lines})},
+        optional={"clouds": table(optional=dict.fromkeys(CLOUDS, regions))},
+    )
+    context = table(required={"ids": _ids, "providers": _providers, "window": _windows(day)})
+    sections = {
+        "format": value(f"{FORMAT}, which this costline reads", lambda found: type(found) is int and found == FORMAT),
+        "date": day,
+        "model": tables(each=model, together=_distinct_ids),
+        "context": tables(each=context, together=_distinct_ids),
+        "aliases": value(
+            "a table of ids", lambda found: isinstance(found, dict) and all(map(_is_name, [*found, *found.values()]))
+        ),
+    }
+    table(required=sections, optional={"about": lines})(document, root)

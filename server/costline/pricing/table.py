@@ -1,4 +1,4 @@
-"""The bundled table with the user's file laid over it.
+"""The door to pricing: the generated tables with the user's file laid over them.
 
 Claude Code's status line imports this module in a new process on every refresh, so it must import little.
 """
@@ -9,15 +9,21 @@ from binascii import crc32
 
 from costline.model.rows import Call
 from costline.model.sums import QUARTER_HOUR
-from costline.pricing.bundled import Bundled
-from costline.pricing.entries import Entry
-from costline.pricing.tariff import Tariff, tariff
+from costline.pricing import clouds
+from costline.pricing.catalogue import Catalogue, Match
+from costline.pricing.entries import Entry, Section
+from costline.pricing.generated import GeneratedTable, tables_in_use
+from costline.pricing.spellings import LONG_WINDOW
+from costline.pricing.tariff import Tariff, tariff_of
 
 __all__ = ["PriceTable", "Tariff", "utc_day"]
 
-_MOST_TARIFFS = 10_000
-_DAY = 86_400_000
+# The ledger keeps sums under the table's fingerprint. Raise this when the same table starts to give other prices.
+_RULES_VERSION = 2
+
+_MOST_RECENT_TARIFFS = 10_000
 _YEAR_3000 = 32_503_680_000_000  # Windows cannot convert later times.
+_MILLION = 1_000_000
 
 
 def utc_day(time_ms: int) -> str:
@@ -26,78 +32,100 @@ def utc_day(time_ms: int) -> str:
 
 
 class PriceTable:
-    def __init__(self, user_file: str, user_text: str, overrides: dict[tuple[str, str], Entry]) -> None:
+    """Prices calls and gives context windows. It never changes: two tables with one fingerprint agree on every call."""
+
+    def __init__(
+        self,
+        tables: list[GeneratedTable],
+        *,
+        user_file: str,
+        user_text: str = "",
+        own_entries: dict[Section, list[Entry]] | None = None,
+        premiums: dict[str, int] | None = None,
+    ) -> None:
         self.user_file = user_file
-        self._bundled = Bundled()
-        self._overrides = overrides
-        self.fingerprint = f"{crc32(self._bundled.content):08x}{crc32(user_text.encode()):08x}"
-        self._entries: dict[tuple[str, str], Entry | None] = {}
-        self._tariffs: dict[tuple[str, str, str | None, bool, bool], Tariff | None] = {}
-        self._recent_tariffs: dict[tuple[int, str, str | None, str | None, bool], Tariff | None] = {}
-        self._windows: dict[tuple[str, int, str | None], int | None] = {}
+        self.date = tables[0].date
+        self.is_updated = len(tables) > 1
+        self.catalogue = Catalogue(tables, own_entries or {})
+        self.premiums = premiums or {}  # The user's multiplier for each cloud, for calls whose region is not known.
+        checksums = "".join(table.checksum for table in tables)
+        self.fingerprint = f"{_RULES_VERSION}-{checksums}{crc32(user_text.encode()):08x}"
+        self._matches: dict[tuple[Section, str, str | None], Match | None] = {}
+        self._tariffs: dict[tuple[object, ...], Tariff | None] = {}
+        self._recent_tariffs: dict[tuple[object, ...], Tariff | None] = {}
 
     @classmethod
     def load(cls, user_file: str) -> "PriceTable":
         """Raises UserError if the user's file exists and is not a valid table."""
+        tables = tables_in_use()
         if not os.path.lexists(user_file):
-            return cls(user_file, "", {})
-        from costline.pricing import overrides
+            return cls(tables, user_file=user_file)
+        from costline.pricing.user_file import read_user_file
 
-        return cls(user_file, *overrides.read(user_file))
-
-    @property
-    def date(self) -> str:
-        return self._bundled.date
+        found = read_user_file(user_file, tables)
+        return cls(
+            tables, user_file=user_file, user_text=found.text, own_entries=found.entries, premiums=found.premiums
+        )
 
     def price(self, call: Call) -> int | None:
-        """Picodollars, or None for an unpriced call."""
+        """Picodollars, as an `AtLeast` if that is only a floor, or None for an unpriced call."""
         if call.picodollars is not None:
             return call.picodollars
-        key = (call.time // QUARTER_HOUR, call.model, call.provider, call.tier, call.regional)
+        # This runs for every call of a scan, and calls that are close in time nearly always share a tariff.
+        key = (
+            call.time // QUARTER_HOUR,
+            call.model,
+            call.provider,
+            call.tier,
+            call.regional,
+            call.platform,
+            call.region,
+        )
         try:
             tariff = self._recent_tariffs[key]
         except KeyError:
-            if len(self._recent_tariffs) > _MOST_TARIFFS:
+            if len(self._recent_tariffs) > _MOST_RECENT_TARIFFS:
                 self._recent_tariffs.clear()
             tariff = self._recent_tariffs[key] = self.tariff(call)
         return tariff.cost(call) if tariff else None
 
     def tariff(self, call: Call) -> Tariff | None:
-        """Depends only on the call's hour, model, provider, tier and regional flag."""
-        entry = self.entry("model", call.model)
+        """Depends on the call's hour, model, tier and place, and not on its counts."""
+        recorded_cloud = clouds.CLOUD_NAMES.get(call.platform or call.provider or "")
+        match = self._match("model", call.model, recorded_cloud)
+        if match is None or not match.serves(call.provider):
+            return None
         day = utc_day(call.time)
-        price = entry.price_on(day) if entry and entry.serves(call.provider) else None
+        price = match.entry.price_on(day)
         if price is None:
             return None
-        peak = price.peak is not None and price.peak.covers(day, time.gmtime(call.time // 1000))
-        key = (call.model, price.start, call.tier, call.regional, peak)
+        surcharges = []
+        if cloud := match.cloud or recorded_cloud:
+            regions = match.entry.clouds.get(cloud, {})
+            surcharges.append(clouds.premium(regions, call.region or match.region, self.premiums.get(cloud)))
+        # On Bedrock and Vertex, staying in the US is what the regional endpoint's premium already pays for.
+        if call.regional and not (cloud and match.entry.clouds.get(cloud)):
+            surcharges.append(price.regional)
+        if price.peak and price.peak.covers(day, time.gmtime(call.time // 1000)):
+            surcharges.append(price.peak.times)
+        key = (call.model, recorded_cloud, price.start, call.tier, *surcharges)
         if key not in self._tariffs:
-            self._tariffs[key] = tariff(price, call.tier, call.regional, peak)
+            self._tariffs[key] = tariff_of(price, call.tier or match.tier, surcharges)
         return self._tariffs[key]
 
     def window(self, model: str, time_ms: int, provider: str | None = None) -> int | None:
-        key = (model, time_ms // _DAY, provider)
-        if key not in self._windows:
-            entry = self.entry("context", model)
-            self._windows[key] = entry.window_on(utc_day(time_ms)) if entry and entry.serves(provider) else None
-        return self._windows[key]
+        """A model's context window, in tokens."""
+        match = self._match("context", model, provider)
+        if match is None or not match.serves(provider):
+            return None
+        tokens = match.entry.window_on(utc_day(time_ms))
+        is_standard_window = model.endswith(LONG_WINDOW) and not match.model.endswith(LONG_WINDOW)
+        if is_standard_window and (tokens or 0) < _MILLION:
+            return None  # The id asks for a long window, and the table knows only a shorter one.
+        return tokens
 
-    def entry(self, section: str, model: str) -> Entry | None:
-        """What holds for an id in `section`, which is "model" or "context"."""
-        key = (section, model)
-        if key not in self._entries:
-            bundled, own = self._bundled.find(section, model), self._overrides.get(key)
-            if own and bundled and own.providers is None:
-                # Correcting a vendor's price must not start billing local copies of its model.
-                own = Entry(own.ids, bundled.providers, own.prices, own.windows)
-            self._entries[key] = own or bundled
-        return self._entries[key]
-
-    def is_overridden(self, model: str) -> bool:
-        return ("model", model) in self._overrides
-
-    def models(self) -> list[str]:
-        """Every id with a price, the user's first."""
-        own = [model for section, model in self._overrides if section == "model"]
-        bundled = self._bundled.ids("model")
-        return list(dict.fromkeys(own + bundled))
+    def _match(self, section: Section, model: str, seller: str | None) -> Match | None:
+        key = (section, model, seller)
+        if key not in self._matches:
+            self._matches[key] = self.catalogue.find(section, model, seller)
+        return self._matches[key]

@@ -1,162 +1,144 @@
-"""The price table as clients see it: today's rates for every id, or one id's history."""
+"""The price table as clients see it: today's rates for every id, or one model's history."""
 
-import textwrap
+import re
 import time
 from difflib import get_close_matches
-from itertools import takewhile
 
 from costline.model.errors import UserError
 from costline.pricing import entries
-from costline.pricing.entries import ONE, RATES
+from costline.pricing.catalogue import Match
+from costline.pricing.entries import ONE
+from costline.pricing.spellings import LONG_WINDOW
 from costline.pricing.table import PriceTable, utc_day
 from costline.protocol.prices import LongContext, PeakHours, Price, Prices, Rates
-from costline.render.text import DASH, clean
+from costline.render.prices import history_text, listing_text
+from costline.render.text import clean
+
+_MOST_SUGGESTIONS = 8
 
 
 def prices_view(table: PriceTable, model: str | None, width: int = 120) -> Prices:
-    """Raises UserError for an id that neither table lists."""
+    """Raises UserError if `model` means no model, or several."""
     today = utc_day(int(time.time() * 1000))
-    if model is None:
-        current = ((name, _entry(table, name).price_on(today)) for name in table.models())
-        prices = [_price(table, name, price, today) for name, price in current if price]
-        lines = _listing(table, prices, width)
-    else:
-        prices = [_price(table, model, price, price.start) for price in _entry(table, model).prices]
-        lines = _history(table, prices, today, width)
-    return Prices(table.date, table.user_file, prices, "\n".join(lines))
-
-
-def _entry(table: PriceTable, model: str) -> entries.Entry:
-    if found := table.entry("model", model):
-        return found
-    ids = table.models()
-    similar = [name for name in ids if model.lower() in name.lower() and "[" not in name][:6] or get_close_matches(
-        model[:100], ids
+    view = Prices(
+        date=table.date,
+        updated=table.is_updated,
+        premiums=_multipliers(table.premiums),
+        user_file=table.user_file,
+        prices=[],
+        text="",
     )
-    hint = f". Ids match exactly; did you mean {', '.join(similar)}?" if similar else ""
-    raise UserError(f"no price for '{clean(model)}' in the bundled table of {table.date} or in {table.user_file}{hint}")
+    if model is None:
+        for match in _matches(table, table.catalogue.model_ids()):
+            if price := match.entry.price_on(today):
+                view.prices.append(_price(table, match, price, window_day=today))
+        view.text = listing_text(view, width)
+    else:
+        match = model_meant(table, model)
+        view.prices = [_price(table, match, price, window_day=price.start) for price in match.entry.prices]
+        view.text = history_text(view, width, window=_window(table, match.model, today))
+    return view
+
+
+def model_meant(table: PriceTable, typed: str) -> Match:
+    """The one model that a person means by an id or a part of one, such as `opus-5`. Calls are never priced so.
+
+    Raises UserError if it means none, or several.
+    """
+    if match := table.catalogue.find("model", typed.strip()):
+        return match
+    ids = [name for name in table.catalogue.model_ids() if not name.endswith(LONG_WINDOW)]
+    wanted = _words(typed)
+    # `opus-5` ends the id of Opus 5, and is only a part of Opus 5.5's.
+    ending = [name for name in ids + table.catalogue.aliases() if _words(name).endswith(wanted)]
+    containing = [name for name in ids if wanted in _words(name)]
+    models = _one_for_each_entry(_matches(table, ending or containing))
+    if len(models) == 1:
+        return models[0]
+    if models:
+        names = [match.model for match in models]
+        more = f" and {len(names) - _MOST_SUGGESTIONS} more" if len(names) > _MOST_SUGGESTIONS else ""
+        raise UserError(f"'{clean(typed)}' can mean {', '.join(names[:_MOST_SUGGESTIONS])}{more}")
+    similar = get_close_matches(typed[:100], ids)
+    hint = f"; did you mean {', '.join(similar)}?" if similar else ""
+    source = f"the {'updated' if table.is_updated else 'bundled'} table of {table.date}"
+    raise UserError(f"no price for '{clean(typed)}' in {source} or in {table.user_file}{hint}")
+
+
+def _words(name: str) -> str:
+    """`Sonnet 4.6` gives `-sonnet-4-6-`, so that a search matches only whole words and numbers."""
+    return "-" + "-".join(re.findall(r"[^\W\d_]+|\d+", name.lower())) + "-"
+
+
+def _matches(table: PriceTable, ids: list[str]) -> list[Match]:
+    return [match for name in ids if (match := table.catalogue.find("model", name))]
+
+
+def _one_for_each_entry(matches: list[Match]) -> list[Match]:
+    """Without further ids of the same entry, or a seller's own entry for a model that is there too."""
+    first_matches: dict[str, Match] = {}
+    for match in matches:
+        first_matches.setdefault(match.entry.ids[0].rpartition("/")[2], match)
+    return list(first_matches.values())
+
+
+def _window(table: PriceTable, model: str, day: str) -> int | None:
+    context = table.catalogue.find("context", model)
+    return context.entry.window_on(day) if context else None
 
 
 def _optional(amount: int | None) -> float | None:
     return None if amount is None else amount / ONE
 
 
+def _multipliers(millionths: dict[str, int]) -> dict[str, float]:
+    return {name: times / ONE for name, times in millionths.items()}
+
+
 def _rates(rates: entries.Rates) -> Rates:
-    hourly = _optional(rates.cache_write_1h)
-    return Rates(rates.input / ONE, rates.output / ONE, rates.cache_read / ONE, rates.cache_write / ONE, hourly)
+    return Rates(
+        input=rates.input / ONE,
+        output=rates.output / ONE,
+        cache_read=rates.cache_read / ONE,
+        cache_write=rates.cache_write / ONE,
+        cache_write_1h=_optional(rates.cache_write_1h),
+    )
+
+
+def _token_rates(price: entries.Price) -> object:
+    return price.rates, [(long.above, long.rates) for long in price.long_contexts]
 
 
 def _rates_since(history: list[entries.Price], price: entries.Price) -> str:
-    def token_rates(other: entries.Price) -> object:
-        long = other.long_context
-        return other.rates, long and (long.above, long.rates)
+    """The day from which the token rates have been the same, whatever happened to tiers and fees."""
+    since = price.start
+    for earlier in reversed(history[: history.index(price)]):
+        if _token_rates(earlier) != _token_rates(price):
+            break
+        since = earlier.start
+    return since
 
-    earlier = reversed(history[: history.index(price) + 1])
-    return min(same.start for same in takewhile(lambda other: token_rates(other) == token_rates(price), earlier))
 
-
-def _price(table: PriceTable, model: str, price: entries.Price, day: str) -> Price:
-    entry, context = _entry(table, model), table.entry("context", model)
-    long, peak = price.long_context, price.peak
+def _price(table: PriceTable, match: Match, price: entries.Price, *, window_day: str) -> Price:
+    entry, peak = match.entry, price.peak
+    long_contexts = [
+        LongContext(above=long.above, rates=_rates(long.rates), unpriced=long.unpriced) for long in price.long_contexts
+    ]
     return Price(
-        model=model,
+        model=match.model,
         since=price.start,
         rates_since=_rates_since(entry.prices, price),
-        origin="user" if table.is_overridden(model) else "bundled",
+        origin="user" if match.is_users else "bundled",
+        same_as=entry.same_as,
+        factor=entry.factor / ONE if entry.same_as else None,
         providers=entry.providers,
         rates=_rates(price.rates),
-        long_context=LongContext(long.above, _rates(long.rates), long.unpriced) if long else None,
-        tiers={tier: times / ONE for tier, times in price.tiers.items()},
+        long_context=long_contexts[0] if long_contexts else None,
+        longer_contexts=long_contexts[1:],
+        tiers=_multipliers(price.tiers),
         regional=_optional(price.regional),
+        clouds={cloud: _multipliers(regions) for cloud, regions in entry.clouds.items()},
         web_search=_optional(price.web_search),
-        peak=PeakHours(peak.times / ONE, peak.hours, peak.off_days) if peak else None,
-        window=context.window_on(day) if context else None,
+        peak=PeakHours(times=peak.times / ONE, hours=peak.hours, off_days=peak.off_days) if peak else None,
+        window=_window(table, match.model, window_day),
     )
-
-
-_COLUMNS = ("input", "output", "read", "write", "1h")
-_LEGEND = "USD per million tokens. read, write and 1h are cache reads, writes and one-hour writes."
-
-
-def _amount(rate: float | None) -> str:
-    if rate is None:
-        return DASH
-    whole, decimals = f"{rate:.6f}".split(".")
-    return f"{whole}.{decimals.rstrip('0'):0<2}"
-
-
-def _rows(name: str, price: Price, *more: str) -> list[list[str]]:
-    def cells(rates: Rates) -> list[str]:
-        return [_amount(getattr(rates, rate)) for rate in RATES]
-
-    rows = [[name, *cells(price.rates), *more]]
-    if long := price.long_context:
-        rows.append([f"  over {long.above:,}", *cells(long.rates), *("" for _ in more)])
-    return rows
-
-
-def _wrap(text: str, width: int, indent: str = "") -> list[str]:
-    return textwrap.wrap(text, max(width, 10), initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
-
-
-def _grid(heading: list[str], rows: list[list[str]], width: int) -> list[list[str]]:
-    """The lines of the heading and of each row: aligned columns, or labelled figures where those do not fit."""
-    sizes = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
-    if sum(sizes) + 2 * (len(sizes) - 1) <= width:
-        return [
-            ["  ".join([row[0].ljust(sizes[0]), *map(str.rjust, row[1:], sizes[1:])]).rstrip()]
-            for row in (heading, *rows)
-        ]
-    stacked: list[list[str]] = [[]]
-    for row in rows:
-        figures = "  ".join(f"{name}={cell}" for name, cell in zip(heading[1:], row[1:], strict=True) if cell)
-        stacked.append(_wrap(row[0], width) + _wrap(figures, width, "    "))
-    return stacked
-
-
-def _source(table: PriceTable, origin: str) -> str:
-    return f"Your prices, from {clean(table.user_file)}" if origin == "user" else f"Bundled prices, as of {table.date}"
-
-
-def _listing(table: PriceTable, prices: list[Price], width: int) -> list[str]:
-    lines = []
-    for origin in ("user", "bundled"):
-        shown = [
-            price for price in prices if price.origin == origin and (origin == "user" or "[1m]" not in price.model)
-        ]
-        if rows := [row for price in shown for row in _rows(price.model, price, price.rates_since)]:
-            grid = _grid(["model", *_COLUMNS, "since"], rows, width)
-            lines += [*_wrap(_source(table, origin), width), *(line for row in grid for line in row), ""]
-    more = "`costline prices MODEL` adds history, tiers, fees and the window, and knows Claude's [1m] ids."
-    return lines + _wrap(f"{_LEGEND} {more}", width)
-
-
-def _extras(price: Price) -> str:
-    parts = [f"{tier} ×{times:g}" for tier, times in price.tiers.items()]
-    if price.long_context and price.long_context.unpriced:
-        parts.append(f"long {' and '.join(price.long_context.unpriced)} calls unpriced")
-    if price.regional is not None:
-        parts.append(f"US-only ×{price.regional:g}")
-    if price.web_search is not None:
-        parts.append(f"${price.web_search:g} per 1,000 searches")
-    if peak := price.peak:
-        off = f", not on {', '.join(peak.off_days).replace('weekend', 'weekends')}" if peak.off_days else ""
-        parts.append(f"×{peak.times:g} in UTC hours {' '.join(map(str, peak.hours))}{off}")
-    return " · ".join(parts)
-
-
-def _history(table: PriceTable, prices: list[Price], today: str, width: int) -> list[str]:
-    first = prices[0]
-    groups = [_rows(price.since, price) for price in prices]
-    grid = iter(_grid(["since", *_COLUMNS], [row for group in groups for row in group], width))
-    lines = [*_wrap(first.model, width), *_wrap(_source(table, first.origin), width), "", *next(grid)]
-    for price, group in zip(prices, groups, strict=True):
-        lines += [line for _ in group for line in next(grid)] + _wrap(_extras(price), width, "  ")
-    context = table.entry("context", first.model)
-    window = context.window_on(today) if context else None
-    facts = (
-        f"Context window: {f'{window:,} tokens' if window else DASH}",
-        f"Pi providers: {', '.join(first.providers or ['any'])}",
-        _LEGEND,
-    )
-    return [*lines, "", *(line for fact in facts for line in _wrap(fact, width))]

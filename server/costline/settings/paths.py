@@ -32,6 +32,11 @@ def prices_file() -> str:
     return os.path.join(config_dir(), "prices.toml")
 
 
+def updated_prices_file() -> str:
+    """Where `costline prices --update` keeps its table."""
+    return os.path.join(config_dir(), "updated-prices")
+
+
 def is_within(path: str, folder: str) -> bool:
     path, folder = os.path.normcase(path), os.path.normcase(folder)
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)

@@ -1,10 +1,11 @@
 import os
 import sys
+from decimal import Decimal
 
 import pytest
 
 from costline.model.errors import UserError
-from tests.pricing.samples import ACME, MILLION, at, load, usd
+from tests.pricing.samples import ACME, MILLION, at, at_least, load, usd
 
 OWN_SONNET = ACME.split("[[context]]")[0].replace('"acme-large", "acme-large[1m]"', '"claude-sonnet-4-6"')
 
@@ -37,6 +38,76 @@ def test_an_entry_that_names_providers_holds_for_just_those(home):
     table = load(home, OWN_SONNET.replace("ids =", 'providers = ["proxy"]\nids ='))
     costs = [usd(table, "claude-sonnet-4-6", output=MILLION, provider=name) for name in ("proxy", "anthropic", None)]
     assert costs == [10, None, 10]
+
+
+def same_as(name, other, more=""):
+    return f'[[model]]\nids = ["{name}"]\nsame_as = "{other}"\n{more}\n'
+
+
+def test_same_as_takes_a_models_history_tiers_fees_and_window(home):
+    table = load(home, same_as("ours", "claude-opus-4-6"))
+    assert usd(table, "ours", "2026-03-12", input=MILLION) == 10
+    assert usd(table, "ours", "2026-03-13", input=MILLION, provider="my-proxy") == 5
+    assert usd(table, "ours", "2026-05-01", output=MILLION, tier="fast", searches=1) == Decimal("150.01")
+    assert usd(table, "ours", "2026-02-04", input=1) is None
+    assert table.window("ours", at("2026-03-13")) == MILLION
+
+
+def test_a_factor_multiplies_every_rate_and_fee(home):
+    table = load(home, same_as("ours", "claude-sonnet-4-5", "factor = 0.8"))
+    # 0.8 × (a long call's $6 of input and $22.50 of output, and a cent for the search).
+    assert usd(table, "ours", input=MILLION, output=MILLION, searches=1) == Decimal("22.808")
+
+
+def test_an_entry_may_discount_its_own_id_and_others_follow_it(home):
+    table = load(
+        home, same_as("ours", "claude-opus-5", "factor = 2") + same_as("claude-opus-5", "claude-opus-5", "factor = 0.8")
+    )
+    costs = [usd(table, name, output=MILLION) for name in ("claude-opus-5", "us.anthropic.claude-opus-5", "ours")]
+    assert costs == [20, 22, 40]
+    assert usd(table, "claude-opus-5", output=MILLION, provider="ollama") is None
+
+
+def test_same_as_may_name_a_model_of_the_users_own_or_a_region(home):
+    profile = "arn:aws:bedrock:eu-west-1:123456789012:application-inference-profile/a1b2c3"
+    table = load(home, ACME + same_as("mirror", "acme-large") + same_as(profile, "eu.anthropic.claude-opus-5"))
+    assert usd(table, "mirror", output=MILLION) == 10
+    assert usd(table, profile, output=MILLION, platform="bedrock") == Decimal("27.5")
+
+
+def test_same_as_keeps_the_floor_of_an_unknown_region(home):
+    table = load(home, same_as("my-deployment", "gpt-6.2-sol"))
+    assert usd(table, "my-deployment", output=MILLION, platform="azure") == at_least(10)
+
+
+def test_rates_typed_for_a_platforms_id_are_final(home):
+    table = load(home, OWN_SONNET.replace("claude-sonnet-4-6", "us.anthropic.claude-sonnet-4-6"))
+    assert usd(table, "us.anthropic.claude-sonnet-4-6", output=MILLION, platform="bedrock") == 10
+
+
+def test_ids_that_differ_only_in_case_keep_their_own_prices(home):
+    table = load(home, same_as("Ours", "claude-opus-5") + same_as("ours", "claude-sonnet-4-6"))
+    assert [usd(table, name, output=MILLION) for name in ("Ours", "ours")] == [25, 15]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (same_as("a", "opus-5"), "line 3: model.same_as: expected an id that leads to a price"),
+        (same_as("a", "a"), "line 3: model.same_as: expected an id that leads to a price"),
+        (same_as("a", "b") + same_as("b", "a"), "line 3: model.same_as: expected an id that leads to a price"),
+        ("".join(same_as(n, n + 1) for n in range(2000)), "line 3: model.same_as: expected an id that leads"),
+        (same_as("a", "gpt-5", "factor = -1"), "line 4: model.factor: expected a multiplier"),
+        (ACME.replace("[[model.price]]", "factor = 2\n[[model.price]]"), "line 3: model.factor: expected only beside"),
+        (ACME.replace("[[model.price]]", 'same_as = "o3"\n[[model.price]]'), "line 3: model.same_as: expected either"),
+        ('[[model]]\nids = ["a"]', "line 1: model.price: missing"),
+        ("[premium]\naws = 1.1", "line 2: premium.aws: unknown key; expected one of bedrock, vertex, azure"),
+    ],
+    ids=range(9),
+)
+def test_a_same_as_or_premium_that_cannot_work_is_refused(home, text, message):
+    with pytest.raises(UserError, match=message):
+        load(home, text)
 
 
 def test_six_decimals_are_exact(home):
