@@ -12,7 +12,7 @@ from tests.support.recordings import summary_faults
 
 
 def found_by(finder):
-    finish(finder.search())
+    finish(finder.update())
     return finder.seed and finder.seed.path
 
 

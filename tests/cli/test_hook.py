@@ -8,6 +8,7 @@ import pytest
 
 from costline.cli import hook as hook_command
 from tests.support.homes import Claude, Codex, Pi, Usage
+from tests.support.looking import report
 from tests.support.recordings import append
 from tests.support.sidecar import run_costline
 
@@ -67,9 +68,12 @@ def configure(home, text):
 
 
 @either_agent
-def test_with_no_cap_nothing_is_said_or_stored(home, kind):
-    assert hook(over_a_dollar(kind, home)) == {}
-    assert [path for path in home.glob(".local/**/*") if path.is_file()] == []
+def test_with_no_cap_nothing_is_said_and_the_chat_is_saved(home, kind):
+    chat = over_a_dollar(kind, home)
+    assert hook(chat) == {}
+    for session in chat.tree():
+        session.path.unlink()
+    assert report()["total"]["usd"] == 1.26
 
 
 @either_agent

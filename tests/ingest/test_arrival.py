@@ -35,7 +35,7 @@ def test_any_split_and_order_of_arrival_gives_the_cold_result(recording, rng, ho
     for path, data in pieces_of(recording.files(folder), rng):
         append(path, data)
         for onlooker in live:
-            is_known = onlooker.chat.files and str(path) in onlooker.chat.files.logs
+            is_known = onlooker.chat.sessions and str(path) in onlooker.chat.sessions.tracked
             onlooker.refresh([str(path)] if is_known else None, save=rng.random() < 0.3).view.series()
         if rng.random() < 0.3:
             glance(rng.choice(chats))  # Another process, which resumes from the ledger and saves first.
@@ -43,7 +43,7 @@ def test_any_split_and_order_of_arrival_gives_the_cold_result(recording, rng, ho
     followed = [onlooker.refresh().everything() for onlooker in live]
     resumed = list(map(look, chats))
     for onlooker in live:
-        onlooker.services.ledger.close()
+        onlooker.services.close()
     shutil.rmtree(folder / ".local")
     cold = list(map(look, chats))
 

@@ -110,7 +110,7 @@ def test_a_line_of_ten_megabytes_is_ordinary(kind, home):
 
 @pytest.mark.parametrize("ending", [b"\n", b""])
 def test_a_line_past_the_limit_is_skipped_and_makes_a_floor(ending, home, monkeypatch):
-    monkeypatch.setattr(lines, "LONGEST_LINE", 1 << 20)
+    monkeypatch.setattr(lines, "LARGEST_RECORD", 1 << 20)
     chat = Pi(home).start().add_call()
     append(chat.path, b'{"text":"' + b"A" * (2 << 20) + b'"}' + ending)
     assert glance(chat.path)["inclusive"]["label"] == "floor"
@@ -146,7 +146,7 @@ def test_an_unreadable_subagent_is_named_and_makes_a_floor(kind, home, monkeypat
 
 
 @each_agent
-def test_a_file_that_is_rewritten_is_read_again(kind, home):
+def test_a_rewritten_call_is_revised_and_one_that_is_cut_off_stays(kind, home):
     chat = kind(home).start().add_call(Usage(input=100, output=11))
     onlooker = Onlooker(chat.add_call(Usage(input=100, output=777_001)).add_call(Usage(100, 22)).path).refresh()
     whole, times = chat.path.read_bytes(), chat.path.stat()
@@ -155,7 +155,7 @@ def test_a_file_that_is_rewritten_is_read_again(kind, home):
     os.utime(chat.path, ns=(times.st_atime_ns, times.st_mtime_ns + 1000))
     assert onlooker.refresh().status()["direct"]["output"] == 11 + 555_001 + 22
     chat.path.write_bytes(whole[: whole.rindex(b"\n", 0, whole.index(b":777001")) + 1])
-    assert onlooker.refresh().status()["direct"]["output"] == glance(chat.path)["direct"]["output"] == 11
+    assert onlooker.refresh().status()["direct"]["output"] == glance(chat.path)["direct"]["output"] == 11 + 555_001 + 22
     assert len(onlooker.everything()["calls"]) == 1
 
 
@@ -163,7 +163,7 @@ def test_a_file_that_is_rewritten_is_read_again(kind, home):
 def test_a_file_that_is_deleted_while_it_is_read_keeps_every_call(kind, home):
     chat = kind(home).start().fill(1_000_000)
     onlooker = Onlooker(chat.path)
-    job = onlooker.chat.refresh()
+    job = onlooker.chat.update()
     while not next(job):
         pass
     chat.path.unlink()
@@ -179,7 +179,7 @@ def test_a_load_that_is_dropped_at_any_step_can_be_taken_up_again(kind, home):
     chat.spawn().fill(300_000).spawn().add_call()
     onlooker = Onlooker(chat.path)
     for steps in range(1, 12):
-        job = onlooker.chat.refresh()
+        job = onlooker.chat.update()
         for _ in zip(range(steps), job, strict=False):
             pass
         job.close()

@@ -7,7 +7,7 @@ import stat
 import pytest
 
 from costline.agents.claude.agent import ClaudeAgent
-from costline.sources.lines import Source
+from costline.sources.lines import JsonLines
 from tests.support import zstd
 from tests.support.homes import AGENTS, Claude, Codex, Usage, totals
 from tests.support.looking import glance, look, report, sessions, write_settings
@@ -27,10 +27,8 @@ def assert_counted_once(chat):
 def test_a_new_process_reads_only_what_was_appended(kind, home, monkeypatch):
     chat = kind(home).start().fill(300_000)
     glance(chat.path)
-    size, starts, blocks = chat.path.stat().st_size, [], Source.blocks
-    monkeypatch.setattr(
-        Source, "blocks", lambda self, offset, *small: (small or starts.append(offset), blocks(self, offset, *small))[1]
-    )
+    size, starts, read = chat.path.stat().st_size, [], JsonLines.read
+    monkeypatch.setattr(JsonLines, "read", lambda self, since: starts.append(since.offset) or read(self, since))
 
     assert summary_faults(look(chat.add_call().path), chat.truth()) == []
     assert starts == [size]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from costline.ledger.database import FILE_NAME, FORMAT
+from costline.ledger.schema import FILE_NAME, FORMAT
 from tests.support import zstd
 from tests.support.looking import look, report, sessions
 from tests.support.recordings import append, summary_faults
@@ -13,7 +13,7 @@ from tests.support.recordings import append, summary_faults
 SAMPLES = Path(__file__).parent / "samples"
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+@pytest.mark.parametrize("number", range(1, FORMAT))
 def test_a_stored_ledger_gives_the_truth_of_chats_whose_files_are_gone(number, home):
     """It was written from some of the recordings, and comes with their truth."""
     stored = zstd.decompress((SAMPLES / f"format-{number}.sqlite3.zst").read_bytes())

@@ -98,7 +98,7 @@ def test_names_that_differ_in_two_places_all_stay_apart(cells):
 def test_a_report_tells_long_project_paths_apart():
     spend = totals(1, 1)
     report = Report([ReportRow(f"/home/dev/work/{LONG}/{name}", spend) for name in ("alpha", "beta")], spend, [])
-    _, first, second, *_ = as_text(report_table(report, "project", 120)).splitlines()
+    _, first, second, *_ = as_text(report_table(report, "project", True, 120)).splitlines()
     assert "/packages/alpha " in first and "/packages/beta " in second
 
 

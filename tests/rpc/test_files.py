@@ -3,7 +3,6 @@
 import os
 import shutil
 import sys
-from collections import Counter
 
 import pytest
 
@@ -35,14 +34,10 @@ def test_a_half_written_line_waits_and_one_that_lacks_only_its_newline_counts_on
 
 @every_agent
 @pytest.mark.parametrize("way", ["truncated", "replaced", "rewritten to the same size"])
-def test_a_file_that_does_not_only_grow_is_read_again(server, start, agent, way):
+def test_a_file_that_does_not_only_grow_keeps_the_calls_that_were_seen(server, start, agent, way):
     chat = start(agent).add_call()
-    opening, saved = chat.path.read_bytes(), {**vars(chat), "spent": Counter(chat.spent)}
-    saved |= {"running": Counter(chat.running)} if agent is Codex else {}
-    state = chat.rng.getstate()
-    subscription = server.subscribe(chat.add_call(Usage(1000, 100)).path)
-    vars(chat).update(saved)
-    chat.rng.setstate(state)
+    opening = chat.path.read_bytes()
+    subscription = server.subscribe(chat.add_prompt("x" * 20_000).add_call(Usage(1000, 100)).path)
     if way == "truncated":
         os.truncate(chat.path, len(opening))
     elif way == "replaced":
@@ -55,8 +50,9 @@ def test_a_file_that_does_not_only_grow_is_read_again(server, start, agent, way)
             # JSON allows spaces before a line's end.
             file.write((opening + chat.call(Usage(2000, 0)).rstrip()).ljust(status.st_size - 1) + b"\n")
         assert chat.path.stat().st_size == status.st_size
-    settles(server, subscription, chat)
-    settles(server, subscription, chat.add_call())
+    for _ in range(2):
+        assert server.wait(lambda: not summary_faults(server.latest[subscription, "status"], chat.truth()))
+        chat.add_call()
 
 
 def test_a_claude_chat_is_followed_when_cd_moves_it(server, start, tmp_path):

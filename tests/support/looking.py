@@ -1,4 +1,4 @@
-"""Looks at chats through the engine in the test's own process, which is much quicker than starting one."""
+"""Looks at chats in the test's own process, which is much quicker than starting one."""
 
 import json
 
@@ -12,6 +12,7 @@ from costline.queries.detail import SessionDetail
 from costline.queries.status import status
 from costline.runtime.jobs import finish
 from costline.runtime.services import Services
+from costline.sources.source import ChangeEvent
 
 
 class Onlooker:
@@ -20,15 +21,19 @@ class Onlooker:
     def __init__(self, path, detailed=True, subagent=None):
         self.services = Services(patience=0.05)
         self.chat = Chat(self.services, str(path))
-        self.chat.detailed = detailed
+        if detailed:
+            self.chat.want_detail()
         self.view = SessionDetail(SessionContext(self.services, self.chat, subagent=subagent))
 
     def refresh(self, changed=None, save=True):
-        finish(self.chat.refresh(changed))
-        finish(self.view.context.prepare())
-        self.view.invalidate()
+        """With `changed`, it hears of those files alone."""
+        if changed is None:
+            self.chat.look_again()
+        for path in changed or ():
+            self.chat.notice(ChangeEvent(str(path), is_folder=False))
+        finish(self.view.context.update())
         if save:
-            finish(self.chat.save())
+            finish(self.view.context.save())
         return self
 
     def status(self):
@@ -42,7 +47,7 @@ class Onlooker:
 def look(path, subagent=None):
     onlooker = Onlooker(path, subagent=subagent).refresh()
     found = onlooker.everything()
-    onlooker.services.ledger.close()
+    onlooker.services.close()
     return found
 
 
@@ -50,14 +55,14 @@ def glance(path):
     """The status, from the sums alone."""
     onlooker = Onlooker(path, detailed=False).refresh()
     found = onlooker.status()
-    onlooker.services.ledger.close()
+    onlooker.services.close()
     return found
 
 
 def _listing(view, params):
     services = Services()
     found = to_builtins(finish(view(services, params)))
-    services.ledger.close()
+    services.close()
     return found
 
 

@@ -1,53 +1,83 @@
-"""What the engine needs from an agent: where its files lie, how to read them and how they link up."""
+"""What costline needs from an agent: where its sessions are stored, how to read them and how they link up.
+
+A source is named by its file's path. One of several sessions in a database is named `<database>#<id>`.
+"""
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from costline.model.agent_name import AgentName
-from costline.model.facts import SessionFile, SessionHeader
+from costline.model.facts import Facts, SessionFile, SessionHeader
 from costline.model.sums import LastReply
 from costline.model.tree import Node
 from costline.settings.paths import is_within
+from costline.sources.lines import JsonLines
+from costline.sources.source import SessionSource
 
 if TYPE_CHECKING:
+    from costline.agents.hook import HookInput
     from costline.agents.reader import Reader
 
+# Looks up a context window in the price table, by model, time and provider.
 TableWindow = Callable[[str, int, str | None], int | None]
 
 
-class FileDiscovery(Protocol):
-    """The file system as it has been: deleted files that the ledger knows are still listed."""
+class Discovery(Protocol):
+    """The agent's sources as they have been: deleted ones that the ledger knows are still listed."""
 
-    def files(self, folder: str, deep: bool = False, shun: str | None = None) -> list[str]:
-        """With `shun`, it need not look in a folder whose name with that ending is a file's."""
+    def sources(self, folder: str, deep: bool = False, skip_beside: str | None = None) -> list[str]:
+        """With `skip_beside`, it need not enter a folder whose name plus that ending is a file's name."""
 
-    def head(self, path: str) -> SessionHeader | None: ...
+    def watch(self, file: str) -> None:
+        """Have the search made again when a database changes, if the agent queried it without listing its folder."""
+
+    def remembered(self, prefix: str) -> list[str]:
+        """The sources in the ledger whose names begin so, whether or not they still exist."""
+
+    def header(self, path: str) -> SessionHeader | None: ...
 
     def exists(self, path: str) -> bool: ...
 
 
 class Agent(ABC):
+    """One coding agent. Subclasses live in `agents/<name>/agent.py`, and are listed in `agents/__init__.py`."""
+
     name: ClassVar[AgentName]
-    version: ClassVar[int]  # Raise it when a reader changes: files that still exist are then read again.
+    display_name: ClassVar[str]
+    version: ClassVar[int]  # Raise it when a reader changes: sources that still exist are then read again.
     subfolders: ClassVar[tuple[str, ...]]  # Where sessions lie within the agent's own folder.
     repeats_across_sessions: ClassVar[bool] = False  # Whether one call can appear in several sessions of a tree.
-    has_header: ClassVar[bool] = True
-    records_windows: ClassVar[bool] = False  # Whether a chat on a plan always has its plan windows in its files.
+    has_header: ClassVar[bool] = True  # Whether a session's first record always says who it is.
+    records_plan_windows: ClassVar[bool] = False  # Whether a chat on a plan always has its plan windows in its files.
 
-    def __init__(self, configured: Iterable[str]) -> None:
+    def __init__(self, configured_roots: Iterable[str]) -> None:
         self.homes = [os.path.realpath(folder) for folder in self.default_homes()]
         roots = [os.path.join(home, name) for home in self.homes for name in self.subfolders]
-        for folder in map(os.path.expanduser, configured):
+        for folder in map(os.path.expanduser, configured_roots):
             inner = [os.path.join(folder, name) for name in self.subfolders]
             roots += inner if any(map(os.path.isdir, inner)) else [folder]
             self.homes.append(os.path.realpath(folder))
         self.roots = list(dict.fromkeys(map(os.path.realpath, [*roots, *self.other_roots()])))
-        self._prefixes = tuple(os.path.normcase(os.path.join(root, "")) for root in self.roots)
+        self._root_prefixes = tuple(os.path.normcase(os.path.join(root, "")) for root in self.roots)
+
+    # Where sessions are stored.
+
+    @abstractmethod
+    def default_homes(self) -> list[str]:
+        """The agent's own folders, the usual one first."""
+
+    def other_roots(self) -> list[str]:
+        return []
 
     def holds(self, path: str) -> bool:
-        return os.path.normcase(path).startswith(self._prefixes)
+        """Whether a source lies under one of the roots."""
+        return os.path.normcase(path).startswith(self._root_prefixes)
+
+    def watched_root(self, folder: str) -> str | None:
+        """A folder to watch in depth in place of this one, since each separate watch is costly."""
+        return next((root for root in self.roots if is_within(folder, root)), None)
 
     def account_of(self, path: str | None) -> str:
         """Names the login that a chat ran under: each of an agent's own folders has one."""
@@ -57,67 +87,107 @@ class Agent(ABC):
                     return f"{self.name} {folder}"
         return f"{self.name} {self.homes[0]}"
 
-    def cover(self, folder: str) -> str | None:
-        """A folder to watch in depth in place of this one, since each separate watch is costly."""
-        return next((root for root in self.roots if is_within(folder, root)), None)
-
     @abstractmethod
-    def default_homes(self) -> list[str]: ...
-
-    def other_roots(self) -> list[str]:
-        return []
-
-    @abstractmethod
-    def wants(self, name: str) -> bool:
+    def wants(self, file_name: str) -> bool:
         """Whether a file of this name can hold anything that counts."""
+
+    def sources_in(self, file: str) -> Iterable[str]:
+        """The sources in a wanted file. Raises OSError if they cannot be listed."""
+        return (file,)
+
+    def database_of(self, changed_file: str) -> str | None:
+        """The database of sessions that a change to this file may have changed: itself, or the one it is the log of."""
+        return None
+
+    def source(self, path: str) -> SessionSource:
+        return JsonLines(path)
+
+    def modified(self, path: str) -> int:
+        """When a source was last written, in Unix milliseconds. 0 if that cannot be told."""
+        try:
+            stamp = self.source(path).stamp()
+        except OSError:
+            return 0
+        return stamp.modified // 10**6 if stamp else 0
+
+    # What a source's name or opening says.
 
     @abstractmethod
     def recognises(self, opening: list[dict[str, Any]]) -> bool:
-        """Whether these are the first entries of one of this agent's sessions."""
-
-    @abstractmethod
-    def reader(self, path: str) -> "type[Reader[Any]]": ...
+        """Whether these are the first lines of one of this agent's sessions."""
 
     @abstractmethod
     def id_in_name(self, path: str) -> str | None:
-        """The session id, if the path alone gives it."""
+        """The session id, if the name alone gives it."""
 
     @abstractmethod
     def may_be_chat(self, path: str) -> bool:
-        """False if the path alone shows that this is no chat's own file."""
+        """False if the name alone shows that this is no chat's own source."""
 
-    def is_child(self, head: SessionHeader) -> bool:
-        """True if the head alone shows that this is a subagent."""
+    def is_child(self, header: SessionHeader) -> bool:
+        """True if the header alone shows that this is a subagent."""
+        return False
+
+    def may_be_subagent(self, facts: Facts) -> bool:
+        """Whether a source that looks like a chat's must be linked with others to be sure."""
+        return self.has_header and facts.parent is not None
+
+    def is_description(self, path: str) -> bool:
+        """Whether a source only describes a session that is stored elsewhere, so that damage to it hides no call."""
         return False
 
     def may_be_in(self, path: str, folder: str) -> bool:
-        """Whether the path suggests that the chat has moved to `folder` from where it began."""
+        """Whether the name suggests that the chat has moved to `folder` from where it began."""
         return False
 
     def read_by_default(self, path: str) -> bool:
         """False for a copy that is read only when `named` asks for it."""
         return True
 
-    @abstractmethod
-    def related(self, seed: str, files: dict[str, SessionFile], discovery: FileDiscovery) -> Iterable[str]:
-        """Files that may belong to the tree of `seed`, given those read so far. Asked until it names no more."""
+    def own_folder(self, chat_path: str) -> str:
+        """The folder, if it exists, that holds only what belongs to this chat."""
+        return os.path.splitext(chat_path)[0]
 
-    def named(self, files: dict[str, SessionFile], discovery: FileDiscovery) -> Iterable[str]:
-        """Files that those read so far point to, wherever they lie."""
+    def may_hold_children(self, folder: str, chat_path: str) -> bool:
+        """Whether a chat's subagents can lie in a folder that is not its own."""
+        return True
+
+    # Reading and linking.
+
+    @abstractmethod
+    def reader(self, path: str) -> "type[Reader[Any]]": ...
+
+    def same_calls(self, keys: Set[str], other_keys: Set[str]) -> Set[str]:
+        """Those of `keys` whose calls are also among `other_keys`, in two copies of one session."""
+        return keys & other_keys
+
+    @abstractmethod
+    def related(self, seed: str, files: dict[str, SessionFile], discovery: Discovery) -> Iterable[str]:
+        """Sources that may belong to the tree of `seed`, given those read so far. Asked until it names no more."""
+
+    def named(self, files: dict[str, SessionFile], discovery: Discovery) -> Iterable[str]:
+        """Sources that those read so far point to, wherever they lie."""
         return ()
 
     @abstractmethod
     def link(self, files: dict[str, SessionFile]) -> list[Node]:
-        """The sessions in any set of files. The result must not depend on their order."""
+        """The sessions in any set of sources. It does no I/O, and the result must not depend on their order."""
+
+    # What the agent keeps beside its sessions.
 
     def title(self, session_id: str) -> str | None:
-        """A title that is kept outside the session's files."""
+        """A title that is kept outside the session's sources."""
         return None
 
-    def refresh_windows(self) -> object:
-        """Look again at the settings behind `window`. The result changes when they have."""
+    def load_context_windows(self) -> object:
+        """Read the settings behind `context_window`, if they have changed. The result then changes too."""
         return None
 
-    def window(self, last_reply: LastReply, table: TableWindow) -> int | None:
-        """The context window of a call that records none."""
-        return table(last_reply.model, last_reply.time, last_reply.provider)
+    def context_window(self, reply: LastReply, table: TableWindow) -> int | None:
+        """Of a call that records none. It reads only memory."""
+        return table(reply.model, reply.time, reply.provider)
+
+    @classmethod
+    def hook_input(cls) -> "type[HookInput] | None":
+        """The dialect of the agent's hooks, if it has any."""
+        return None

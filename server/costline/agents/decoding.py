@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from costline.sources.lines import encode_soundly, parse_leniently
+from costline.sources.lenient_json import encode_soundly, parse_leniently
 
 T = TypeVar("T")
 

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from costline.agents.decoding import DECODE_ERRORS, salvage
 from costline.model.facts import MAIN, Facts, Link
 from costline.model.rows import Call, Row
-from costline.sources.lines import BLANK
+from costline.sources.lenient_json import BLANK
+from costline.sources.source import Block
 
 Entry = TypeVar("Entry")
 
@@ -24,7 +25,7 @@ class Batch:
         self.rows: list[Row] = []
         self.streams = {MAIN: self.rows}
         self.relink = False  # The facts changed in a way that can change a tree.
-        self.damaged: set[int] = set()  # The offsets of lines that may have lost usage.
+        self.damaged: set[int] = set()  # The positions of records that may have lost usage.
         self.open: Call | None = None  # A call in these rows, which no one else has seen yet.
 
     def stream(self, name: str) -> list[Row]:
@@ -84,13 +85,17 @@ class Reader(State, Generic[Entry]):
     """Subclasses hold their state in their fields."""
 
     decoder: ClassVar[Decoder[Any]]
-    document: ClassVar[bool] = False  # The file is one JSON value that is replaced, not lines that are appended.
 
     @classmethod
     def start(cls, path: str, facts: Facts) -> Self:
         return cls()
 
-    def take(self, entry: Entry, line: bytes, offset: int, out: Batch) -> None:
+    @classmethod
+    def resume_without_header(cls, facts: Facts) -> Self | None:
+        """A reader for a source that was begun anew with no header, given what its old header said."""
+        return None
+
+    def take(self, entry: Entry, line: bytes, position: int, out: Batch) -> None:
         raise NotImplementedError
 
     def is_foreign(self) -> bool:
@@ -103,32 +108,26 @@ class Reader(State, Generic[Entry]):
 
     @staticmethod
     def words(entry: dict[str, Any]) -> str | None:
-        """The text of a line that was noted as a prompt or a title."""
+        """The text of a record that was noted as a prompt or a title."""
         return None
 
-    @staticmethod
-    def short_header(start: bytes) -> bytes | None:
-        """A line that says who a file is, made from its first few bytes, for formats with a long first line."""
-        return None
-
-    def feed(self, lines: list[bytes], offset: int, facts: Facts) -> Batch:
+    def feed(self, block: Block, facts: Facts) -> Batch:
         out = Batch(facts)
         decode, take = self.decoder.decode, self.take
-        for line in lines:
+        for record, position in zip(block.records, block.positions, strict=True):
             try:
-                entry = decode(line)
+                entry = decode(record)
             except DECODE_ERRORS:
-                entry = self._salvage(line, offset, out)
+                entry = self._salvage(record, position, out)
             if entry is not None:
-                take(entry, line, offset, out)
-            offset += len(line)
+                take(entry, record, position, out)
         return out
 
-    def _salvage(self, line: bytes, offset: int, out: Batch) -> Entry | None:
+    def _salvage(self, line: bytes, position: int, out: Batch) -> Entry | None:
         if not line.strip(BLANK):
             return None
         entry, lost = salvage(line, cast("type[Entry]", self.decoder.type))
         serious = any("usage" in path or path in (".type", ".message", ".payload") for path in lost)
         if entry is None or (serious and self.bills(entry)):
-            out.damaged.add(offset)
+            out.damaged.add(position)
         return entry

@@ -1,28 +1,20 @@
 """The figures of one session tree: each call once, and every known reason why they may be too low."""
 
-from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
 
 from msgspec import Struct, field
 
-from costline.ingest.row_store import Outdated
+from costline.chats.floors import FOR_EVER, FloorReason, is_damaged
 from costline.ingest.session_set import SessionSet
 from costline.ingest.tracked_session import TrackedSession
-from costline.model.facts import MAIN, Facts, SessionFile
+from costline.ledger.sums import ChatRecord, ChatSums
+from costline.model.facts import MAIN, SessionFile
+from costline.model.repository import Repository
 from costline.model.spend import PICO, Spend, total
 from costline.model.sums import Bucket, Sums
 from costline.model.tree import Node, SessionStream
-from costline.runtime.jobs import Job
-from costline.sources.lines import NOT_A_FILE
 
 _CENT = PICO // 100
-
-
-class FloorReason(NamedTuple):
-    kind: Literal["linked", "skipped", "unreadable", "compactions", "unattributed"]
-    node: Node
-    amount: int = 0
-    file: SessionFile | None = None
 
 
 class Figures(Struct, gc=False):
@@ -33,203 +25,188 @@ class Figures(Struct, gc=False):
     active: int = 0  # The last call or prompt, here or below.
 
     @property
-    def counts(self) -> bool:
-        """Whether the session is a subagent of those above it."""
-        return bool(not self.node.optional or self.subagents or self.direct.gaps or self.direct.label != "absent")
+    def is_subagent(self) -> bool:
+        """Whether the session counts as a subagent of those above it."""
+        if not self.node.optional or self.subagents:
+            return True
+        return bool(self.direct.gaps) or self.direct.label != "absent"
 
 
 class Tree:
-    def __init__(self, files: SessionSet, nodes: list[Node]) -> None:
-        self.files, self.nodes, self.root = files, nodes, nodes[0]
-        self.strays: list[SessionFile] = []  # Files in its folders that are too damaged to be placed.
-        self._owned: list[tuple[set[str], set[str]]] = []  # Each pool's paths and keys.
+    """A chat and its subagents. Its shape is fixed: when links change, a new tree is made. It reads only memory."""
+
+    def __init__(
+        self, sessions: SessionSet, nodes: list[Node], strays: list[SessionFile], history_incomplete_before: int
+    ) -> None:
+        """`nodes` are in depth-first order. `strays` are files and folders that cannot be read and may be its own."""
+        self.sessions, self.agent = sessions, sessions.agent
+        self.nodes, self.root = nodes, nodes[0]
+        self._strays, self._history_incomplete_before = strays, history_incomplete_before
         self._figures: dict[str, Figures] | None = None
-        self._by_path: dict[str, list[Node]] | None = None
+        self._nodes_by_path: dict[str, list[Node]] | None = None
 
-    def log(self, part: SessionStream) -> TrackedSession:
-        return self.files.logs[part.file.path]
+    def tracked(self, stream: SessionStream) -> TrackedSession:
+        return self.sessions.tracked[stream.file.path]
 
-    def sums(self, part: SessionStream) -> Sums:
-        return self.files.logs[part.file.path].sums(part.stream)
+    def sums(self, stream: SessionStream) -> Sums:
+        return self.sessions.tracked[stream.file.path].sums(stream.name)
 
-    def pools(self) -> list[tuple[tuple[SessionStream, ...], list[SessionStream]]]:
-        """Parts that may hold the same calls, best claim first: other chats' parts, then this one's."""
-        if len(self.nodes) == 1 and len(self.root.parts) < 2 and not self.root.owners:
-            return []
-        if self.files.agent.repeats_across_sessions:
-            pools = [(self.root.owners, [part for node in self.nodes for part in node.parts])]
-        else:
-            pools = [(node.owners, node.parts) for node in self.nodes if node.owners or len(node.parts) > 1]
-        return [(owners, parts) for owners, parts in pools if len(owners) + len(parts) > 1]
+    @property
+    def cwd(self) -> str | None:
+        file = self._first_file_with_a_folder()
+        return file.facts.cwd if file else None
 
-    def settle(self) -> Job[None]:
-        """Give each call that several files hold to one of them."""
-        copies: dict[tuple[str, str], set[str]] = {}
-        self._owned, self._figures = [], None
-        for owners, parts in self.pools():
-            owned: set[str] = set()
-            for part in (*owners, *parts):
-                keys = self._keys(part)
-                if not owned.isdisjoint(keys) and not any(part is owner for owner in owners):
-                    copies[part.file.path, part.stream] = owned & keys
-                owned |= keys
-            self._owned.append(({part.file.path for part in (*owners, *parts)}, owned))
+    @property
+    def repository(self) -> Repository | None:
+        """As git's files showed it, or else as the session recorded its remote."""
+        file = self._first_file_with_a_folder()
+        if file and not file.repository and file.facts.remote and file.facts.cwd:
+            return Repository(file.facts.cwd, file.facts.remote)
+        return file.repository if file else None
+
+    def _first_file_with_a_folder(self) -> SessionFile | None:
         for node in self.nodes:
-            for part in node.parts:
-                log, found = self.log(part), copies.get((part.file.path, part.stream), set())
-                if found != log.copies(part.stream):
-                    for _ in log.exclude_calls(part.stream, found):
-                        yield None
+            for stream in node.streams:
+                if stream.file.facts.cwd:
+                    return stream.file
+        return None
 
-    def release(self) -> None:
-        """Drop the keys, for a tree that will not be updated."""
-        for paths, _ in self._owned:
-            for path in paths:
-                self.files.logs[path].release()
-        self._owned = []
-
-    def _keys(self, part: SessionStream) -> set[str]:
-        try:
-            return self.log(part).journal.keys().get(part.stream, set())
-        except Outdated:
-            self.log(part).distrust()
-            return set()
-
-    def absorbs(self, log: TrackedSession) -> bool:
-        """Take note of a file's new calls. False if another file may hold one, so that the tree must be settled."""
-        for paths, owned in self._owned:
-            if log.path in paths:
-                if not owned.isdisjoint(log.new_keys):
-                    return False
-                owned.update(log.new_keys)
-        return True
-
-    def floor_reasons(self, node: Node) -> list[FloorReason]:
-        found, owed = [FloorReason("linked", node)] if node.floor_reason else [], 0
-        for part in node.parts:
-            owed += self.sums(part).owed
-            if (part.file.skipped or part.file.problem) and part.stream == MAIN:
-                found += _damage(part.file, node)
-        if owed > 0:
-            found.append(FloorReason("compactions", node, owed))
-        if node is self.root:
-            for file in self.strays:
-                found += _damage(file, node)
-            if (check := self.cross_check()) and check[1] >= _CENT:
-                found.append(FloorReason("unattributed", node, check[1]))
-        return found
-
-    def cross_check(self) -> tuple[int, int] | None:
-        """The agent's own total, and its excess over the calls in the time that it covers."""
-        sums = self.sums(self.root.main) if self.root.main else None
-        if sums is None or (claim := sums.claim) is None:
-            return None
-        # The total's line has no time. It was written before the chat's next call, and a subagent can outlast
-        # the chat's last one. A bucket on either edge is taken as covered, so the excess is never overstated.
-        end = sums.buckets[sums.sealed].first if sums.sealed < len(sums.buckets) else None
-        buckets = self._buckets(self.nodes)
-        covered = total(each for each in buckets if each.last >= claim.start and (end is None or each.first < end))
-        return None if covered.unpriced else (claim.picodollars, max(claim.picodollars - covered.picodollars, 0))
-
-    def _buckets(self, nodes: Iterable[Node]) -> list[Bucket]:
-        return [bucket for node in nodes for part in node.parts for bucket in self.sums(part).buckets]
-
-    def buckets(self, nodes: Iterable[Node]) -> list[Bucket]:
-        """All spend by time and model. What a doubt hides has neither, so it marks all that its session spent."""
-        found: list[Bucket] = []
-        for node in nodes:
-            start = len(found)
-            for part in node.parts:
-                found += self.sums(part).buckets
-            if self.floor_reasons(node):
-                marked = found[start:] or found[-1:] or self._buckets(self.nodes)[:1] or [Bucket(first=node.started)]
-                found += [Bucket(gaps=1, model=each.model, first=each.first, last=each.last) for each in marked]
-        return found
-
-    def _direct(self, node: Node) -> tuple[Spend, int]:
-        """A session's own spend, and when it was last active."""
-        spend, active = Spend(), 0
-        for part in node.parts:
-            sums = self.sums(part)
-            spend.add(sums.total)
-            active = max(active, sums.active)
-        spend.gaps += len(self.floor_reasons(node))
-        return spend, active
+    @property
+    def is_in_reports(self) -> bool:
+        return any(self.tracked(stream).listing != "none" for node in self.nodes for stream in node.streams)
 
     def below(self, top: Node) -> list[Node]:
         """A session and its descendants, depth first."""
         if top is self.root:
             return self.nodes
-        start = self.nodes.index(top)
-        ends = (index for index in range(start + 1, len(self.nodes)) if self.nodes[index].depth <= top.depth)
-        return self.nodes[start : next(ends, None)]
+        start = end = self.nodes.index(top)
+        while end + 1 < len(self.nodes) and self.nodes[end + 1].depth > top.depth:
+            end += 1
+        return self.nodes[start : end + 1]
+
+    def floor_reasons(self, node: Node) -> list[FloorReason]:
+        reasons = [FloorReason("linker", node)] if node.floor_reason else []
+        compactions = 0
+        for stream in node.streams:
+            sums = self.sums(stream)
+            compactions += sums.unrecorded_compactions
+            for what, count in sums.unrecorded.items():
+                reasons.append(FloorReason("unrecorded", node, count, what))
+            if stream.name == MAIN and is_damaged(stream.file):
+                reasons.append(FloorReason("damaged file", node, file=stream.file))
+        if compactions > 0:
+            reasons.append(FloorReason("unrecorded", node, compactions, "compaction"))
+        if node is self.root:
+            reasons += self._reasons_of_the_whole()
+        return reasons
+
+    def _reasons_of_the_whole(self) -> list[FloorReason]:
+        reasons = [FloorReason("damaged file", self.root, file=file) for file in self._strays]
+        check = self.compare_with_agent_total()
+        if check and check[1] >= _CENT:
+            reasons.append(FloorReason("unattributed", self.root, check[1]))
+        if self._history_incomplete_before == FOR_EVER:
+            reasons.append(FloorReason("ledger unreadable", self.root))
+        elif self.root.started < self._history_incomplete_before:
+            reasons.append(FloorReason("ledger repaired", self.root))
+        return reasons
+
+    def compare_with_agent_total(self) -> tuple[int, int] | None:
+        """The agent's own total, and its excess over the calls in the time that it covers."""
+        sums = self.sums(self.root.main) if self.root.main else None
+        if sums is None or sums.agent_total is None:
+            return None
+        # The total's line has no time. It was written before the chat's next call, and a subagent can outlast
+        # the chat's last one. A bucket on either edge is taken as covered, so the excess is never overstated.
+        later = sums.buckets[sums.buckets_in_agent_total : sums.buckets_in_agent_total + 1]
+        start, end = sums.agent_total.start, later[0].first if later else FOR_EVER
+        covered = total(each for each in self._spent(self.nodes) if each.last >= start and each.first < end)
+        if covered.unpriced:
+            return None
+        return sums.agent_total.picodollars, max(sums.agent_total.picodollars - covered.picodollars, 0)
+
+    def _spent(self, nodes: Iterable[Node]) -> list[Bucket]:
+        return [bucket for node in nodes for stream in node.streams for bucket in self.sums(stream).buckets]
+
+    def buckets(self, nodes: Iterable[Node]) -> list[Bucket]:
+        """All spend by time, model and branch.
+
+        Missing spend has none of those, so a floor reason adds a gap to every bucket of its session.
+        """
+        found: list[Bucket] = []
+        for node in nodes:
+            own = self._spent([node])
+            found += own
+            if self.floor_reasons(node):
+                # A session that spent nothing known marks the bucket before it, or the chat's first.
+                marked = own or found[-1:] or self._spent(self.nodes)[:1] or [Bucket(first=node.started)]
+                for each in marked:
+                    found.append(Bucket(gaps=1, model=each.model, first=each.first, last=each.last, branch=each.branch))
+        return found
 
     def figures(self) -> dict[str, Figures]:
         """By session id."""
         if self._figures is None:
-            found = self._figures = {node.id: Figures(node) for node in self.nodes}
+            self._figures = {node.id: Figures(node) for node in self.nodes}
             for node in reversed(self.nodes):
-                own = found[node.id]
+                own = self._figures[node.id]
                 own.direct, active = self._direct(node)
                 own.inclusive.add(own.direct)
                 own.active = max(own.active, active)
                 if node.parent is not None:
-                    above = found[node.parent]
+                    above = self._figures[node.parent]
                     above.inclusive.add(own.inclusive)
-                    above.subagents += own.subagents + own.counts
+                    above.subagents += own.subagents + own.is_subagent
                     above.active = max(above.active, own.active)
         return self._figures
 
-    def touch(self, paths: Iterable[str]) -> None:
-        """Take in what was appended to these files, at a cost that does not grow with the tree."""
-        if self._figures is None:
-            return
-        if self._by_path is None:
-            self._by_path = {}
+    def _direct(self, node: Node) -> tuple[Spend, int]:
+        """A session's own spend, and when it was last active."""
+        spend, active = Spend(), 0
+        for stream in node.streams:
+            sums = self.sums(stream)
+            spend.add(sums.total)
+            active = max(active, sums.active)
+        spend.gaps += len(self.floor_reasons(node))
+        return spend, active
+
+    def nodes_in(self, paths: Iterable[str]) -> set[Node]:
+        """The sessions that these sources hold."""
+        if self._nodes_by_path is None:
+            self._nodes_by_path = {}
             for node in self.nodes:
-                for part in node.parts:
-                    self._by_path.setdefault(part.file.path, []).append(node)
+                files = [stream.file for stream in node.streams] + ([node.titled] if node.titled else [])
+                for file in files:
+                    self._nodes_by_path.setdefault(file.path, []).append(node)
+        return {node for path in paths for node in self._nodes_by_path.get(path, ())}
+
+    def take_changes(self, paths: Iterable[str]) -> None:
+        """Take in what changed in these sources, at a cost that does not grow with the tree."""
         figures = self._figures
-        # The root's doubts can rest on any file.
-        for node in {self.root, *(node for path in paths for node in self._by_path.get(path, ()))}:
+        if figures is None:
+            return
+        # The root's floor reasons can rest on any source.
+        for node in {self.root, *self.nodes_in(paths)}:
             own = figures[node.id]
-            counted, old = own.counts, own.direct
+            was_subagent, before = own.is_subagent, own.direct
             own.direct, active = self._direct(node)
-            if own.counts != counted:
+            if own.is_subagent != was_subagent:
                 self._figures = None
                 return
-            change, above = own.direct.minus(old), node.id
-            while above in figures:
-                each = figures[above]
-                each.inclusive.add(change)
-                each.active = max(each.active, active)
-                above = each.node.parent or ""
+            difference = own.direct.minus(before)
+            above: Figures | None = own
+            while above:
+                above.inclusive.add(difference)
+                above.active = max(above.active, active)
+                above = figures.get(above.node.parent or "")
 
-    @property
-    def cwd(self) -> str | None:
-        return next((part.file.facts.cwd for node in self.nodes for part in node.parts if part.file.facts.cwd), None)
-
-
-def _damage(file: SessionFile, node: Node) -> Iterator[FloorReason]:
-    if file.skipped:
-        yield FloorReason("skipped", node, file.skipped, file)
-    if file.problem and file.problem != NOT_A_FILE:
-        yield FloorReason("unreadable", node, file=file)
-
-
-def strays(files: SessionSet, nodes: list[Node]) -> list[SessionFile]:
-    """Folders that cannot be listed, and session files that are too damaged to say whose they are."""
-    damaged = [log for log in files.logs.values() if log.file.skipped or log.file.problem]
-    placed = {part.file.path for node in nodes for part in node.parts} if damaged else set()
-    found = [log.file for log in damaged if log.path not in placed and not files.agent.reader(log.path).document]
-    found += (SessionFile(Facts(), {}, path=path, problem=why) for path, why in files.discovery.unlisted.items())
-    return [file for file in found if file.problem != NOT_A_FILE]
-
-
-def fetch_keys(files: SessionSet, trees: Iterable[Tree]) -> None:
-    """Fetch in one query the keys that settling these trees will need."""
-    parts = (part for tree in trees for owners, own in tree.pools() for part in (*owners, *own))
-    paths = list({part.file.path for part in parts if not files.logs[part.file.path].journal.has_keys})
-    stored = files.shelf.keys(paths) if paths else None
-    for path in paths if stored is not None else ():
-        files.logs[path].journal.keys((stored or {}).get(path, []))
+    def for_ledger(self) -> ChatSums:
+        buckets = self.buckets(self.nodes)
+        record = ChatRecord(
+            path=self.root.path.encode(errors="replace").decode(),
+            cwd=self.cwd,
+            repository=self.repository,
+            started=self.root.started,
+            active=self.figures()[self.root.id].active,
+        )
+        return ChatSums(self.root.id, record, buckets, subagents=[node.id for node in self.nodes[1:]])

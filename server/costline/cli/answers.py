@@ -12,19 +12,18 @@ def _budget(context: SessionContext, words: tuple[str, ...]) -> str:
     scope: Scope = "chat" if len(amount) == len(words) else "day"
     if amount:
         set_cap(context.services, scope, context.chat.names if context.chat else [], " ".join(amount))
-    finish(context.prepare())
+    finish(context.update())
     return budgets_view(context).text
 
 
 def answer(context: SessionContext, name: str, *words: str) -> str:
     if words and name != "budget":
         raise UserError(f"{name} takes no arguments here; in a terminal, `costline {name}` can show any chat")
-    if context.chat:
-        context.chat.detailed = name != "budget"
-        finish(context.chat.refresh())
+    if context.chat and name != "budget":
+        context.chat.want_detail()
+    finish(context.update())
     if name == "budget":
         return _budget(context, words)
     from costline.queries.detail import SessionDetail
 
-    finish(context.prepare())
     return str((SessionDetail(context).cost() if name == "cost" else SessionDetail(context).trends()).text)

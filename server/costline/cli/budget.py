@@ -17,7 +17,7 @@ def _is_a_cap(text: str) -> bool:
     """A lone argument can be a cap or a target. What is neither gets the message for a bad cap."""
     if text.lower() in ("off", "none", "default") or re.fullmatch(r"\d{1,5}([.,]\d+)?", text):
         return True
-    return not (os.path.lexists(text) or os.sep in text or re.fullmatch(r"[\w-]{6,}|.*\.jsonl.*", text))
+    return not (os.path.lexists(text) or os.sep in text or re.fullmatch(r"[\w-]{6,}|.*\.[a-z]{2,}", text))
 
 
 def run(arguments: list[str]) -> int:
@@ -38,12 +38,12 @@ def run(arguments: list[str]) -> int:
     # Raising a cap must work even when a settings file is broken.
     with started(strict=cap is None) as services:
         if options.day and target is None:
-            finish((context := SessionContext(services, None, cwd=os.getcwd())).prepare())
+            finish((context := SessionContext(services, None, cwd=os.getcwd())).update())
         else:
             context = with_progress(open_chat(services, target, may_be_new=cap is not None))
         if cap is not None:
             set_cap(services, scope, context.chat.names if context.chat else [], cap)
-            finish(context.prepare())
+            finish(context.update())
         if context.chat and not context.node:
             print("costline: that chat has no file yet; the cap will hold once it has", file=sys.stderr)
         found = budgets_view(context)

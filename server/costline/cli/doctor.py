@@ -13,7 +13,7 @@ def run(arguments: list[str]) -> int:
     options = command.parse_args(arguments)
     services = Services(strict=False)
     found = with_progress(doctor(services, client_states()))
-    services.ledger.close()
+    services.close()
     if options.json:
         print_json(found)
     else:

@@ -1,12 +1,17 @@
 """`costline install CLIENT...`."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable
 
+from costline.agents import AGENT_NAMES
+from costline.chats.all_chats import scan_all_chats
 from costline.cli.options import parser
+from costline.cli.running import started, with_progress
 from costline.install import CLIENTS, Installer, installer
 from costline.model.errors import UserError
+from costline.render.text import counted
 
 
 def clients_parser(name: str) -> argparse.ArgumentParser:
@@ -31,4 +36,21 @@ def run(arguments: list[str]) -> int:
     command = clients_parser("install")
     command.add_argument("--force", action="store_true", help="replace a status line that is already there")
     options = command.parse_args(arguments)
-    return for_each(options.clients, lambda client: client.install(options.force), "already installed; nothing changed")
+    status = for_each(
+        options.clients, lambda client: client.install(options.force), "already installed; nothing changed"
+    )
+    if status == 0:
+        _read_history()
+    return status
+
+
+def _read_history() -> None:
+    """Agents delete their old files, so what they hold now is put in the ledger at once."""
+    with started(strict=False) as services:
+        if not any(os.path.isdir(root) for name in AGENT_NAMES for root in services.agent(name).roots):
+            return
+        held_before = books.calls if (books := services.ledger.books()) else 0
+        chats = len(with_progress(scan_all_chats(services)).trees)
+        books = services.ledger.books()
+        if books and books.calls > held_before:
+            print(f"Saved the history of {counted(chats, 'chat')} in the ledger; see `costline report`.")

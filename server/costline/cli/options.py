@@ -1,7 +1,6 @@
 """Arguments and output that several commands share."""
 
 import argparse
-import os
 import re
 import sys
 from typing import TypeVar
@@ -10,7 +9,6 @@ import msgspec
 
 from costline.agents import AGENT_NAMES
 from costline.cli import COMMANDS
-from costline.protocol.chat import Target
 
 Scope = TypeVar("Scope", bound=msgspec.Struct)
 
@@ -25,15 +23,6 @@ def parser(name: str) -> argparse.ArgumentParser:
         # Given no width, argparse imports shutil and three compression libraries to ask for one.
         formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
     )
-
-
-def target(text: str | None) -> Target:
-    # A project's folder may be gone, and its chats still there.
-    if text is None or os.path.isdir(text) or (os.sep in text and ".jsonl" not in text and not os.path.lexists(text)):
-        return Target(cwd=os.path.abspath(text or "."))
-    if os.path.lexists(text) or "." in text or os.sep in text:
-        return Target(file=os.path.abspath(text))
-    return Target(session_id=text)
 
 
 def chat_parser(name: str) -> argparse.ArgumentParser:

@@ -1,4 +1,4 @@
-"""Runs the engine for a one-shot command."""
+"""What the one-shot commands share: their services, a progress bar and the terminal."""
 
 import os
 import sys
@@ -24,7 +24,7 @@ _WORTH_A_BAR = 0.3  # Seconds.
 @contextmanager
 def started(strict: bool = True) -> Iterator[Services]:
     services = Services(strict)
-    with closing(services.ledger):
+    with closing(services):
         yield services
     for problem in services.problems:
         print(f"costline: {clean(problem)}", file=sys.stderr)

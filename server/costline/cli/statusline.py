@@ -7,55 +7,51 @@ import time
 from costline.agents.claude.statusline import Input
 from costline.agents.decoding import parse
 from costline.chats.chat import Chat
-from costline.ingest.discovery import real
 from costline.limits import agent_reports
 from costline.model.errors import UserError
 from costline.protocol.chat import Segment
 from costline.queries.context import SessionContext
-from costline.queries.status import SEPARATOR, status
-from costline.render.text import DASH, clean
+from costline.queries.status import status
+from costline.render.colours import status_line
+from costline.render.text import DASH, SEPARATOR, clean
 from costline.runtime.jobs import finish
 from costline.runtime.services import Services
+from costline.settings.paths import real_path
 
 _LARGEST_INPUT = 1 << 20
 _LEDGER_PATIENCE = 0.1  # Seconds.
 _SEARCH_FOR_TODAY = 0.1
-_DIM, _RESET = "\x1b[2m", "\x1b[0m"
-_COLOURS = {"warning": "\x1b[33m", "error": "\x1b[31m", "direct": "\x1b[1m", "inclusive": "\x1b[1;36m"}
-
-
-def _line(segments: list[Segment]) -> str:
-    if os.environ.get("NO_COLOR"):
-        return SEPARATOR.join(segment.text for segment in segments)
-    colours = (_COLOURS.get(segment.level) or _COLOURS.get(segment.name) for segment in segments)
-    parts = (
-        f"{colour}{each.text}{_RESET}" if colour else each.text for colour, each in zip(colours, segments, strict=True)
-    )
-    return f"{_DIM}{SEPARATOR}{_RESET}".join(parts)
 
 
 def _show(given: Input) -> None:
     services = Services(strict=False, patience=_LEDGER_PATIENCE)
-    chat = Chat(services, real(os.path.expanduser(given.transcript_path)), "claude")
-    finish(chat.refresh())
+    chat = Chat(services, real_path(os.path.expanduser(given.transcript_path)), "claude")
+    chat.include_in_reports()
     context = SessionContext(services, chat, cwd=given.cwd)
-    last_reply, now = context.last_reply(), int(time.time() * 1000)
-    if readings := given.readings(now):
-        agent_reports.note_readings(chat, "claude", readings, min(last_reply.time, now) if last_reply else 0)
-    metered = not readings if readings or given.has_had_a_response else None
-    agent_reports.note_sighting(
-        services, chat.names[0], given.windows(last_reply.model if last_reply else None), metered
-    )
-    if last_reply and given.context_window.context_window_size:
-        context.windows[last_reply.model] = given.context_window.context_window_size
-    context.told = readings
-    context.effort = given.effort.level if given.effort else None
-    finish(context.prepare(_SEARCH_FOR_TODAY))
+    finish(context.update(_SEARCH_FOR_TODAY))
+    _take_report(given, chat, context)
+    finish(context.update(seconds=0))
     segments = status(context).segments
-    finish(chat.save())
-    services.ledger.close()
-    problems = [Segment("problem", f"costline: {clean(problem)}", "warning") for problem in services.problems]
-    print(_line(segments + problems[:1]))
+    finish(context.save())
+    services.close()
+    problems = [Segment("problem", f"costline: {clean(problem)}", "warning") for problem in context.problems]
+    print(status_line(segments + problems[:1], coloured=not os.environ.get("NO_COLOR")))
+
+
+def _take_report(given: Input, chat: Chat, context: SessionContext) -> None:
+    """Keep what Claude Code says of the context window and the plan, for this line and for every other view."""
+    reply, now = context.last_reply(), int(time.time() * 1000)
+    readings = given.readings(now)
+    if readings:
+        agent_reports.note_plan_readings(chat, "claude", readings, min(reply.time, now) if reply else 0)
+    # Plan windows appear only after a response, so until then their absence says nothing.
+    metered = not readings if readings or given.has_had_a_response else None
+    windows = given.windows(reply.model if reply else None)
+    agent_reports.note_context_windows(chat.services, chat.names[0], windows, metered)
+    if reply and given.context_window.context_window_size:
+        context.hints.context_windows[reply.model] = given.context_window.context_window_size
+    context.hints.plan_readings = readings
+    context.hints.effort = given.effort.level if given.effort else None
 
 
 def run(arguments: list[str]) -> int:

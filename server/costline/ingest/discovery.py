@@ -1,113 +1,144 @@
-"""Looks for an agent's files, and remembers where it looked so that those places can be watched."""
+"""Looks for an agent's sources, and remembers where it looked so that those places can be watched."""
 
 import os
+from contextlib import suppress
 
 from costline.agents.agent import Agent
 from costline.model.facts import Facts, SessionHeader
 from costline.runtime.services import Services
-from costline.settings.paths import is_within
+from costline.settings.paths import is_within, real_path
 from costline.sources.folders import Listing
-from costline.sources.lines import Source
 
-_OPENING = 4096
 _LONGEST_OPENING = 4 << 20
 
 
 class FileDiscovery:
+    """One search. It lists each folder once, and can tell afterwards whether a change would alter its result."""
+
     def __init__(self, services: Services, agent: Agent) -> None:
-        self._agent, self._shelf, self._heads = agent, services.shelves[agent.name], services.heads[agent.name]
+        self.folders: dict[str, bool] = {}  # Those that were searched, each with whether in depth.
+        self.unlisted: dict[str, str] = {}  # Folders and databases that could not be listed, with the reason.
+        self._agent = agent
+        self._ledger = services.ledger_of(agent.name)
+        self._headers = services.known_headers(agent.name)
+        self._new_headers: dict[str, SessionHeader] = {}
         self._listings: dict[tuple[str, bool], list[str]] = {}
-        self._new_heads: dict[str, SessionHeader] = {}
-        self.folders: dict[str, bool] = {}  # Each with whether it was searched in depth.
-        self._shunned: set[str] = set()
-        self.unlisted: dict[str, str] = {}
-        self.seen: set[str] = set()
-        self.awaited: set[str] = set()  # Files that were missing, or had not yet said who they are.
+        self._listed: set[str] = set()
+        self._skipped_folders: set[str] = set()
+        self._awaited: set[str] = set()  # Files that were missing, or had not yet said who they are.
 
-    def on_disk(self, folder: str, deep: bool, shun: str | None = None) -> list[str]:
-        folder = real(folder)
-        listing = Listing(folder, deep, self._agent.wants, shun)
-        for searched in (folder, *listing.linked):
+    def on_disk(self, folder: str, deep: bool, skip_beside: str | None = None) -> list[str]:
+        """The sources in a folder."""
+        folder = real_path(folder)
+        listing = Listing(folder, deep, self._agent.wants, skip_beside)
+        for searched in (folder, *listing.linked_folders):
             self.folders[searched] = deep or self.folders.get(searched, False)
-        self._shunned |= listing.shunned
+        self._skipped_folders |= listing.skipped_folders
         self.unlisted |= listing.unlisted
-        self.seen.update(listing.files)
-        return listing.files
+        sources: list[str] = []
+        for file in listing.files:
+            try:
+                sources += self._agent.sources_in(file)
+            except OSError as error:
+                self.unlisted[file] = error.strerror or str(error)
+        self._listed.update(sources)
+        return sources
 
-    def files(self, folder: str, deep: bool = False, shun: str | None = None) -> list[str]:
+    def in_ledger(self, folder: str, deep: bool) -> list[str]:
+        """The sources in a folder whose history the ledger holds. It also learns the headers that the ledger has."""
+        return self._recall(os.path.join(real_path(folder), ""), deep)
+
+    def sources(self, folder: str, deep: bool = False, skip_beside: str | None = None) -> list[str]:
         if (folder, deep) not in self._listings:
-            found = dict.fromkeys(self.on_disk(folder, deep, shun))
-            found.update(dict.fromkeys(self.recall(folder, deep)))
-            self._listings[folder, deep] = list(found)
+            found = [*self.on_disk(folder, deep, skip_beside), *self.in_ledger(folder, deep)]
+            self._listings[folder, deep] = list(dict.fromkeys(found))
         return self._listings[folder, deep]
 
-    def recall(self, folder: str, deep: bool) -> list[str]:
-        """Learn the heads that the ledger has. Returns the files whose history it holds."""
-        known = self._shelf.heads_under(real(folder), deep)
-        self._heads.update({path: head for path, (head, _) in known.items() if head})
+    def remembered(self, prefix: str) -> list[str]:
+        return self._recall(prefix, deep=True)
+
+    def _recall(self, prefix: str, deep: bool) -> list[str]:
+        known = self._ledger.headers(prefix, deep)
+        self._headers.update({path: header for path, (header, _) in known.items() if header})
         return [path for path, (_, has_history) in known.items() if has_history]
 
+    def watch(self, file: str) -> None:
+        self._awaited.add(file)
+
+    @property
+    def listed(self) -> frozenset[str]:
+        return frozenset(self._listed)
+
+    @property
+    def awaited(self) -> frozenset[str]:
+        return frozenset(self._awaited)
+
+    def has_listed(self, path: str) -> bool:
+        return path in self._listed
+
+    def is_present(self, path: str) -> bool:
+        """Whether anything is there, readable or not. If not, its arrival will be news."""
+        if path in self._listed:
+            return True
+        source = self._agent.source(path)
+        try:
+            if source.stamp():
+                return True
+        except OSError:
+            return os.path.lexists(source.file)
+        except ValueError:
+            return False  # A path from a session file can hold a null character.
+        self._awaited.add(source.file)
+        return False
+
     def exists(self, path: str) -> bool:
-        return os.path.isfile(path) or self._shelf.has_session(path)
+        with suppress(OSError, ValueError):
+            if self._agent.source(path).stamp():
+                return True
+        return self._ledger.has_session(path)
 
-    def head(self, path: str) -> SessionHeader | None:
-        head = self._heads.get(path)
-        if head is None:
-            try:
-                head = self._peek(path)
-            except OSError:
-                head = None
-            if head:
-                self._heads[path] = self._new_heads[path] = head
-            else:
-                self.awaited.add(path)
-        return head
+    def header(self, path: str) -> SessionHeader | None:
+        if path not in self._headers:
+            header = None
+            with suppress(OSError):
+                header = self._read_header(path)
+            if header is None:
+                self._awaited.add(path)
+                return None
+            self._headers[path] = self._new_headers[path] = header
+        return self._headers[path]
 
-    def _peek(self, path: str) -> SessionHeader | None:
-        kind, facts = self._agent.reader(path), Facts()
-        reader = kind.start(path, facts)
-        with Source(path) as source:
-            opening = source.whole() if kind.document else kind.short_header(source.file.read(_OPENING))
-            if opening:
-                reader.feed([opening], 0, facts)
-            else:
-                offset = 0
-                for size, lines in source.blocks(0, _OPENING):
-                    reader.feed(lines or [], offset, facts)
-                    offset += size
-                    if facts.id or reader.is_foreign() or offset > _LONGEST_OPENING:
-                        break
+    def _read_header(self, path: str) -> SessionHeader | None:
+        facts = Facts()
+        reader = self._agent.reader(path).start(path, facts)
+        for block in self._agent.source(path).opening():
+            reader.feed(block, facts)
+            if facts.id or reader.is_foreign() or block.checkpoint.offset > _LONGEST_OPENING:
+                break
         return SessionHeader(facts.id, facts.parent, facts.cwd) if facts.id else None
 
     def save(self) -> None:
-        if self._new_heads:
-            self._shelf.save_heads(self._new_heads)
-            self._new_heads = {}
+        if self._new_headers:
+            self._ledger.save_headers(self._new_headers)
+            self._new_headers = {}
 
     def is_news(self, path: str, is_folder: bool) -> bool:
         """Whether a change here could make the same search come out differently."""
         if is_folder:
-            return any(is_within(place, path) for place in (*self.folders, *self.awaited)) or self.covers(path)
-        if path in self.awaited:
+            return any(is_within(place, path) for place in (*self.folders, *self._awaited)) or self.covers(path)
+        if database := self._agent.database_of(path):
+            return database in self._awaited or self.covers(database)  # Any commit can add a session.
+        if path in self._awaited:
             return True
-        return path not in self.seen and self._agent.wants(os.path.basename(path)) and self.covers(path)
+        return path not in self._listed and self._agent.wants(os.path.basename(path)) and self.covers(path)
 
     def covers(self, path: str) -> bool:
+        """Whether the search looked where this file lies."""
         folder = os.path.dirname(path)
         if folder in self.folders:
             return True
-        while not self.folders.get(folder) and folder not in self._shunned and folder != os.path.dirname(folder):
+        while not self.folders.get(folder):
+            if folder in self._skipped_folders or folder == os.path.dirname(folder):
+                return False
             folder = os.path.dirname(folder)
-        return self.folders.get(folder, False)
-
-
-def spellings(cwd: str) -> set[str]:
-    """An agent records a folder as its shell spelt it, which may be through a link, or for another system."""
-    return {cwd, real(cwd)} if os.path.isabs(cwd) else {cwd}
-
-
-def real(path: str) -> str:
-    try:
-        return os.path.realpath(path)
-    except ValueError:  # A path from a session file can hold a null character.
-        return os.devnull
+        return True

@@ -1,7 +1,7 @@
-"""Shares a large first read among processes. Each helper saves its files to the ledger, where the caller finds them.
+"""Shares a large first read among processes. Each worker saves its sources to the ledger, where the caller finds them.
 
-Run as a module, this is the helper. It is a fresh interpreter on every system, since forking a
-server that has threads is unsafe.
+Run as a module, this is the worker. It is a fresh interpreter on every system, since forking a server that has
+threads is unsafe.
 """
 
 import gc
@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING
 
 from msgspec import msgpack
 
-from costline.ingest.session_set import commit, effort, read_in_turn, update
+from costline.ingest.changes import ChangeLog
+from costline.ingest.in_turn import Unread, find_unread, read_in_turn
+from costline.ingest.saving import commit
 from costline.ingest.tracked_session import TrackedSession
-from costline.ledger.store import Stored, commit_changes
+from costline.ledger.records import Listing, Stored
 from costline.model.agent_name import AgentName
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
@@ -26,8 +28,36 @@ if TYPE_CHECKING:
 _MOST_PROCESSES = 4
 _BYTES_PER_PROCESS = 32 << 20
 _COST_OF_STARTING = 25 << 20
+_LENGTH_SIZE = 8  # The bytes before an assignment that give its length.
 
-Assignment = list[tuple[AgentName, bytes, bool]]
+Assignment = list[tuple[AgentName, bytes, Listing]]
+
+
+def read_in_parallel(backlog: list[Unread]) -> Job[None]:
+    services = backlog[0].session.services
+    can_save = services.ledger.write(lambda *_: True)
+    own, *shares = _divide(backlog) if can_save else [backlog]
+    workers: list[subprocess.Popen[bytes]] = []
+    try:
+        with suppress(OSError):
+            for share in shares:
+                workers.append(_start_worker(share))
+        total = sum(size for size, _ in backlog)
+        for progress in read_in_turn(own, release=True):
+            yield (total * progress[0] // max(progress[1], 1), total) if progress else None
+        commit(session for _, session in own)
+        for worker in workers:
+            yield from _wait_for(worker)
+    finally:
+        for worker in workers:
+            _stop(worker)
+    theirs = [session for share in shares for _, session in share]
+    stored = _stored(services, [(session.agent.name, session.path) for session in theirs])
+    for session in theirs:
+        if (session.agent.name, session.path) in stored:
+            session.adopt(stored[session.agent.name, session.path])
+    # Whatever a worker did not get to is read here.
+    yield from read_in_turn((yield from find_unread(theirs)))
 
 
 def _processors() -> int:
@@ -36,76 +66,61 @@ def _processors() -> int:
     return os.cpu_count() or 1
 
 
-def _divide(backlog: list[tuple[int, TrackedSession]]) -> list[list[tuple[int, TrackedSession]]]:
+def _divide(backlog: list[Unread]) -> list[list[Unread]]:
     """The first share is the caller's own."""
-    count = min(_processors(), _MOST_PROCESSES, 1 + effort(backlog) // _BYTES_PER_PROCESS)
-    shares: list[list[tuple[int, TrackedSession]]] = [[] for _ in range(count)]
+    count = min(_processors(), _MOST_PROCESSES, 1 + sum(unread.work for unread in backlog) // _BYTES_PER_PROCESS)
+    shares: list[list[Unread]] = [[] for _ in range(count)]
     loads = [0] + [_COST_OF_STARTING] * (count - 1)
-    for size, log in sorted(backlog, key=lambda item: -item[0]):
-        # Rows that this process has not saved would be lost by taking over a helper's.
-        lightest = 0 if not size or (log.unsaved and log.record.checkpoint.offset) else loads.index(min(loads))
-        shares[lightest].append((size, log))
-        loads[lightest] += effort([(size, log)])
+    for unread in sorted(backlog, key=lambda unread: -unread.size):
+        has_unsaved_rows = unread.session.is_unsaved and unread.session.has_records
+        chosen = 0 if has_unsaved_rows or not unread.size else loads.index(min(loads))
+        shares[chosen].append(unread)
+        loads[chosen] += unread.work
     return [shares[0], *filter(None, shares[1:])]
 
 
-def _start() -> "subprocess.Popen[bytes]":
+def _start_worker(share: list[Unread]) -> "subprocess.Popen[bytes]":
     import subprocess
 
     # -P keeps the current folder, which can be anybody's project, off the import path.
     command = [sys.executable, "-P", "-m", __name__]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    assignment = msgpack.encode([(each.agent.name, os.fsencode(each.path), each.listing) for _, each in share])
+
+    def send() -> None:
+        if worker.stdin:
+            with suppress(OSError, ValueError):
+                worker.stdin.write(len(assignment).to_bytes(_LENGTH_SIZE) + assignment)
+                worker.stdin.flush()
+
+    # The assignment is larger than a pipe, and the worker takes a moment to start reading it.
+    threading.Thread(target=send, daemon=True).start()
+    return worker
 
 
-def _send(helper: "subprocess.Popen[bytes]", share: list[tuple[int, TrackedSession]]) -> None:
-    job = msgpack.encode([(log.agent.name, os.fsencode(log.path), log.record.listed) for _, log in share])
-    if helper.stdin:
-        with suppress(OSError):
-            helper.stdin.write(len(job).to_bytes(8) + job)
-            helper.stdin.flush()
-
-
-def _stored(services: Services, files: list[tuple[AgentName, str]]) -> list[Stored | None]:
-    found = {
-        name: shelf.records([path for agent, path in files if agent == name])
-        for name, shelf in services.shelves.items()
-    }
-    return [found[agent].get(path) for agent, path in files]
-
-
-def read_in_parallel(backlog: list[tuple[int, TrackedSession]]) -> Job[None]:
+def _wait_for(worker: "subprocess.Popen[bytes]") -> Job[None]:
     from subprocess import TimeoutExpired
 
-    services = backlog[0][1].services
-    own, *shares = _divide(backlog) if commit_changes(services.ledger, []) is not None else [backlog]
-    helpers = []
-    try:
+    while worker.poll() is None:
+        with suppress(TimeoutExpired):
+            worker.wait(0.002)
+        yield None
+
+
+def _stop(worker: "subprocess.Popen[bytes]") -> None:
+    worker.kill()
+    worker.wait()
+    if worker.stdin:
         with suppress(OSError):
-            for share in shares:
-                helpers.append(helper := _start())
-                # The job is larger than a pipe, and the helper takes a moment to start reading it.
-                threading.Thread(target=_send, args=(helper, share), daemon=True).start()
-        total = sum(size for size, _ in backlog)
-        for progress in read_in_turn(own, release=True):
-            yield (total * progress[0] // max(progress[1], 1), total) if progress else None
-        commit(log for _, log in own)
-        for helper in helpers:
-            while helper.poll() is None:
-                with suppress(TimeoutExpired):
-                    helper.wait(0.002)
-                yield None
-    finally:
-        for helper in helpers:
-            helper.kill()
-            helper.wait()
-            if helper.stdin:
-                with suppress(OSError):
-                    helper.stdin.close()
-    theirs = [log for share in shares for _, log in share]
-    for log, stored in zip(theirs, _stored(services, [(log.agent.name, log.path) for log in theirs]), strict=True):
-        if stored:
-            log.adopt(stored)
-    yield from update(theirs, share=False)
+            worker.stdin.close()
+
+
+def _stored(services: Services, sources: list[tuple[AgentName, str]]) -> dict[tuple[AgentName, str], Stored]:
+    found: dict[tuple[AgentName, str], Stored] = {}
+    for agent in {agent for agent, _ in sources}:
+        records = services.ledger_of(agent).records([path for name, path in sources if name == agent])
+        found |= {(agent, path): stored for path, stored in records.items()}
+    return found
 
 
 def _exit_with_caller() -> None:
@@ -116,18 +131,21 @@ def _exit_with_caller() -> None:
 
 def main() -> None:
     gc.disable()
-    job = msgpack.decode(sys.stdin.buffer.read(int.from_bytes(sys.stdin.buffer.read(8))), type=Assignment)
+    length = int.from_bytes(sys.stdin.buffer.read(_LENGTH_SIZE))
+    assignment = msgpack.decode(sys.stdin.buffer.read(length), type=Assignment)
     threading.Thread(target=_exit_with_caller, daemon=True).start()
-    services = Services(strict=False)
-    files = [(agent, os.fsdecode(path)) for agent, path, _ in job]
-    logs = []
-    for (agent, path), (*_, listed), stored in zip(files, job, _stored(services, files), strict=True):
-        logs.append(log := TrackedSession(services, services.agent(agent), path, stored))
-        log.record.listed |= listed
-    for _ in read_in_turn([(0, log) for log in logs], release=True):
+    services, log = Services(strict=False), ChangeLog()
+    stored = _stored(services, [(agent, os.fsdecode(path)) for agent, path, _ in assignment])
+    sessions = []
+    for agent, encoded_path, listing in assignment:
+        path, ledger = os.fsdecode(encoded_path), services.ledger_of(agent)
+        session = TrackedSession(services, services.agent(agent), ledger, path, stored.get((agent, path)), log)
+        session.list_in_reports(listing)
+        sessions.append(session)
+    for _ in read_in_turn([Unread(0, session) for session in sessions], release=True):
         if services.ledger.problem:
             return
-    commit(logs)
+    commit(sessions)
     os._exit(0)
 
 

@@ -1,71 +1,96 @@
-"""A set of one agent's files that are read and saved together."""
+"""A set of one agent's sources that are read and saved together."""
 
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from costline.agents.agent import Agent
-from costline.ingest.discovery import FileDiscovery, real
+from costline.ingest.changes import ChangeLog
+from costline.ingest.discovery import FileDiscovery
+from costline.ingest.in_turn import Unread, find_unread, read_in_turn
 from costline.ingest.tracked_session import TrackedSession
-from costline.ledger.store import Stored, commit_changes
+from costline.ledger.records import Stored
 from costline.model.facts import SessionFile
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
+from costline.settings.paths import real_path
 
-_SAVE_EVERY = 16 << 20  # Bytes read. A status line that is cancelled keeps what it had saved.
 _WORTH_SHARING = 64 << 20  # Below this, starting a second process costs what it saves.
-_COST_OF_A_FILE = 40_000  # Opening and recording a file takes as long as reading this many bytes.
+
+# Names more sources, given those that are known so far.
+Wanted = Callable[[dict[str, SessionFile]], Iterable[str]]
 
 
 class SessionSet:
+    """It tracks each source once, under its real path, and only ever grows."""
+
     def __init__(self, services: Services, agent: Agent) -> None:
-        self.services, self.agent, self.shelf = services, agent, services.shelves[agent.name]
-        self.logs: dict[str, TrackedSession] = {}
+        self.services, self.agent = services, agent
+        self.ledger = services.ledger_of(agent.name)
+        self.tracked: dict[str, TrackedSession] = {}
+        self.changes = ChangeLog()
         self.discovery = FileDiscovery(services, agent)
-        self._resolved: dict[str, str] = {}
+        self._real_paths: dict[str, str] = {}
 
     @property
     def files(self) -> dict[str, SessionFile]:
-        return {path: log.file for path, log in self.logs.items()}
+        return {path: session.file for path, session in self.tracked.items()}
+
+    def begin_search(self) -> FileDiscovery:
+        """Forget the folders' listings, and take up any change to the agent's roots."""
+        self.agent = self.services.agent(self.agent.name)
+        self.discovery = FileDiscovery(self.services, self.agent)
+        return self.discovery
 
     def open(self, paths: Iterable[str], stored: dict[str, Stored] | None = None) -> list[TrackedSession]:
-        """Add those of the files that exist or once did. They still need an `update`."""
-        new = [path for path in dict.fromkeys(paths) if path not in self.logs]
+        """Add those of the sources that exist or once did. They still need an `update`."""
+        new = [path for path in dict.fromkeys(paths) if path not in self.tracked]
         if stored is None:
-            stored = self.shelf.records(new) if new else {}
+            stored = self.ledger.records(new)
         opened = []
         for path in new:
-            if path in stored or path in self.discovery.seen or os.path.lexists(path):
-                self.logs[path] = log = TrackedSession(self.services, self.agent, path, stored.get(path))
-                opened.append(log)
-            else:
-                self.discovery.awaited.add(path)
+            if path in stored or self.discovery.is_present(path):
+                session = TrackedSession(self.services, self.agent, self.ledger, path, stored.get(path), self.changes)
+                if session.listing != "root" and self.agent.holds(path):
+                    session.list_in_reports("root")
+                self.tracked[path] = session
+                opened.append(session)
         return opened
 
-    def resolve(self, path: str) -> str:
-        if path in self.logs or path in self.discovery.seen:
-            return path
-        return self._resolved.get(path) or self._resolved.setdefault(path, real(path))
-
-    def grow(self, wanted: Callable[[dict[str, SessionFile]], Iterable[str]]) -> Job[None]:
-        """Read the files that `wanted` names, until it names no more."""
-        while opened := self.open(map(self.resolve, wanted(self.files))):
-            for log in opened:
-                if not log.record.listed and self.agent.holds(log.path):
-                    log.include_in_reports()
-            yield from update(opened)
+    def grow(self, wanted: Wanted, reads: bool = True) -> Job[None]:
+        """Add the sources that `wanted` names, until it names no more. Without `reads`, only as the ledger has them."""
+        while True:
+            paths = [path for path in map(self._real_path, wanted(self.files)) if path not in self.tracked]
+            stored = self.ledger.records(paths)
+            opened = self.open(paths if reads else stored, stored)
+            if not opened:
+                break
+            yield from update(opened) if reads else update_without_reading(opened)
+            self.track_displaced(opened)
         self.discovery.save()
 
+    def track_displaced(self, sessions: Iterable[TrackedSession]) -> None:
+        """Call it after an update, in which a source can turn out to hold another session than before."""
+        for session in sessions:
+            for displaced in session.displaced:
+                self.tracked[displaced.path] = displaced
 
-def update(logs: Iterable[TrackedSession], hinted: bool = False, share: bool = True) -> Job[None]:
-    """Bring files up to date. `hinted` ones are opened even if they look unchanged."""
-    backlog = []
-    for count, log in enumerate(logs):
-        size = log.backlog()
-        if size is not None or hinted:
-            backlog.append((size or 0, log))
-        if count % 1024 == 1023:
-            yield None
-    if share and len(backlog) > 1 and effort(backlog) > _WORTH_SHARING:
+    def fetch_keys(self, paths: Iterable[str]) -> None:
+        """In one query, for sources that are about to be compared."""
+        revisions = {path: self.tracked[path].revision for path in paths if not self.tracked[path].has_keys}
+        for path, keys in self.ledger.keys(revisions).items() if revisions else ():
+            self.tracked[path].load_keys(keys)
+
+    def _real_path(self, path: str) -> str:
+        if path in self.tracked or self.discovery.has_listed(path):
+            return path
+        if path not in self._real_paths:
+            self._real_paths[path] = real_path(path)
+        return self._real_paths[path]
+
+
+def update(sessions: Iterable[TrackedSession], in_parallel: bool = True) -> Job[None]:
+    """Read what is new in the sources whose stamps have changed."""
+    backlog = yield from find_unread(sessions)
+    if in_parallel and len(backlog) > 1 and sum(unread.work for unread in backlog) > _WORTH_SHARING:
         from costline.ingest.parallel_read import read_in_parallel
 
         yield from read_in_parallel(backlog)
@@ -73,56 +98,12 @@ def update(logs: Iterable[TrackedSession], hinted: bool = False, share: bool = T
         yield from read_in_turn(backlog)
 
 
-def effort(backlog: list[tuple[int, TrackedSession]]) -> int:
-    return sum(size + _COST_OF_A_FILE for size, _ in backlog if size)
+def update_changed(sessions: Collection[TrackedSession]) -> Job[None]:
+    """For sources that are said to have changed. They are opened even if their stamps have not."""
+    yield from read_in_turn([Unread(session.backlog() or 0, session) for session in sessions])
 
 
-def read_in_turn(backlog: list[tuple[int, TrackedSession]], release: bool = False) -> Job[None]:
-    total, done, saved = sum(size for size, _ in backlog), 0, 0
-    read: list[TrackedSession] = []
-    for _, log in backlog:
-        read.append(log)
-        for size in log.update():
-            done += size
-            if done - saved > _SAVE_EVERY:
-                commit(read)
-                for finished in read[:-1] if release else ():
-                    finished.release()
-                read, saved = [log], done
-            yield min(done, total), total
-
-
-def commit(logs: Iterable[TrackedSession]) -> None:
-    unsaved = [log for log in logs if log.unsaved and not log.overtaken]
-    if unsaved and unsaved[0].services.ledger.is_worth_trying():
-        revisions = commit_changes(unsaved[0].services.ledger, [log.change() for log in unsaved])
-        for log, revision in zip(unsaved, revisions or (), strict=False):
-            log.saved(revision)
-
-
-def save(logs: Iterable[TrackedSession]) -> Job[None]:
-    """Record everything that was read, also where another process has recorded part of it."""
-    unsaved = [log for log in logs if log.unsaved]
-    commit(unsaved)
-    for log in unsaved:
-        if log.overtaken:
-            # The other process stopped at another offset, so carry its record forward instead.
-            twin = TrackedSession(log.services, log.agent, log.path, log.stored())
-            if log.record.listed:
-                twin.include_in_reports()
-            yield from update([twin])
-            commit([twin])
-            theirs, ours = twin.record.checkpoint, log.record.checkpoint
-            if not twin.unsaved and (theirs.offset, theirs.tail, theirs.stamp) == (ours.offset, ours.tail, ours.stamp):
-                log.saved(twin.journal.revision)
-            elif twin.file.gone:
-                _save_what_is_left(log, twin)
-
-
-def _save_what_is_left(log: TrackedSession, twin: TrackedSession) -> None:
-    """The file is gone, so neither record can be carried forward. Keep the longer, if it is whole."""
-    if log.journal.replaces and log.record.checkpoint.offset > twin.record.checkpoint.offset:
-        log.journal.revision, log.overtaken = twin.journal.revision, False
-        commit([log])
-    else:
-        log.unsaved = False
+def update_without_reading(sessions: Iterable[TrackedSession]) -> Job[None]:
+    for _, session in (yield from find_unread(sessions)):
+        for _ in session.update_without_reading():
+            yield None

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import costline
 from costline.model.errors import UserError
+from costline.settings.atomic_write import ORDINARY, write_atomically
 
 Files = dict[str, bytes]  # By path inside a folder, with forward slashes.
 
@@ -52,19 +53,8 @@ def with_version(files: Files) -> Files:
 
 
 def write_file(path: Path, content: bytes) -> None:
-    """Atomically. An existing file keeps its permissions, and a symbolic link stays one."""
-    path = Path(os.path.realpath(path))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        # A settings file can hold keys, so its draft is never more readable than it is.
-        draft.touch(0o600 if path.exists() else 0o666, exist_ok=False)
-        draft.write_bytes(content)
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    path.resolve().parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(str(path), content, ORDINARY)
 
 
 def place_folder(folder: Path, files: Files) -> list[str]:

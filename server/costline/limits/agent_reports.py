@@ -1,113 +1,112 @@
-"""What agents report beside their files: plan windows, which belong to the account, and context windows."""
+"""What agents report beside their files: context windows for a chat, and plan windows for an account."""
 
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from costline.chats.chat import Chat
 from costline.chats.tree import Tree
 from costline.model.agent_name import AgentName
 from costline.model.facts import PlanReading
 from costline.runtime.services import Services
 
-if TYPE_CHECKING:
-    from costline.chats.chat import Chat
-
-Readings = dict[str, list[PlanReading]]  # By limit.
+ReadingsByLimit = dict[str, list[PlanReading]]
 
 
 class AgentReport(Struct):
-    """What an agent last told its status line or hook about one chat."""
+    """What an agent last told its status line or hook about one chat. It is stored by field name."""
 
     windows: dict[str, int] = {}  # Context windows, by model.
-    window: int | None = None  # That of the model now chosen.
-    metered: bool = False
+    window: int | None = None  # The context window of the model now chosen.
+    metered: bool = False  # The chat is billed by the token, so no plan window applies.
     levels: list[tuple[int, float, int | None]] = []  # Of its plan windows, to tell a new report from a repeat.
 
 
-def sighting(services: Services, session_id: str) -> AgentReport:
-    return services.shared_state.read("chat", session_id, AgentReport) or AgentReport()
+def last_report(services: Services, chat_name: str) -> AgentReport:
+    return services.shared_state.read("chat", chat_name, AgentReport) or AgentReport()
 
 
-def note_sighting(services: Services, session_id: str, windows: dict[str, int], metered: bool | None) -> None:
+def note_context_windows(services: Services, chat_name: str, windows: dict[str, int], metered: bool | None) -> None:
     """`windows` has the chosen model's context window, if it is known."""
-    old = sighting(services, session_id)
-    window = next(iter(windows.values()), old.window)
-    _save(
-        services,
-        session_id,
+    old = last_report(services, chat_name)
+    new = replace(
         old,
         windows=old.windows | windows,
-        window=window,
+        window=next(iter(windows.values()), old.window),
         metered=old.metered if metered is None else metered,
     )
+    _save_report(services, chat_name, old, new)
 
 
-def _save(services: Services, session_id: str, old: AgentReport, **changes: object) -> None:
-    if (new := replace(old, **changes)) != old:
+def _save_report(services: Services, chat_name: str, old: AgentReport, new: AgentReport) -> None:
+    if new != old:
         with suppress(OSError):
-            services.shared_state.write("chat", session_id, new)
+            services.shared_state.write("chat", chat_name, new)
 
 
-def _observed(readings: list[PlanReading]) -> int:
-    return max((reading.observed_at for reading in readings), default=0)
-
-
-def _newest(*sources: Readings) -> Readings:
-    newest: Readings = {}
-    for source in sources:
-        for limit, readings in source.items():
-            if _observed(readings) > _observed(newest.get(limit, [])):
-                newest[limit] = readings
-    return newest
-
-
-def _shared(services: Services, account: str) -> Readings:
-    return services.shared_state.read("windows", account, Readings) or {}
-
-
-def report_readings(services: Services, agent: AgentName, path: str | None, readings: list[PlanReading]) -> None:
-    """Replace the windows of the account of the chat at `path`, or of the usual one. Raises OSError."""
+def replace_plan_readings(services: Services, agent: AgentName, path: str | None, readings: list[PlanReading]) -> None:
+    """For the account of the chat at `path`, or the usual one. Raises OSError."""
     account = services.agent(agent).account_of(path)
-    services.shared_state.write("windows", account, _shared(services, account) | {agent: readings})
+    services.shared_state.write("windows", account, _of_account(services, account) | {agent: readings})
 
 
-def note_readings(chat: "Chat", agent: AgentName, readings: list[PlanReading], last_reply: int) -> None:
-    """As `report_readings`, for a status line: that of an idle chat keeps repeating the levels of its last reply."""
-    services, session_id = chat.services, chat.names[0]
-    old, levels = sighting(services, session_id), [(each.minutes, each.percent, each.resets_at) for each in readings]
-    shared = _shared(services, services.agent(agent).account_of(chat.seed))
-    if levels != old.levels or last_reply > _observed(shared.get(agent, [])):
-        _save(services, session_id, old, levels=levels)
+def note_plan_readings(chat: Chat, agent: AgentName, readings: list[PlanReading], last_reply_time: int) -> None:
+    """For a status line. That of an idle chat keeps repeating the levels of its last reply, which are then no news."""
+    services, chat_name = chat.services, chat.names[0]
+    old = last_report(services, chat_name)
+    levels = [(reading.minutes, reading.percent, reading.resets_at) for reading in readings]
+    shared = _of_account(services, services.agent(agent).account_of(chat.seed))
+    if levels != old.levels or last_reply_time > _observed_at(shared.get(agent, [])):
+        _save_report(services, chat_name, old, replace(old, levels=levels))
         with suppress(OSError):
-            report_readings(services, agent, chat.seed, readings)
+            replace_plan_readings(services, agent, chat.seed, readings)
 
 
-def _recorded(tree: Tree) -> Readings:
-    return _newest(*(part.file.facts.readings or {} for node in tree.nodes for part in node.parts))
-
-
-def share_readings(services: Services, trees: list[Tree]) -> None:
-    """Let other chats of an account borrow the newest readings in these."""
-    accounts: dict[str, list[Readings]] = {}
+def share_plan_readings(services: Services, trees: Iterable[Tree]) -> None:
+    """Let the other chats of an account borrow the newest readings that these chats recorded."""
+    by_account: dict[str, list[ReadingsByLimit]] = {}
     for tree in trees:
-        if tree.files.agent.records_windows and (recorded := _recorded(tree)):
-            accounts.setdefault(tree.files.agent.account_of(tree.root.path), []).append(recorded)
-    for account, recordings in accounts.items():
-        shared = _shared(services, account)
-        if (newest := _newest(shared, *recordings)) != shared:
+        if tree.agent.records_plan_windows and (recorded := _recorded_in(tree)):
+            by_account.setdefault(tree.agent.account_of(tree.root.path), []).append(recorded)
+    for account, recordings in by_account.items():
+        shared = _of_account(services, account)
+        newest = _newest(shared, *recordings)
+        if newest != shared:
             with suppress(OSError):
                 services.shared_state.write("windows", account, newest)
 
 
-def plan_readings(chat: "Chat", metered: bool) -> list[PlanReading]:
-    if chat.files is None:
+def plan_readings(chat: Chat, metered: bool) -> list[PlanReading]:
+    """The newest that apply to a chat: its own, or those of another chat of its account."""
+    if chat.sessions is None:
         return []
-    agent, tree = chat.files.agent, chat.tree
-    own = _recorded(tree) if tree and agent.records_windows else {}
-    if tree and agent.records_windows:
-        metered = not own and any(part.file.calls() for part in tree.root.parts)
-    newest = {} if metered else _newest(own, _shared(chat.services, agent.account_of(chat.seed)))
+    agent, own = chat.sessions.agent, {}
+    if chat.tree and agent.records_plan_windows:
+        own = _recorded_in(chat.tree)
+        metered = not own and any(stream.file.calls() for stream in chat.tree.root.streams)
+    newest = {} if metered else _newest(own, _of_account(chat.services, agent.account_of(chat.seed)))
     readings = [reading for readings in newest.values() for reading in readings]
     return sorted(readings, key=lambda reading: (reading.limit or "", reading.minutes))
+
+
+def _of_account(services: Services, account: str) -> ReadingsByLimit:
+    return services.shared_state.read("windows", account, ReadingsByLimit) or {}
+
+
+def _recorded_in(tree: Tree) -> ReadingsByLimit:
+    return _newest(*(stream.file.facts.readings or {} for node in tree.nodes for stream in node.streams))
+
+
+def _newest(*sources: ReadingsByLimit) -> ReadingsByLimit:
+    newest: ReadingsByLimit = {}
+    for source in sources:
+        for limit, readings in source.items():
+            if _observed_at(readings) > _observed_at(newest.get(limit, [])):
+                newest[limit] = readings
+    return newest
+
+
+def _observed_at(readings: list[PlanReading]) -> int:
+    return max((reading.observed_at for reading in readings), default=0)

@@ -27,14 +27,23 @@ class Cap(NamedTuple):
         return "warning" if spent.picodollars * 100 >= self.picodollars * _WARNING_PERCENT else "ok"
 
 
+def variable_problem() -> str | None:
+    """What is wrong with the cap in the environment, if anything."""
+    try:
+        if value := os.environ.get(VARIABLE, "").strip():
+            parse_cap(value)
+    except UserError as error:
+        return f"{VARIABLE}: {error}"
+    return None
+
+
 def _default(services: Services, scope: Scope) -> tuple[int | None, str]:
     if scope == "chat" and (value := os.environ.get(VARIABLE, "").strip()):
         try:
             return parse_cap(value), VARIABLE
         except UserError as error:
-            services.faults[VARIABLE] = f"{VARIABLE}: {error}"
             if services.is_strict:
-                raise UserError(services.faults[VARIABLE]) from None
+                raise UserError(f"{VARIABLE}: {error}") from None
     return parse_cap(getattr(services.config.budget, scope)), "config.toml"
 
 
@@ -43,7 +52,7 @@ def _cap(services: Services, scope: Scope, names: list[str], cwd: str | None) ->
         # What the user set by command beats everything, so that raising a cap always works. 0 is "off".
         if (chosen := services.shared_state.read(f"cap-{scope}", name, int)) is not None:
             return Cap(scope, chosen, "a command") if chosen > 0 else None
-    project = parse_cap(getattr(services.settings(cwd).budget, scope)), PROJECT_FILE
+    project = parse_cap(getattr(services.project_settings(cwd).settings.budget, scope)), PROJECT_FILE
     return min((Cap(scope, cap, source) for cap, source in (_default(services, scope), project) if cap), default=None)
 
 

@@ -1,82 +1,143 @@
-"""Today's spend across all chats, from the files that were written today."""
+"""What all chats have spent in the current day, week or month."""
 
 import time
 from contextlib import closing, suppress
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from costline.chats.all_chats import AllChats
+from costline.chats.period_sums import catch_up_sums, read_recent_sources
 from costline.chats.tree import Tree
-from costline.ingest.session_set import save
+from costline.ledger.records import stored_name
+from costline.ledger.sums import spend_between
 from costline.model.spend import Spend, total
+from costline.model.sums import Bucket
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
 
-_FRESH_FOR = 30  # Seconds.
-_LONGEST_DAY = 25 * 3_600_000  # Anything later has a wrong time.
+PeriodName = Literal["day", "week", "month"]
+
+_SCAN_EVERY = 30  # Seconds. An agent with no client is read this often.
 
 
-class PeriodSpend(Struct):
-    """Each session's part of one day, shared between processes so that few of them have to look."""
+class Span(NamedTuple):
+    """In Unix milliseconds. The end is not included."""
 
-    midnight: int
-    taken: float
-    prices: str
-    sessions: dict[str, Spend]
-    complete: bool
+    start: int
+    end: int
 
 
-def _midnight() -> int:
-    return int(time.mktime((*time.localtime()[:3], 0, 0, 0, 0, 0, -1))) * 1000
+class LastScan(Struct):
+    """Shared between processes, so that few of them have to look through the agents' folders."""
+
+    began: float
+    since: int
 
 
-def _shares_of(tree: Tree, midnight: int, is_whole: bool) -> dict[str, Spend]:
-    found = {}
-    for node in tree.nodes:
-        sums = [each for each in map(tree.sums, node.parts) if each.active >= midnight]
-        spend = total(bucket for each in sums for bucket in each.buckets if 0 <= bucket.first - midnight < _LONGEST_DAY)
-        if sums:
-            # In a tree without its older files, what they account for would seem to be missing.
-            spend.gaps += any(
-                is_whole or floor_reason.file or node.is_stand_in for floor_reason in tree.floor_reasons(node)
+def current_span(period: PeriodName) -> Span:
+    """In local time. A week begins on Monday, as in reports."""
+    now = time.localtime()
+    year, month, day = now.tm_year, now.tm_mon, now.tm_mday
+    if period == "month":
+        return Span(_midnight(year, month, 1), _midnight(year, month + 1, 1))
+    first_day, length = (day - now.tm_wday, 7) if period == "week" else (day, 1)
+    return Span(_midnight(year, month, first_day), _midnight(year, month, first_day + length))
+
+
+def _midnight(year: int, month: int, day: int) -> int:
+    """A day or a month out of range carries over into the next."""
+    return int(time.mktime((year, month, day, 0, 0, 0, 0, 0, -1))) * 1000
+
+
+def _within(span: Span, buckets: list[Bucket]) -> Spend:
+    return total(bucket for bucket in buckets if span.start <= bucket.first < span.end)
+
+
+class PeriodSpend:
+    """Whatever any process has put in the ledger counts at once, and a slow scan of the folders only adds to that.
+
+    One chat can be taken from memory in place of the ledger, so that its newest calls count before they are saved.
+    """
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._spent: dict[PeriodName, Spend] = {}
+        self._of_others: dict[Span, Spend] = {}
+        self._basis: object = None  # What `_of_others` was made from.
+        self._last_scan: LastScan | None = None
+
+    def spent(self, period: PeriodName) -> Spend:
+        """As of the last update, which must have named this period."""
+        return self._spent[period]
+
+    def update(self, periods: list[PeriodName], live: Tree | None, seconds: float | None = None) -> Job[None]:
+        """With `seconds`, it reads the agents' files for about that long, and the result may then be a floor."""
+        spans = {period: current_span(period) for period in periods}
+        live = live if live and live.is_in_reports else None
+        is_complete = yield from self._scan(min(span.start for span in spans.values()), seconds)
+        is_summed = (yield from catch_up_sums(self._services)) and not self._services.ledger.problem
+        of_others = self._from_ledger(list(spans.values()), live) if is_summed else None
+        if of_others is None:
+            of_others = yield from self._from_sources(list(spans.values()), live)
+        live_buckets = live.buckets(live.nodes) if live else []
+        for period, span in spans.items():
+            self._spent[period] = total(
+                [of_others[span], _within(span, live_buckets), Spend(gaps=int(not is_complete))]
             )
-            found[node.id] = spend
-    return found
 
+    def _from_ledger(self, spans: list[Span], live: Tree | None) -> dict[Span, Spend] | None:
+        ledger = self._services.ledger
+        books = ledger.books()
+        if books is None:
+            return None
+        live_name = stored_name(live.agent.name, live.root.id) if live else None
+        basis = books.identity, books.change, live_name, spans
+        if basis != self._basis:
+            found = {}
+            for span in spans:
+                spend = spend_between(ledger, span.start, span.end, except_chat=live_name)
+                if spend is None:
+                    return None
+                repairs = [repair for repair in books.repairs if repair.time > span.start]
+                spend.gaps += sum(bool(repair.incomplete) or not repair.all_accounted_for for repair in repairs)
+                found[span] = spend
+            self._of_others, self._basis = found, basis
+        return self._of_others
 
-def shares(services: Services, known: PeriodSpend | None = None, seconds: float | None = None) -> Job[PeriodSpend]:
-    """With `seconds`, it reads for about that long and may be incomplete. A later call goes on from there."""
-    midnight, now = _midnight(), time.time()
+    def _from_sources(self, spans: list[Span], live: Tree | None) -> Job[dict[Span, Spend]]:
+        """As a report would, for when the ledger cannot be written. That is slow, so the result is kept a while."""
+        from costline.chats.all_chats import scan_all_chats
 
-    def if_fresh(found: PeriodSpend | None) -> PeriodSpend | None:
-        fits = found and (found.midnight, found.prices) == (midnight, services.table.fingerprint)
-        return found if found and fits and found.complete and 0 <= now - found.taken < _FRESH_FOR else None
+        live_id = (live.agent.name, live.root.id) if live else None
+        basis = int(time.monotonic() // _SCAN_EVERY), live_id, spans
+        if basis != self._basis:
+            found = yield from scan_all_chats(self._services)
+            others = [tree for tree in found.trees if (tree.agent.name, tree.root.id) != live_id]
+            buckets = [bucket for tree in others for bucket in tree.buckets(tree.nodes)]
+            self._of_others, self._basis = {span: _within(span, buckets) for span in spans}, basis
+            for span, spend in self._of_others.items():
+                spend.gaps += span.start < found.history_incomplete_before
+        return self._of_others
 
-    if fresh := if_fresh(known) or if_fresh(services.shared_state.read("today", "", PeriodSpend)):
-        return fresh
-    result = PeriodSpend(midnight, now, services.table.fingerprint, {}, complete=False)
-    home, began = AllChats(services), None
-    with closing(home.scan(since=midnight, share=seconds is None)) as scan:
-        for progress in scan:
-            if progress and seconds is not None and time.monotonic() - (began := began or time.monotonic()) > seconds:
-                break
-            yield progress
-        else:
-            result.complete = True
-    if not result.complete:
-        yield from save(log for files in home.sets for log in files.logs.values())
-        return result
-    for tree in home.trees:
-        result.sessions |= _shares_of(tree, midnight, is_whole=False)
-    with suppress(OSError):
-        services.shared_state.write("today", "", result)
-    return result
+    def _scan(self, since: int, seconds: float | None) -> Job[bool]:
+        """Returns whether every recent source has been read."""
+        shared_state, now = self._services.shared_state, time.time()
 
+        def is_recent(scan: LastScan | None) -> bool:
+            return scan is not None and scan.since <= since and 0 <= now - scan.began < _SCAN_EVERY
 
-def spent_today(known: PeriodSpend, tree: Tree | None) -> Spend:
-    """The other chats' shares as they were, and this one's as it is."""
-    own = _shares_of(tree, known.midnight, is_whole=True) if tree else {}
-    ours = tree.figures() if tree else {}
-    spend = total((*own.values(), *(share for session, share in known.sessions.items() if session not in ours)))
-    spend.gaps += not known.complete
-    return spend
+        if is_recent(self._last_scan) or is_recent(shared_state.read("scan", "", LastScan)):
+            return True
+        reading_began = None
+        with closing(read_recent_sources(self._services, since, in_parallel=seconds is None)) as scan:
+            for progress in scan:
+                if progress and seconds is not None:
+                    reading_began = reading_began or time.monotonic()
+                    if time.monotonic() - reading_began > seconds:
+                        return False
+                yield progress
+        self._last_scan = LastScan(began=now, since=since)
+        if not self._services.ledger.problem:  # Otherwise other processes cannot have what was read.
+            with suppress(OSError):
+                shared_state.write("scan", "", self._last_scan)
+        return True

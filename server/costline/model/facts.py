@@ -1,7 +1,12 @@
-"""What is known about one file. These shapes are stored in the ledger and outlive the file and its reader."""
+"""What is known about one source. These shapes are stored in the ledger, and outlive the source and its reader.
+
+`Facts` is stored by field name, so a renamed field would lose its value. The rest are stored as arrays, so a new
+field goes last and needs a default.
+"""
 
 from msgspec import Struct
 
+from costline.model.repository import Repository
 from costline.model.sums import Sums
 
 MAIN = ""  # The stream of a file's own session. Other streams are sessions that it speaks for.
@@ -50,22 +55,28 @@ class Facts(Struct, omit_defaults=True, gc=False):
     cwd: str | None = None
     started: int = 0
     role: str | None = None  # The kind of subagent, as the agent names it.
-    title: int | None = None  # The offset of the line that holds it.
+    title: int | None = None  # The position of the record that holds it.
     source: str | None = None  # Names a session whose calls this file may repeat without marking them.
     base: tuple[str, int] | None = None  # The file whose history this one continues, and where that ends.
     marks: tuple[str, ...] = ()  # Ids by which other files refer to this one.
     links: dict[str, Link] | None = None
     readings: dict[str, list[PlanReading]] | None = None
+    branch: str | None = None  # The git branch at the session's start, for calls that name none.
+    remote: str | None = None  # The repository's remote as the session recorded it, through `public_remote`.
 
 
 class SessionFile(Struct, array_like=True, gc=False):
+    """All that a linker sees of one source."""
+
     facts: Facts
     sums: dict[str, Sums]  # By stream.
-    skipped: int = 0  # Lines that could not be read, or not in full.
+    skipped: int = 0  # Records that could not be read, or not in full.
     first_skipped: int = 0  # A line number.
     born: int = 0  # Nanoseconds; set only where it tells a copy from its original.
-    # Not stored:
-    path: str = ""
+    repository: Repository | None = None  # From git's files, while the folder existed.
+    lost_calls: int = 0  # Calls that damage to the ledger took, and that the source no longer holds.
+    # The rest describe the present, and are blank in the ledger.
+    path: str = ""  # The source's name: a file's path, or `<database>#<id>`.
     gone: bool = False
     problem: str | None = None  # Why it cannot be read now.
 

@@ -59,10 +59,10 @@ class Call(Struct, tag=0, array_like=True, gc=False):
 
 
 class Prompt(Struct, tag=1, array_like=True, gc=False):
-    """Something the user typed, or a subagent's task. Its words stay in the file, at `offset`."""
+    """Something the user typed, or a subagent's task. Its words stay in the source, at `position`."""
 
     time: int
-    offset: int
+    position: int | None  # None once the source no longer holds it.
     inherited: bool = False
     turn: str | None = None  # Shared by a chat's prompt and the subagent work that it caused.
 
@@ -109,5 +109,9 @@ class Unrecorded(Struct, tag=7, array_like=True, gc=False):
     count: int = 1
 
 
+class EndOfKept(Struct, tag=8, array_like=True, gc=False):
+    """The rows before this one were kept from content that the source no longer has. No reader emits it."""
+
+
 # A bare string is an entry id: it names the current place, for later jumps.
-Row = str | Call | Prompt | Tool | Jump | Compaction | Effort | AgentTotal | Unrecorded
+Row = str | Call | Prompt | Tool | Jump | Compaction | Effort | AgentTotal | Unrecorded | EndOfKept

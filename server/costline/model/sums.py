@@ -5,10 +5,13 @@ from itertools import groupby
 
 from msgspec import Struct, field
 
-from costline.model.rows import AgentTotal, Call, Compaction, Jump, Prompt, Row, Tool
+from costline.model.rows import AgentTotal, Call, Compaction, EndOfKept, Jump, Prompt, Row, Tool, Unrecorded
 from costline.model.spend import Spend, spend_of
 
 QUARTER_HOUR = 900_000  # Every time zone's midnight falls on one, so these sums serve them all.
+
+# Raise it when `Sums` or anything in it changes shape or meaning. Stored sums are then made again from the rows.
+SUMS_VERSION = 1
 
 _RECENT_BUCKETS = 16  # Calls come nearly in order, and a second bucket for one quarter hour does no harm.
 
@@ -16,11 +19,12 @@ Price = Callable[[Call], int | None]
 
 
 class Bucket(Spend):
-    """One model's calls within one quarter of an hour."""
+    """The calls of one model on one git branch within one quarter of an hour."""
 
     model: str = ""
-    first: int = 0
+    first: int = 0  # The time of its first call.
     last: int = 0
+    branch: str | None = None
 
 
 class LastReply(Struct, array_like=True, gc=False):
@@ -39,22 +43,26 @@ def last_reply_of(reply: Call) -> LastReply:
 
 
 class Sums(Struct, array_like=True, gc=False):
+    """Running sums that grow by appended rows, at a cost that does not depend on how many came before."""
+
     total: Spend = field(default_factory=Spend)
     buckets: list[Bucket] = []
-    last: Call | None = None  # The one call that can be revised without summing again.
+    last_call: Call | None = None  # The one call that can be revised without summing again.
     last_reply: LastReply | None = None
-    prompted: int = 0
+    prompted: int = 0  # The time of its last prompt.
     active: int = 0  # When it last spent or was prompted.
-    opening: int | None = None  # The offset of the first prompt that is not inherited.
-    owed: int = 0  # Compactions, less those whose usage is recorded.
-    claim: AgentTotal | None = None
+    first_prompt: int | None = None  # The position of the first prompt that is not inherited.
+    unrecorded_compactions: int = 0  # Compactions, less those whose usage is recorded.
+    unrecorded: dict[str, int] = {}  # Other requests that left no usage, by what they were.
+    agent_total: AgentTotal | None = None
     jumped: bool = False  # Since the latest reply.
-    sealed: int = 0  # Buckets before this index end at a claim and take no more calls.
+    buckets_in_agent_total: int = 0  # The buckets before this index take no more calls.
 
     def add(self, rows: Iterable[Row], keys: set[str], price: Price) -> bool:
         """Add rows, and their calls to `keys`. False means that the sums must be made again from `latest` rows."""
-        exact, last, jumped = True, self.last, self.jumped
-        calls: list[Call] = []
+        # This loop runs for every row of a scan, so it works on locals and counts calls in runs.
+        is_exact, last_call, jumped = True, self.last_call, self.jumped
+        uncounted: list[Call] = []
         reply = None
         for row in rows:
             if type(row) is str or type(row) is Tool:
@@ -63,93 +71,122 @@ class Sums(Struct, array_like=True, gc=False):
                 if row.kind == "reply":
                     reply, jumped = row, False
                 elif jumped:
-                    reply = self._outdated(reply)
+                    self._forget_context(reply)
+                    reply = None
                 if row.inherited:
                     continue
                 if row.key in keys:
-                    if last is None or last.key != row.key or not supersedes(row, last):
-                        exact = False
+                    if last_call is None or last_call.key != row.key or not supersedes(row, last_call):
+                        is_exact = False
                         continue
-                    self._count(calls, price)
-                    self._withdraw(last, price)
+                    self._count(uncounted, price)
+                    self._withdraw(last_call, price)
                 keys.add(row.key)
-                calls.append(row)
+                uncounted.append(row)
                 if row.kind != "part":
-                    last = row
+                    last_call = row
             elif type(row) is Jump:
                 jumped = True
             elif type(row) is Prompt and not row.inherited:
-                reply = self._outdated(reply) if jumped else reply
+                if jumped:
+                    self._forget_context(reply)
+                    reply = None
                 self._note_prompt(row)
             elif type(row) is Compaction:
-                reply = self._outdated(reply)
-                self.owed += row.owed
+                self._forget_context(reply)
+                reply = None
+                self.unrecorded_compactions += row.owed
             elif type(row) is AgentTotal:
-                self._count(calls, price)
-                self.claim, self.sealed = row, len(self.buckets)
-        self._count(calls, price)
-        self.last, self.jumped, self.last_reply = last, jumped, last_reply_of(reply) if reply else self.last_reply
-        return exact
+                self._count(uncounted, price)
+                self.agent_total, self.buckets_in_agent_total = row, len(self.buckets)
+            elif type(row) is Unrecorded:
+                self.unrecorded[row.what] = self.unrecorded.get(row.what, 0) + row.count
+            elif type(row) is EndOfKept:
+                last_call = None
+        self._count(uncounted, price)
+        self.last_call, self.jumped = last_call, jumped
+        if reply:
+            self.last_reply = last_reply_of(reply)
+        return is_exact
 
     def _note_prompt(self, prompt: Prompt) -> None:
-        self.prompted, self.active = max(self.prompted, prompt.time), max(self.active, prompt.time)
-        if self.opening is None:
-            self.opening = prompt.offset
+        self.prompted = prompt.time or self.prompted
+        self.active = max(self.active, prompt.time)
+        if self.first_prompt is None:
+            self.first_prompt = prompt.position
 
-    def _outdated(self, reply: Call | None) -> Call | None:
-        """Keep what the latest reply says, except its tokens. Returns that no reply is left to note."""
-        self.last_reply = last_reply_of(reply) if reply else self.last_reply
+    def _forget_context(self, newest_reply: Call | None) -> None:
+        """Keep what the latest reply says, except how full it left the context."""
+        if newest_reply:
+            self.last_reply = last_reply_of(newest_reply)
         if self.last_reply:
             self.last_reply.tokens = None
-        return None
 
     def _count(self, calls: list[Call], price: Price) -> None:
-        """Move the calls into buckets."""
-        for (_, model), group in groupby(calls, lambda call: (call.time // QUARTER_HOUR, call.model)):
+        """Move the calls out of the list and into buckets."""
+        for (_, model, branch), group in groupby(calls, _bucket_key):
             run = list(group)
             times = [call.time for call in run]
-            self.owed -= [call.kind for call in run].count("compaction")
-            self._merge(spend_of(run, map(price, run)), model, min(times), max(times), self.sealed)
+            self.unrecorded_compactions -= [call.kind for call in run].count("compaction")
+            bucket = Bucket(model=model, first=min(times), last=max(times), branch=branch)
+            bucket.add(spend_of(run, map(price, run)))
+            self._merge(bucket, first_open=self.buckets_in_agent_total)
         calls.clear()
 
     def _withdraw(self, call: Call, price: Price) -> None:
-        self.owed += call.kind == "compaction"
-        # It must meet the call that it undoes, even behind a seal.
-        self._merge(Spend().minus(spend_of([call], [price(call)])), call.model, call.time, call.time, floor=0)
+        self.unrecorded_compactions += call.kind == "compaction"
+        bucket = Bucket(model=call.model, first=call.time, last=call.time, branch=call.branch)
+        bucket.add(Spend().minus(spend_of([call], [price(call)])))
+        # It must meet the call that it undoes, even in a bucket that takes no more calls.
+        self._merge(bucket, first_open=0)
 
-    def _merge(self, spend: Spend, model: str, first: int, last: int, floor: int) -> None:
-        self.total.add(spend)
-        self.active = max(self.active, last)
+    def _merge(self, new: Bucket, first_open: int) -> None:
+        self.total.add(new)
+        self.active = max(self.active, new.last)
         buckets = self.buckets
-        for index in reversed(range(max(floor, len(buckets) - _RECENT_BUCKETS), len(buckets))):
+        for index in reversed(range(max(first_open, len(buckets) - _RECENT_BUCKETS), len(buckets))):
             old = buckets[index]
-            if old.first // QUARTER_HOUR == first // QUARTER_HOUR and old.model == model:
-                old.add(spend)
-                old.first, old.last = min(old.first, first), max(old.last, last)
-                if old.label == "absent":
+            same_quarter = old.first // QUARTER_HOUR == new.first // QUARTER_HOUR
+            if same_quarter and old.model == new.model and old.branch == new.branch:
+                old.add(new)
+                old.first, old.last = min(old.first, new.first), max(old.last, new.last)
+                if old.label == "absent":  # Its only call was withdrawn.
                     del buckets[index]
-                    self.sealed -= index < self.sealed
+                    if index < self.buckets_in_agent_total:
+                        self.buckets_in_agent_total -= 1
                 return
-        buckets.append(new := Bucket(model=model, first=first, last=last))
-        new.add(spend)
+        buckets.append(new)
+
+
+def _bucket_key(call: Call) -> tuple[int, str, str | None]:
+    return call.time // QUARTER_HOUR, call.model, call.branch
 
 
 def supersedes(new: Call, old: Call) -> bool:
+    """A repeat of a call can hold less than the call did, as the zeroed copies in a fork do."""
     return new.tokens >= old.tokens
 
 
 def latest(rows: Iterable[Row]) -> list[Row]:
     """The rows that sums need, with each call once: in its first place, as last revised."""
-    kept: list[Row] = []
+    needed: list[Row] = []
     places: dict[str, tuple[int, Call]] = {}
     for row in rows:
-        if type(row) is Call and not row.inherited:
-            place, old = places.setdefault(row.key, (len(kept), row))
-            if old is row:
-                kept.append(row)
-            elif supersedes(row, old):
-                kept[place] = row
+        if type(row) is str or type(row) is Tool:
+            continue
+        if type(row) is not Call or row.inherited:
+            needed.append(row)
+        elif row.key not in places:
+            places[row.key] = len(needed), row
+            needed.append(row)
+        else:
+            place, old = places[row.key]
+            if supersedes(row, old):
+                needed[place] = row
                 places[row.key] = place, row
-        elif type(row) in (Call, Prompt, Compaction, AgentTotal, Jump):
-            kept.append(row)
-    return kept
+    return needed
+
+
+def own_calls(rows: Iterable[Row]) -> list[Call]:
+    """Each call that is not inherited once, as last revised."""
+    return [row for row in latest(rows) if type(row) is Call and not row.inherited]

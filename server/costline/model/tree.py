@@ -12,7 +12,7 @@ class SessionStream(NamedTuple):
     """One session's rows within one file."""
 
     file: SessionFile
-    stream: str = MAIN
+    name: str = MAIN
 
 
 class Node(Struct, eq=False):
@@ -20,8 +20,8 @@ class Node(Struct, eq=False):
 
     id: str
     parent: str | None
-    parts: list[SessionStream]  # Its spend. Where two parts hold the same call, the earlier owns it.
-    main: SessionStream | None  # The part that holds its current branch.
+    streams: list[SessionStream]  # Its spend. When two hold the same call, the earlier is charged for it.
+    main: SessionStream | None  # The stream that holds its current branch.
     path: str
     started: int = 0
     name: str | None = None
@@ -29,20 +29,21 @@ class Node(Struct, eq=False):
     bases: tuple[
         tuple[SessionStream, int], ...
     ] = ()  # Earlier history on its branch, oldest first, and where each ends.
-    owners: tuple[SessionStream, ...] = ()  # Other sessions' parts, whose calls it does not pay for again.
+    owners: tuple[SessionStream, ...] = ()  # Other sessions' streams, whose calls it does not pay for again.
     floor_reason: str | None = None  # Why its figures are a lower bound.
-    is_stand_in: bool = False  # Its parts are what other files say of it.
+    is_stand_in: bool = False  # Its streams are what other files say of it.
     optional: bool = False  # It is a subagent only once it has spent something.
     depth: int = 0
+    remark: str | None = None  # Something to say of it that is no reason for a floor.
 
     @property
     def gone(self) -> bool:
-        return bool(self.parts) and all(part.file.gone for part in self.parts)
+        return bool(self.streams) and all(part.file.gone for part in self.streams)
 
 
 def note_missing_children(node: Node, known: Container[str]) -> None:
-    """Doubt a session that started subagents whose files were gone before they could be read."""
-    started = {link.run for part in node.parts if not part.stream for link in (part.file.facts.links or {}).values()}
+    """Make a floor of a session whose subagents' files were gone before they could be read."""
+    started = {link.run for part in node.streams if not part.name for link in (part.file.facts.links or {}).values()}
     if missing := sum(run not in known for run in started):
         node.floor_reason = f"started {missing} subagent{'' if missing == 1 else 's'} whose spend is in no record"
 

@@ -17,6 +17,8 @@ class LedgerState(Wire):
     bytes: int | None
     files: int
     gone: int  # Files that only the ledger still holds.
+    backed_up: int | None  # When its backup was made.
+    repairs: list[str]  # What happened each time that it was found damaged.
 
 
 class Doctor(Wire):

@@ -10,7 +10,8 @@ from costline.protocol.wire import Wire
 from costline.settings.config import PiSettings
 
 Topic = Literal["status", "breakdown", "trends"]
-Grouping = Literal["daily", "weekly", "monthly", "project", "model", "agent"]
+# The title tells the schema generator to spell this type as the names in `queries.dimensions`.
+Grouping = Annotated[str, Meta(title="Grouping")]
 # The title tells the schema generator to spell this type as the views that `render` has.
 ViewName = Annotated[str, Meta(title="ViewName")]
 Positive = Annotated[int, Meta(ge=1, le=10**9)]

@@ -20,7 +20,7 @@ _MOST_MISSES = 20
 
 def breakdown(context: SessionContext, trend: Trend, most_prompts: int | None) -> Breakdown:
     tree, top = context.tree, context.node
-    head = summary(tree, top)
+    head = summary(tree, top, context.title(top) if top else None)
     spent = head.inclusive
     prompt_tokens = spent.input + spent.cache_read + spent.cache_write
     result = Breakdown(
@@ -45,15 +45,15 @@ def breakdown(context: SessionContext, trend: Trend, most_prompts: int | None) -
     )
     if tree and top and head.session:
         figures = tree.figures()
-        nodes = [node for node in tree.below(top) if node is top or figures[node.id].counts]
+        nodes = [node for node in tree.below(top) if node is top or figures[node.id].is_subagent]
         models = _models(tree, nodes)
         chat = head.session.file if top is tree.root else tree.root.path
-        result.tree = [_subagent(tree, node, top, figures[node.id], chat) for node in nodes[1:]]
+        result.tree = [_subagent(context, node, top, figures[node.id], chat) for node in nodes[1:]]
         result.models = [ModelCost(clean(model), totals(spend)) for model, spend in models.items()]
         result.prompts, result.prompt_count = prompt_costs(context, tree, top, most_prompts)
         result.tools, result.all_tools = _tools(context, nodes)
-        result.notes = notes(tree, nodes, models)
-        if top is tree.root and (check := tree.cross_check()):
+        result.notes = notes(context, tree, nodes, models)
+        if top is tree.root and (check := tree.compare_with_agent_total()):
             # The agent sums floats, so an excess below a millionth of a dollar is its rounding.
             result.agent_total, result.unattributed = check[0] / PICO, round(check[1] / PICO, 6) or None
     return result
@@ -61,12 +61,12 @@ def breakdown(context: SessionContext, trend: Trend, most_prompts: int | None) -
 
 def with_limits(spending: Breakdown, context: SessionContext) -> Breakdown:
     """Add what can change while the chat does not."""
-    notes = [*spending.notes, *map(clean, context.services.problems)]
+    notes = [*spending.notes, *map(clean, context.problems)]
     return replace(spending, budgets=budgets(context), windows=plan_windows(context), notes=notes)
 
 
-def _subagent(tree: Tree, node: Node, top: Node, figures: Figures, chat: str) -> Subagent:
-    name = name_of(tree, node) or f"subagent {clean(node.id[-8:])}"
+def _subagent(context: SessionContext, node: Node, top: Node, figures: Figures, chat: str) -> Subagent:
+    name = name_of(node, context.title(node)) or f"subagent {clean(node.id[-8:])}"
     spent = totals(figures.direct), totals(figures.inclusive)
     target = Target(file=chat, subagent=node.id)
     return Subagent(node.id, node.parent or "", node.depth - top.depth, name, *spent, node.gone, target)
@@ -87,7 +87,7 @@ def _tool_use(name: str, count: ToolCount) -> ToolUse:
 
 def _tools(context: SessionContext, nodes: list[Node]) -> tuple[list[ToolUse], ToolUse]:
     counts: dict[str, ToolCount] = {}
-    for history in filter(None, (context.history(part) for node in nodes for part in node.parts)):
+    for history in filter(None, (context.history(part) for node in nodes for part in node.streams)):
         for name, count in history.tools.items():
             counts.setdefault(name, ToolCount()).add(count)
     overall = ToolCount()

@@ -1,25 +1,31 @@
-"""One session of a chat as somebody is looking at it: what all views are made from."""
+"""The door to the queries: one session of a chat, with everything that is needed to answer questions about it."""
 
 from typing import TYPE_CHECKING
 
 from costline.chats.chat import Chat
 from costline.chats.tree import Tree
 from costline.limits import agent_reports
-from costline.limits.caps import Scope, caps
+from costline.limits.caps import Cap, Scope, caps, variable_problem
 from costline.model.facts import PlanReading
 from costline.model.spend import Spend
 from costline.model.sums import LastReply
 from costline.model.tree import Node, SessionStream
+from costline.queries.hints import ClientHints
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
 from costline.settings.config import Settings
 
 if TYPE_CHECKING:
-    from costline.limits.period_spend import PeriodSpend
-    from costline.model.history import History, Place
+    from costline.limits.period_spend import PeriodName, PeriodSpend
+    from costline.model.history import History
 
 
 class SessionContext:
+    """`update` is the only method that reads the disk. A query that is given a context reads only memory.
+
+    Before the first update it is a valid context of no session.
+    """
+
     def __init__(
         self,
         services: Services,
@@ -28,92 +34,137 @@ class SessionContext:
         subagent: str | None = None,
         cwd: str | None = None,
     ) -> None:
-        """It looks at the session with the id `subagent`, or else the one whose file is `path`.
+        """It is about the session with the id `subagent`, or else the one whose source is `path` or the chat's seed.
 
         `cwd` is where to look for project settings until the chat says where it runs.
         """
         self.services, self.chat = services, chat
+        self.hints = ClientHints()
+        self.tree: Tree | None = None  # None unless it has the session.
+        self.node: Node | None = None
+        self.settings = Settings()
+        self.caps: list[Cap] = []
+        self.updates = 0  # It rises with each update, for whoever keeps results.
         self._path, self._subagent, self._cwd = path or (chat.seed if chat else ""), subagent, cwd
-        self._found: tuple[Tree | None, Node | None] = None, None
-        self._shares: PeriodSpend | None = None
-        self._tip: tuple[str, int] | None = None
-        self.sighting = agent_reports.AgentReport()
-        self.windows: dict[str | None, int] = {}  # Hinted, by model. None stands for a chat with no call yet.
-        self.effort: str | None = None  # Hinted.
-        self.told: list[PlanReading] = []  # Plan windows to show if they could not be saved.
+        self._own_problems: list[str] = []
+        self._agent_report = agent_reports.AgentReport()
+        self._plan_readings: list[PlanReading] = []
+        self._agent_windows_version: object = None
+        self._period_spend: PeriodSpend | None = None
+        self._words_version: int | None = None
 
-    @property
-    def tree(self) -> Tree | None:
-        return self.chat.tree if self.chat and self.node else None
+    def update(self, seconds: float | None = None) -> Job[None]:
+        """Catch up with whatever the chat has been told of. `seconds` limits the search for other chats' spend.
 
-    @property
-    def node(self) -> Node | None:
-        tree = self.chat.tree if self.chat else None
-        if self.chat and tree and self._found[0] is not tree:
-            if self._subagent:
-                self._found = tree, next((node for node in tree.nodes if node.id == self._subagent), None)
-            else:
-                self._found = tree, self.chat.node_at(self._path)
-        return self._found[1] if tree else None
+        Raises UserError if the target proves to be no session file.
+        """
+        if self.chat:
+            yield from self.chat.update()
+            self._find_session(self.chat)
+            yield from self._load_words(self.chat)
+            self._load_agent_report(self.chat)
+        self.settings, project_problem = self.services.project_settings(self.cwd)
+        self._own_problems = [problem for problem in (project_problem, variable_problem()) if problem]
+        caps_in_force = caps(self.services, self.chat.names if self.chat else [], self.cwd)
+        yield from self._load_period_spend(caps_in_force, seconds)
+        self.caps = caps_in_force
+        self.updates += 1
+
+    def save(self) -> Job[None]:
+        if self.chat:
+            yield from save_chat(self.chat)
+
+    def _find_session(self, chat: Chat) -> None:
+        if chat.tree is self.tree and self.node:
+            return
+        if chat.tree and self._subagent:
+            self.node = next((node for node in chat.tree.nodes if node.id == self._subagent), None)
+        else:
+            self.node = chat.node_at(self._path)
+        self.tree = chat.tree if self.node else None
+
+    def _load_words(self, chat: Chat) -> Job[None]:
+        if self.tree and self.node:
+            # An agent can keep a title outside the session, where it changes with no change to the chat.
+            chat.previews.load_title(self.tree, self.node)
+            if self._words_version != chat.version:
+                yield from chat.previews.load_prompts(self.tree, self.node)
+                self._words_version = chat.version
+
+    def _load_agent_report(self, chat: Chat) -> None:
+        self._agent_report = agent_reports.last_report(self.services, chat.names[0])
+        if self.tree and self.node is not self.tree.root:
+            self._agent_report.window = None  # It is the chat's, and a subagent can run another model.
+        self._plan_readings = agent_reports.plan_readings(chat, self._agent_report.metered)
+        self._agent_windows_version = self.tree.agent.load_context_windows() if self.tree else None
+
+    def _load_period_spend(self, caps_in_force: list[Cap], seconds: float | None) -> Job[None]:
+        periods: list[PeriodName] = [cap.scope for cap in caps_in_force if cap.scope != "chat"]
+        if "today" in self.settings.status.segments and "day" not in periods:
+            periods.append("day")
+        if periods:
+            from costline.limits.period_spend import PeriodSpend
+
+            self._period_spend = self._period_spend or PeriodSpend(self.services)
+            yield from self._period_spend.update(periods, self.chat.tree if self.chat else None, seconds)
 
     @property
     def cwd(self) -> str | None:
         return (self.tree.cwd if self.tree else None) or self._cwd
 
-    def prepare(self, seconds: float | None = None) -> Job[None]:
-        """Gather what a status needs beyond the chat's own files. `seconds` limits the search for today's total."""
-        self.settings: Settings = self.services.settings(self.cwd)
-        names = self.chat.names if self.chat else []
-        self.caps = caps(self.services, names, self.cwd)
-        is_chat = names and (self.tree is None or self.node is self.tree.root)
-        self.sighting = agent_reports.sighting(self.services, names[0]) if names else agent_reports.AgentReport()
-        self.sighting.window = self.sighting.window if is_chat else None
-        agent_windows = self.tree.files.agent.refresh_windows() if self.tree else None
-        self.window_sources = self.sighting.windows, agent_windows, self.services.table
-        if "today" in self.settings.status.segments or any(cap.scope == "day" for cap in self.caps):
-            from costline.limits.period_spend import shares
+    @property
+    def problems(self) -> list[str]:
+        """What is wrong with the ledger, or with any settings that apply here."""
+        return [*self._own_problems, *self.services.problems]
 
-            self._shares = yield from shares(self.services, self._shares, seconds)
+    @property
+    def plan_readings(self) -> list[PlanReading]:
+        return self._plan_readings or self.hints.plan_readings
+
+    def title(self, node: Node) -> str | None:
+        """Of the session itself, or with a detailed chat of any session in the tree."""
+        return self.chat.previews.title(node) if self.chat else None
 
     def spent(self, scope: Scope) -> Spend:
-        """What a cap is held against: the whole chat's spend, whichever session is in focus, or the day's."""
+        """What a cap is held against: the spend of the whole chat, whichever session this is, or of a period."""
+        if scope != "chat":
+            return self._period_spend.spent(scope) if self._period_spend else Spend()
         tree = self.chat.tree if self.chat else None
-        if scope == "chat":
-            return tree.figures()[tree.root.id].inclusive if tree else Spend()
-        from costline.limits.period_spend import spent_today
+        return tree.figures()[tree.root.id].inclusive if tree else Spend()
 
-        return spent_today(self._shares, tree) if self._shares else Spend()
-
-    def readings(self) -> list[PlanReading]:
-        return (agent_reports.plan_readings(self.chat, self.sighting.metered) if self.chat else []) or self.told
-
-    def history(self, part: SessionStream | None) -> "History | None":
-        histories = self.tree.log(part).histories if self.tree and part else None
-        return histories.get(part.stream) if histories and part else None
-
-    def hint_tip(self, entry: str | None) -> None:
-        history = self.history(self.node.main if self.node else None)
-        self._tip = (entry, len(history.places)) if entry is not None and history else None
-
-    def tip(self, history: "History") -> "Place":
-        if self._tip and self._tip[1] == len(history.places):
-            return history.place_of(self._tip[0])
-        return history.tip
+    def history(self, stream: SessionStream | None) -> "History | None":
+        """None unless the chat is detailed."""
+        histories = self.tree.tracked(stream).histories if self.tree and stream else None
+        return histories.get(stream.name) if histories and stream else None
 
     def last_reply(self) -> LastReply | None:
         """The latest reply on the current branch."""
         if not (self.tree and self.node and self.node.main):
             return None
-        history = self.history(self.node.main)
-        return history.last_reply(self.tip(history)) if history else self.tree.sums(self.node.main).last_reply
+        if history := self.history(self.node.main):
+            return history.last_reply(self.hints.tip(history))
+        return self.tree.sums(self.node.main).last_reply
 
-    def current_window(self, last_reply: LastReply) -> int | None:
+    @property
+    def context_windows_version(self) -> object:
+        """It differs whenever `context_window` may give another answer."""
+        hinted = dict(self.hints.context_windows)
+        return hinted, self._agent_report.windows, self._agent_windows_version, self.services.table
+
+    def next_context_window(self, reply: LastReply) -> int | None:
         """The window that the next call will have to fit, which differs just after a change of model."""
-        return self.windows.get(last_reply.model) or self.sighting.window or self.window(last_reply)
+        return self.hints.context_windows.get(reply.model) or self._agent_report.window or self.context_window(reply)
 
-    def window(self, last_reply: LastReply) -> int | None:
-        """The context window of a reply: from the client, the file, the status line, or else the agent's models."""
-        found = self.windows.get(last_reply.model) or last_reply.window or self.sighting.windows.get(last_reply.model)
+    def context_window(self, reply: LastReply) -> int | None:
+        """From the client, the session's record, the status line, or else the agent's models."""
+        hinted = self.hints.context_windows
+        found = hinted.get(reply.model) or reply.window or self._agent_report.windows.get(reply.model)
         if found or not self.tree:
             return found
-        return self.windows.get(None) or self.tree.files.agent.window(last_reply, self.services.table.window)
+        return hinted.get(None) or self.tree.agent.context_window(reply, self.services.table.window)
+
+
+def save_chat(chat: Chat) -> Job[None]:
+    """Put what was read in the ledger, and the chat's plan windows where other chats find them."""
+    yield from chat.save()
+    agent_reports.share_plan_readings(chat.services, [chat.tree] if chat.tree else [])

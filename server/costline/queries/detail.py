@@ -1,4 +1,4 @@
-"""All the detailed views of one session, each made at most once per change."""
+"""The answers about one session that need every call: its trend and its breakdown."""
 
 from msgspec.structs import replace
 
@@ -10,39 +10,38 @@ from costline.queries.trends import Trend
 from costline.render.terminal.plain import as_text, cost_report, trends_report
 from costline.render.terminal.series import Series
 
-_DEAREST_PROMPTS = 20
+_MOST_EXPENSIVE_PROMPTS = 20
 
 
 class SessionDetail:
+    """It makes each answer at most once for each update of its context, whose chat must be a detailed one."""
+
     def __init__(self, context: SessionContext) -> None:
         self.context, self.trend = context, Trend(context)
-        self._breakdown: Breakdown | None = None
+        self._trend_made_at: int | None = None
+        self._breakdown: tuple[int, Breakdown] | None = None
         self._spending: tuple[object, Breakdown] | None = None
-        self._trend_is_current = False
-
-    def invalidate(self) -> None:
-        self._breakdown, self._trend_is_current = None, False
 
     @property
     def title(self) -> str:
-        tree, node = self.context.tree, self.context.node
-        return (name_of(tree, node) if tree and node else None) or ""
+        node = self.context.node
+        return (name_of(node, self.context.title(node)) if node else None) or ""
 
     def series(self) -> Series:
-        if not self._trend_is_current:
+        if self._trend_made_at != self.context.updates:
             self.trend.update()
-            self._trend_is_current = True
+            self._trend_made_at = self.context.updates
         return self.trend.series
 
     def breakdown(self) -> Breakdown:
-        if self._breakdown is None:
+        if self._breakdown is None or self._breakdown[0] != self.context.updates:
             self.series()
-            # An idle server looks again every few seconds, and must not then go through every prompt.
+            # An idle server updates every few seconds, and must not then go through every prompt.
             basis = self.context.chat and self.context.chat.version, self.trend.version, self.title
             if self._spending is None or self._spending[0] != basis:
-                self._spending = basis, breakdown(self.context, self.trend, _DEAREST_PROMPTS)
-            self._breakdown = with_limits(self._spending[1], self.context)
-        return self._breakdown
+                self._spending = basis, breakdown(self.context, self.trend, _MOST_EXPENSIVE_PROMPTS)
+            self._breakdown = self.context.updates, with_limits(self._spending[1], self.context)
+        return self._breakdown[1]
 
     def cost(self) -> Breakdown:
         """With every prompt, and the plain report."""

@@ -4,78 +4,83 @@ import os
 from collections import Counter
 
 from costline import VERSION
-from costline.chats.all_chats import AllChats
-from costline.ledger.database import FORMAT
+from costline.chats.all_chats import AllChats, scan_all_chats
+from costline.chats.floors import is_damaged
+from costline.ledger import backup
+from costline.ledger.repair import describe
+from costline.ledger.schema import FORMAT
+from costline.limits.caps import variable_problem
 from costline.protocol.doctor import Doctor, LedgerState, Root
-from costline.queries.notes import damage
-from costline.render.text import clean, counted, size
+from costline.queries.notes import describe_damage
+from costline.render.doctor import doctor_text
+from costline.render.text import clean
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
 from costline.settings import paths
 
-_MOST_LISTED = 20
-
-
-def _skipped(home: AllChats) -> list[str]:
-    found = []
-    for files in home.sets:
-        for path, log in files.logs.items():
-            if log.file.gone:
-                continue
-            if log.file.skipped or log.file.problem:
-                found.append(damage(log.file, path))
-            elif files.agent.has_header and log.file.facts.id is None and log.record.checkpoint.offset:
-                found.append(clean(f"{path} does not begin with a session header."))
-        found += (clean(f"{folder} cannot be listed ({why}).") for folder, why in files.discovery.unlisted.items())
-    return sorted(found)
-
 
 def doctor(services: Services, clients: dict[str, str]) -> Job[Doctor]:
-    home = yield from AllChats(services).scan()
-    logs = [log for files in home.sets for log in files.logs.values()]
-    roots = [
-        Root(
-            files.agent.name,
-            clean(root),
-            os.path.isdir(root),
-            sum(paths.is_within(path, root) for path in files.discovery.seen),
-        )
-        for files in home.sets
-        for root in files.agent.roots
-    ]
+    services.ledger.check()
+    all_chats = yield from scan_all_chats(services)
     unpriced = Counter[str]()
-    for bucket in (bucket for tree in home.trees for bucket in tree.buckets(tree.nodes) if bucket.unpriced):
-        unpriced[clean(bucket.model)] += bucket.unpriced
-    stored = [name for name in (services.ledger.path, services.ledger.path + "-wal") if os.path.isfile(name)]
-    held = sum(log.journal.revision is not None for log in logs)
-    gone = sum(log.file.gone for log in logs)
-    ledger = LedgerState(clean(services.ledger.path), FORMAT, sum(map(os.path.getsize, stored)) or None, held, gone)
-    settings = [clean(name) for name in (paths.config_file(), paths.prices_file()) if os.path.exists(name)]
-    found = len(home.trees), _skipped(home), dict(unpriced.most_common()), services.table.date
-    result = Doctor(VERSION, roots, *found, settings, ledger, clients, list(map(clean, services.problems)), "")
-    result.text = _text(result)
+    for tree in all_chats.trees:
+        for bucket in tree.buckets(tree.nodes):
+            if bucket.unpriced:
+                unpriced[clean(bucket.model)] += bucket.unpriced
+    settings_files = paths.config_file(), paths.prices_file(), paths.updated_prices_file()
+    result = Doctor(
+        version=VERSION,
+        roots=_roots(all_chats),
+        chats=len(all_chats.trees),
+        skipped=_skipped(all_chats),
+        unpriced=dict(unpriced.most_common()),
+        prices_date=services.table.date,
+        settings=[clean(path) for path in settings_files if os.path.exists(path)],
+        ledger=_ledger_state(services, all_chats),
+        clients=clients,
+        problems=[clean(problem) for problem in (*services.problems, variable_problem()) if problem],
+        text="",
+    )
+    result.text = doctor_text(result)
     return result
 
 
-def _text(found: Doctor) -> str:
-    ledger = found.ledger
-    sections = {
-        "Problems": found.problems,
-        f"Roots ({counted(found.chats, 'chat')})": [
-            f"{root.agent:<7} {root.path}: {counted(root.files, 'file') if root.exists else 'not found'}"
-            for root in found.roots
-        ],
-        "Skipped": found.skipped or ["nothing"],
-        "Unpriced": [f"{model}: {counted(calls, 'call')}" for model, calls in found.unpriced.items()] or ["nothing"],
-        "Prices and settings": [f"bundled table of {found.prices_date}", *found.settings],
-        "Ledger": [
-            ledger.path,
-            f"format {ledger.format}, {size(ledger.bytes)}, {counted(ledger.files, 'file')} ({ledger.gone:,} gone)",
-        ],
-        "Clients": [f"{name:<7} {clean(state)}" for name, state in found.clients.items()],
-    }
-    lines = [f"costline {found.version}"]
-    for heading, items in sections.items():
-        more = [f"and {len(items) - _MOST_LISTED:,} more; --json lists all"] if len(items) > _MOST_LISTED else []
-        lines += ["", heading, *(f"  {item}" for item in (*items[:_MOST_LISTED], *more))] if items else []
-    return "\n".join(lines)
+def _roots(all_chats: AllChats) -> list[Root]:
+    roots = []
+    for sessions in all_chats.sets:
+        listed = sessions.discovery.listed
+        for root in sessions.agent.roots:
+            count = sum(paths.is_within(path, root) for path in listed)
+            roots.append(Root(sessions.agent.name, clean(root), exists=os.path.isdir(root), files=count))
+    return roots
+
+
+def _skipped(all_chats: AllChats) -> list[str]:
+    found = []
+    for sessions in all_chats.sets:
+        for path, session in sessions.tracked.items():
+            file = session.file
+            if file.gone and not file.lost_calls:
+                continue
+            if is_damaged(file) or file.problem:
+                found.append(describe_damage(file, path))
+            elif sessions.agent.has_header and file.facts.id is None and session.has_records:
+                found.append(clean(f"{path} does not begin with a session header."))
+        for folder, reason in sessions.discovery.unlisted.items():
+            found.append(clean(f"{folder} cannot be listed ({reason})."))
+    return sorted(found)
+
+
+def _ledger_state(services: Services, all_chats: AllChats) -> LedgerState:
+    path, books = services.ledger.path, services.ledger.books()
+    tracked = [session for sessions in all_chats.sets for session in sessions.tracked.values()]
+    backup_path = backup.path_of(path)
+    return LedgerState(
+        path=clean(path),
+        format=FORMAT,
+        bytes=os.path.getsize(path) if os.path.isfile(path) else None,
+        files=sum(session.revision is not None for session in tracked),
+        gone=sum(session.file.gone for session in tracked),
+        backed_up=int(os.path.getmtime(backup_path) * 1000) if os.path.isfile(backup_path) else None,
+        repairs=[clean(describe(repair, os.path.dirname(path))) for repair in (books.repairs if books else [])],
+    )

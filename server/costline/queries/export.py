@@ -15,38 +15,42 @@ from costline.runtime.services import Services
 
 
 def rows_of(tree: Tree, period: Period) -> Iterator[ExportRow]:
-    agent, cwd = tree.files.agent, tree.cwd
-    calls: dict[str, dict[str, list[Call]]] = {}
+    agent, cwd, price = tree.agent, tree.cwd, tree.sessions.services.table.price
+    calls_by_path: dict[str, dict[str, list[Call]]] = {}
     for node in tree.nodes:
         # Where a call can be copied between sessions its key is unique alone, and its owner is left out of the id.
         prefix = f"{agent.name}:" if agent.repeats_across_sessions else f"{agent.name}:{node.id}:"
-        for part in node.parts:
-            if part.file.path not in calls:
-                calls[part.file.path] = tree.log(part).calls()
-            for call in calls[part.file.path].pop(part.stream, ()):
+        for stream in node.streams:
+            if stream.file.path not in calls_by_path:
+                calls_by_path[stream.file.path] = tree.tracked(stream).calls()
+            for call in calls_by_path[stream.file.path].pop(stream.name, ()):
                 if not period.includes(call.time):
                     continue
-                spend = spend_of((call,), (tree.files.services.table.price(call),))
+                spend = spend_of((call,), (price(call),))
                 spend.gaps += node.is_stand_in
-                time = datetime.fromtimestamp(call.time / 1000, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
                 yield ExportRow(
-                    prefix + call.key,
-                    time if call.time else None,
-                    agent.name,
-                    tree.root.id,
-                    node.id,
-                    cwd,
-                    call.model,
-                    call.kind,
-                    call.count,
-                    call.input,
-                    call.output,
-                    call.cache_read,
-                    call.cache_write,
-                    call.cache_write_1h,
-                    spend.usd,
-                    spend.label,
+                    id=prefix + call.key,
+                    time=_iso_time(call.time) if call.time else None,
+                    agent=agent.name,
+                    chat=tree.root.id,
+                    session=node.id,
+                    project=cwd,
+                    model=call.model,
+                    kind=call.kind,
+                    calls=call.count,
+                    input=call.input,
+                    output=call.output,
+                    cache_read=call.cache_read,
+                    cache_write=call.cache_write,
+                    cache_write_1h=call.cache_write_1h,
+                    usd=spend.usd,
+                    label=spend.label,
                 )
+
+
+def _iso_time(milliseconds: int) -> str:
+    moment = datetime.fromtimestamp(milliseconds / 1000, UTC)
+    return moment.isoformat(timespec="milliseconds").removesuffix("+00:00") + "Z"
 
 
 def export(services: Services, scope: ScopeParams) -> Job[Export]:

@@ -40,7 +40,7 @@ def gate(context: SessionContext, command: str | None = None, notices: bool = Tr
     chat = context.chat.names[0] if context.chat else ""
 
     def first_time(*subject: object) -> bool:
-        return notices and context.services.shared_state.claim(" ".join(map(str, (chat, *subject))))
+        return notices and context.services.shared_state.claim(chat, " ".join(map(str, subject)))
 
     for cap, budget in zip(context.caps, budgets(context), strict=True):
         period = time.strftime("%Y-%m-%d") if cap.scope == "day" else ""
@@ -52,7 +52,7 @@ def gate(context: SessionContext, command: str | None = None, notices: bool = Tr
             said.append(f"{spent} ({percent(budget.percent)}).")
         if budget.spent.unpriced_calls and first_time("unpriced", period):
             said.append(_blind_spot(budget))
-    said += [clean(problem) for problem in context.services.problems if first_time(problem)]
+    said += [clean(problem) for problem in context.problems if first_time(problem)]
     return Gate(not reasons, _signed(reasons), _signed(said))
 
 

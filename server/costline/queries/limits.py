@@ -59,4 +59,4 @@ def _window(reading: PlanReading, now: int) -> PlanWindow:
 
 def plan_windows(context: SessionContext) -> list[PlanWindow]:
     now = int(time.time() * 1000)
-    return [_window(reading, now) for reading in context.readings()]
+    return [_window(reading, now) for reading in context.plan_readings]

@@ -2,56 +2,78 @@
 
 import os
 
-from costline.chats.tree import FloorReason, Tree
+from costline.chats.floors import FloorReason
+from costline.chats.tree import Tree
 from costline.model.facts import SessionFile
-from costline.model.spend import PICO, Spend
+from costline.model.spend import PICO, Spend, total
 from costline.model.tree import Node
+from costline.queries.context import SessionContext
 from costline.queries.summary import name_of
 from costline.render.text import clean, counted, money
 
 _MOST = 20
 
+LEDGER_REPAIRED = "The ledger was once damaged, and calls from before then may be lost; see `costline doctor`."
+_LEDGER_UNREADABLE = "Without the ledger, the calls of deleted files are missing."
 
-def damage(file: SessionFile, name: str) -> str:
+
+def describe_damage(file: SessionFile, name: str) -> str:
     reasons = [f"cannot be read ({file.problem})"] if file.problem else []
     if file.skipped:
         where = f"line {file.first_skipped}" if file.skipped == 1 else f"the first is line {file.first_skipped}"
         reasons.append(f"has {counted(file.skipped, 'corrupt or oversized line')}, skipped in whole or part ({where})")
+    if file.lost_calls:
+        reasons.append(f"lost {counted(file.lost_calls, 'call')} when the ledger was damaged")
     return clean(f"{name} {' and '.join(reasons)}.")
 
 
-def _short_path(file: SessionFile, tree: Tree) -> str:
-    return file.path.removeprefix(os.path.join(os.path.dirname(tree.root.path), ""))
+def doubtful_calls(spend: Spend) -> list[str]:
+    """How much of a total is in doubt because of calls that were priced, though perhaps too low."""
+    of_all = f"of {counted(spend.calls, 'call')}"
+    found = []
+    if spend.unfinished:
+        found.append(f"The final output count of {spend.unfinished:,} {of_all} was never recorded.")
+    if spend.underpriced:
+        found.append(
+            f"For {spend.underpriced:,} {of_all}, a fee, tier or regional premium has no known rate and is left out;"
+            " prices.toml can name it."
+        )
+    return found
 
 
-def _explain(floor_reason: FloorReason, tree: Tree) -> str:
-    if floor_reason.file:
-        return damage(floor_reason.file, _short_path(floor_reason.file, tree))
-    who = (
-        "The chat"
-        if floor_reason.node is tree.root
-        else f"Subagent {name_of(tree, floor_reason.node) or clean(floor_reason.node.id)}"
-    )
-    if floor_reason.kind == "linked":
-        return f"{who} {floor_reason.node.floor_reason}."
-    if floor_reason.kind == "compactions":
-        return f"{who} has {counted(floor_reason.amount, 'compaction')} whose usage was not recorded."
-    excess = money(floor_reason.amount / PICO)
-    return f"{excess} is in no call's record, as happens with titles, side questions and web searches."
-
-
-def notes(tree: Tree, nodes: list[Node], models: dict[str, Spend]) -> list[str]:
+def notes(context: SessionContext, tree: Tree, nodes: list[Node], models: dict[str, Spend]) -> list[str]:
+    spent = total(models.values())
     found = [
-        f"{clean(model)} has no known price for {counted(spend.unpriced, 'call')}; you can add one in prices.toml."
+        f"{clean(model)} has no known price for {spend.unpriced:,} of {counted(spent.calls, 'call')};"
+        " you can add one in prices.toml."
         for model, spend in models.items()
         if spend.unpriced
     ]
-    if cut := sum(tree.sums(part).total.unfinished for node in nodes for part in node.parts):
-        found.append(f"The final output count of {counted(cut, 'call')} was never recorded.")
-    floor_reasons = [floor_reason for node in nodes for floor_reason in tree.floor_reasons(node)]
-    found += dict.fromkeys(_explain(floor_reason, tree) for floor_reason in floor_reasons[:_MOST])
-    if len(floor_reasons) > _MOST:
-        found.append(f"There are {len(floor_reasons) - _MOST:,} more notes like these.")
+    found += doubtful_calls(spent)
+    reasons = [reason for node in nodes for reason in tree.floor_reasons(node)]
+    found += dict.fromkeys(_explain(reason, context, tree) for reason in reasons[:_MOST])
+    if len(reasons) > _MOST:
+        found.append(f"There are {len(reasons) - _MOST:,} more notes like these.")
+    if nodes[0].remark:
+        found.append(clean(f"{_who(nodes[0], context)} {nodes[0].remark}."))
     if gone := sum(node.gone for node in nodes):
         found.append(f"The files of {counted(gone, 'session')} are gone; the figures come from the ledger.")
     return found
+
+
+def _who(node: Node, context: SessionContext) -> str:
+    return "The chat" if node.parent is None else f"Subagent {name_of(node, context.title(node)) or clean(node.id)}"
+
+
+def _explain(reason: FloorReason, context: SessionContext, tree: Tree) -> str:
+    if reason.file:
+        chat_folder = os.path.join(os.path.dirname(tree.root.path), "")
+        return describe_damage(reason.file, reason.file.path.removeprefix(chat_folder))
+    if reason.kind == "linker":
+        return clean(f"{_who(reason.node, context)} {reason.node.floor_reason}.")
+    if reason.kind == "unrecorded":
+        return f"{_who(reason.node, context)} has {counted(reason.amount, reason.what)} whose usage was not recorded."
+    if reason.kind == "unattributed":
+        excess = money(reason.amount / PICO)
+        return f"{excess} is in no call's record, as happens with titles, side questions and web searches."
+    return LEDGER_REPAIRED if reason.kind == "ledger repaired" else _LEDGER_UNREADABLE

@@ -44,3 +44,7 @@ class Period:
             return True
         day = self.day_of(time)
         return day is not None and (self._since or day) <= day <= (self._until or day)
+
+    def begins_by(self, time: int) -> bool:
+        day = self.day_of(time)
+        return self._since is None or day is None or self._since <= day

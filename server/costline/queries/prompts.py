@@ -4,7 +4,6 @@ import heapq
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from costline.chats.previews import words_at
 from costline.chats.tree import Tree
 from costline.model.history import History
 from costline.model.rows import Prompt
@@ -37,13 +36,13 @@ def _work(history: History) -> Iterator[tuple[Prompt | None, int, Spend]]:
 
 
 def prompt_costs(context: SessionContext, tree: Tree, top: Node, limit: int | None) -> tuple[list[PromptCost], int]:
-    """The dearest prompts, and how many cost anything."""
+    """The most expensive prompts, and how many cost anything."""
     offsets = prompt_offsets(context, top)
     prompts: dict[int, tuple[Prompt, SessionStream]] = {}
     shares: dict[int, list[Spend]] = {}
     unprompted = []
-    for part in top.parts:
-        history, offset = context.history(part), offsets[part.file.path, part.stream]
+    for part in top.streams:
+        history, offset = context.history(part), offsets[part.file.path, part.name]
         if history and len(history.turns) == 1 and part is not top.main:
             unprompted.append(history)
         elif history:
@@ -55,7 +54,7 @@ def prompt_costs(context: SessionContext, tree: Tree, top: Node, limit: int | No
     timelines = {top.id: sorted((prompt.time, number) for number, (prompt, _) in prompts.items())}
     for node in tree.below(top):
         above = timelines[top.id if node is top else node.parent or ""]
-        histories = unprompted if node is top else filter(None, map(context.history, node.parts))
+        histories = unprompted if node is top else filter(None, map(context.history, node.streams))
         timeline = []
         for prompt, time, spend in (piece for history in histories for piece in _work(history)):
             number = _at(above, time)
@@ -67,20 +66,11 @@ def prompt_costs(context: SessionContext, tree: Tree, top: Node, limit: int | No
             shares.setdefault(_at(above, node.started), []).append(Spend(gaps=1))
     spends = {number: parts[0] if len(parts) == 1 else total(parts) for number, parts in shares.items()}
     paid = [number for number, spend in spends.items() if spend.reported or spend.estimated or spend.unpriced]
-    dearest = heapq.nlargest(limit or len(paid), paid, key=lambda number: spends[number].picodollars)
-    words = _words(tree, [prompts[number] for number in dearest if number in prompts])
+    most_expensive = heapq.nlargest(limit or len(paid), paid, key=lambda number: spends[number].picodollars)
     costs = []
-    for number in dearest:
-        found, place = prompts.get(number) or (None, None)
-        text = words[place.file.path][found.offset] if found and place else None
-        costs.append(
-            PromptCost(number, (found.time or None) if found else None, text and clean(text), totals(spends[number]))
-        )
+    for number in most_expensive:
+        prompt, stream = prompts.get(number) or (None, None)
+        text = context.chat.previews.prompt(stream, prompt.position) if context.chat and prompt and stream else None
+        typed_at = (prompt.time or None) if prompt else None
+        costs.append(PromptCost(number, typed_at, text and clean(text), totals(spends[number])))
     return costs, len(paid)
-
-
-def _words(tree: Tree, prompts: list[tuple[Prompt, SessionStream]]) -> dict[str, dict[int, str | None]]:
-    offsets: dict[str, list[int]] = {}
-    for prompt, part in prompts:
-        offsets.setdefault(part.file.path, []).append(prompt.offset)
-    return {path: words_at(tree.files.logs[path], some) for path, some in offsets.items()}

@@ -1,6 +1,5 @@
-"""Totals and the description of a session, which every view begins with."""
+"""Totals and the description of a session, which every answer begins with."""
 
-from costline.chats.previews import title_of
 from costline.chats.tree import Tree
 from costline.model.spend import Spend
 from costline.model.tree import Node
@@ -10,29 +9,44 @@ from costline.render.text import clean, money
 
 def totals(spend: Spend) -> Totals:
     usd, label = spend.usd, spend.label
-    counts = spend.calls, spend.input, spend.output, spend.cache_read, spend.cache_write, spend.unpriced
-    return Totals(*counts, usd, money(usd, label), label, spend.doubtful)
+    return Totals(
+        calls=spend.calls,
+        input=spend.input,
+        output=spend.output,
+        cache_read=spend.cache_read,
+        cache_write=spend.cache_write,
+        unpriced_calls=spend.unpriced,
+        usd=usd,
+        text=money(usd, label),
+        label=label,
+        doubtful_calls=spend.doubtful,
+    )
 
 
-def name_of(tree: Tree, node: Node) -> str | None:
+def name_of(node: Node, title: str | None) -> str | None:
     """A chat's title, or a subagent's kind and task."""
-    title, kind = title_of(tree, node), node.name
-    if node is not tree.root and kind and not (title or "").startswith(f"{kind}:"):
+    kind = node.name
+    if node.parent is not None and kind and not (title or "").startswith(f"{kind}:"):
         title = f"{kind}: {title.removeprefix('Task: ')}" if title else kind
     return clean(title) if title else None
 
 
-def _exact(path: str) -> str:
+def _as_json_text(path: str) -> str:
     # A path goes back to the file system, so it is kept as it is, less any bytes that JSON cannot hold.
     return path.encode(errors="replace").decode()
 
 
-def summary(tree: Tree | None, node: Node | None) -> Summary:
+def summary(tree: Tree | None, node: Node | None, title: str | None) -> Summary:
     if not (tree and node):
-        return Summary(None, totals(Spend()), totals(Spend()), 0)
+        return Summary(session=None, direct=totals(Spend()), inclusive=totals(Spend()), subagents=0)
     figures = tree.figures()[node.id]
-    updated = figures.active or node.started or None
     session = Session(
-        tree.files.agent.name, node.id, _exact(node.path), tree.cwd, name_of(tree, node), updated, node.gone
+        agent=tree.agent.name,
+        id=node.id,
+        file=_as_json_text(node.path),
+        cwd=tree.cwd,
+        title=name_of(node, title),
+        updated=figures.active or node.started or None,
+        gone=node.gone,
     )
     return Summary(session, totals(figures.direct), totals(figures.inclusive), figures.subagents)

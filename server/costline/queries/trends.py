@@ -17,12 +17,12 @@ _CACHE_LIFETIME = 300_000  # Milliseconds; the shortest that providers keep a pr
 def prompt_offsets(context: SessionContext, node: Node) -> dict[tuple[str, str], int]:
     """How many prompts come before each part of a session, so that prompts have one number in every view."""
     offsets, count = {}, 0
-    own = [(part.file.path, part.stream) for part in node.parts]
+    own = [(part.file.path, part.name) for part in node.streams]
     parts: list[tuple[SessionStream, int | None]] = [
-        base for base in node.bases if (base[0].file.path, base[0].stream) not in own
+        base for base in node.bases if (base[0].file.path, base[0].name) not in own
     ]
-    for part, end in (*parts, *((part, None) for part in node.parts)):
-        offsets[part.file.path, part.stream] = count
+    for part, end in (*parts, *((part, None) for part in node.streams)):
+        offsets[part.file.path, part.name] = count
         if history := context.history(part):
             count += len(history.turns) - 1 if end is None else history.place_before(end).prompt
     return offsets
@@ -56,16 +56,16 @@ class Trend:
         history = context.history(node.main) if node else None
         bases = [(part, context.history(part), end) for part, end in (node.bases if node else ())]
         versions = [(base, base.version, end) for _, base, end in bases if base]
-        basis = history, versions, context.effort, dict(context.windows), context.window_sources
+        basis = history, versions, context.hints.effort, context.context_windows_version
         start, new = len(self.series.calls), []
         if basis != self._basis:
             self._basis, self._path, self._seen, start = basis, [], (0, 0), 0
             offsets = prompt_offsets(context, node) if node else {}
-            self._offset = offsets[node.main.file.path, node.main.stream] if node and node.main else 0
+            self._offset = offsets[node.main.file.path, node.main.name] if node and node.main else 0
             for part, base, end in bases:
                 if base and node:
-                    foreign = all(own.file is not part.file for own in node.parts)
-                    offset = offsets[part.file.path, part.stream]
+                    foreign = all(own.file is not part.file for own in node.streams)
+                    offset = offsets[part.file.path, part.name]
                     steps = reversed(list(_branch(base, base.place_before(end).step)))
                     new += [self._point(base, base.steps[index], offset, foreign) for index in steps]
             self._earlier = len(new)
@@ -82,7 +82,7 @@ class Trend:
         changed = min([steps - 1, *history.revised[revisions:]])
         self._seen = len(history.steps), len(history.revised)
         added: list[int] = []
-        for index in _branch(history, self._context.tip(history).step):
+        for index in _branch(history, self._context.hints.tip(history).step):
             place = bisect_left(self._path, index) if index < changed else len(self._path)
             if self._path[place : place + 1] == [index]:
                 return place + 1, added[::-1]
@@ -91,7 +91,7 @@ class Trend:
 
     def _point(self, history: History, step: Step, offset: int, foreign: bool) -> Point:
         call, spend = step.call, history.spend_of(step)
-        effort = call.effort or step.after.effort or self._context.effort
+        effort = call.effort or step.after.effort or self._context.hints.effort
         return Point(
             call.time or None,
             step.after.prompt + offset,
@@ -102,7 +102,7 @@ class Trend:
             call.cache_read,
             call.cache_write,
             call.tokens or None,
-            self._context.window(last_reply_of(call)),
+            self._context.context_window(last_reply_of(call)),
             spend.usd,
             spend.label,
             call.tools,

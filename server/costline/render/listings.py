@@ -10,7 +10,6 @@ from costline.protocol.listings import Report, Sessions
 from costline.render.terminal.table import Bar, Column, Row, Table
 from costline.render.text import DASH, clean, tokens
 
-_KEY_HEADINGS = {"daily": "day", "weekly": "week of", "monthly": "month"}
 _SHORT_ID_LENGTH = 8
 
 _COST_BARS = Column(stretches=True, least_width=6, greatest_width=28)
@@ -59,14 +58,14 @@ def _project_path(cwd: str) -> str:
     return clean(cwd)
 
 
-def report_table(report: Report, by: str, room: int) -> list[Line]:
+def report_table(report: Report, heading: str, keys_are_folders: bool, room: int) -> list[Line]:
     highest_cost = _highest_cost(row.totals for row in report.rows)
     rows = []
     for row in report.rows:
-        name = _project_path(row.key) if by == "project" else row.key
+        name = _project_path(row.key) if keys_are_folders else row.key
         rows.append(Row([name, *_totals_cells(row.totals), _cost_bar(row.totals, highest_cost)]))
     rows.append(Row(["total", *_totals_cells(report.total), ""], kind="total"))
-    names = Column(heading=_KEY_HEADINGS.get(by, by), least_width=24, holds_names=True)
+    names = Column(heading=heading, least_width=24, holds_names=True)
     return Table([names, *_TOTALS_COLUMNS, _COST_BARS], rows, room).lines()
 
 

@@ -6,14 +6,16 @@ import time
 
 import anyio
 
-from costline.ingest.discovery import real
+from costline.limits.caps import variable_problem
 from costline.render.text import clean
 from costline.rpc.connection import log
 from costline.rpc.followers import ChatFollower
 from costline.rpc.open_chats import OpenChats
 from costline.settings import paths
-from costline.sources.lines import stamp_if_any
-from costline.sources.watcher import ChangeEvent, Watcher
+from costline.settings.paths import real_path
+from costline.sources.files import stamp_if_any
+from costline.sources.source import ChangeEvent
+from costline.sources.watcher import Watcher
 
 # Each is the shortest interval in seconds, and the share of a core that stretches it for a large tree or home.
 _POLL = 2.0, 0.0002  # Look at the files that are known.
@@ -30,7 +32,10 @@ def _interval(rule: tuple[float, float], cost: float) -> float:
 
 def _settings_stamp() -> list[object]:
     # Something that is no regular file has no stamp, and must be refused all the same.
-    return [stamp_if_any(path) or os.path.lexists(path) for path in (paths.config_file(), paths.prices_file())]
+    return [
+        stamp_if_any(path) or os.path.lexists(path)
+        for path in (paths.config_file(), paths.prices_file(), paths.updated_prices_file())
+    ]
 
 
 class ChangeMonitor:
@@ -42,7 +47,10 @@ class ChangeMonitor:
         self._watched: dict[str, bool] = {}
         self._is_stale = False
         self._settings = _settings_stamp()
-        self._settings_dir, self._board_dir = real(paths.config_dir()), real(open_chats.services.shared_state.folder)
+        self._settings_dir, self._board_dir = (
+            real_path(paths.config_dir()),
+            real_path(open_chats.services.shared_state.folder),
+        )
         self._reported: set[str] = set()
         self._polled = self._rescanned = time.monotonic()
         self._poll_cost = 0.0
@@ -58,7 +66,7 @@ class ChangeMonitor:
 
     def _hear(self, hint: ChangeEvent) -> None:
         self._hints.pop(hint, None)
-        self._unannounced.discard(hint.path)
+        self._unannounced -= {hint.path, hint.path.removesuffix("-wal")}
         if paths.is_within(hint.path, self._settings_dir):
             self._loop.call_later(_SETTINGS_SETTLE, self.check_settings)
         elif paths.is_within(hint.path, self._board_dir):
@@ -103,12 +111,14 @@ class ChangeMonitor:
             self._open_chats.services.reload()
             self._reported.clear()
             for follower in self._open_chats.followers:
-                follower.wake(search=True)
+                follower.look_again()
+                follower.wake()
             self._open_chats.push_all()
         self.report_problems()
 
     def report_problems(self) -> None:
-        problems = self._open_chats.services.problems
+        services = self._open_chats.services
+        problems = [*services.problems, *services.project_problems, *filter(None, [variable_problem()])]
         if self._open_chats.connection.greeting:
             for problem in problems:
                 if problem not in self._reported:
@@ -121,7 +131,7 @@ class ChangeMonitor:
         if not (open_chats.chats or open_chats.targets):
             return
         for chat in open_chats.chats:
-            if chat.is_unsaved and open_chats.services.ledger.is_worth_trying():
+            if chat.chat.is_unsaved and open_chats.services.ledger.is_worth_trying():
                 chat.must_save = True
                 chat.wake()
         if self._unannounced:
@@ -139,16 +149,15 @@ class ChangeMonitor:
     def _poll(self, now: float, without_hints: bool) -> None:
         followers, began = self._open_chats.followers, time.process_time()
         for follower in followers:
-            if isinstance(follower, ChatFollower) and (missed := follower.missed()):
-                # If no hint for these has come by the next tick, hints do not work here.
-                self._unannounced.update(set(missed) - follower.changed)
-                follower.changed.update(missed)
-                follower.wake()
+            if isinstance(follower, ChatFollower):
+                # If no event for these has come by the next tick, events do not work here.
+                self._unannounced.update(follower.poll())
         self._polled, self._poll_cost = now, time.process_time() - began
         cost = sum(follower.search_cost for follower in followers)
         if now - self._rescanned >= _interval(_WITHOUT_HINTS if without_hints else _RESCAN, cost):
             self._rescanned = now
             for follower in followers:
-                follower.wake(search=True)
+                follower.look_again()
+                follower.wake()
             self._open_chats.push_all()
         self._open_chats.retire()

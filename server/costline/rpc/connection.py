@@ -20,7 +20,7 @@ from pygls.uris import to_fs_path
 from costline import VERSION
 from costline.protocol.initialize import Greeting
 from costline.rpc.transport import Outbox
-from costline.sources.lines import encode_soundly, parse_leniently
+from costline.sources.lenient_json import encode_soundly, parse_leniently
 
 COST_COMMAND = "costline.cost"
 OWN_ID = "costline/"  # Begins the id of each request that the server sends.

@@ -2,39 +2,27 @@
 
 import asyncio
 import math
-import os
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 
 import anyio
 from anyio.lowlevel import checkpoint
 
 from costline.chats.chat import Chat
-from costline.chats.finders import ById, Finder
-from costline.ingest.session_set import SessionSet
+from costline.chats.finders import Finder
 from costline.model.errors import UserError
 from costline.protocol.chat import Status
-from costline.queries.context import SessionContext
+from costline.queries.context import SessionContext, save_chat
 from costline.queries.detail import SessionDetail
 from costline.render.text import clean
 from costline.rpc.connection import Connection, log
 from costline.rpc.jobs import reporter, run
 from costline.rpc.subscription import Subscription
-from costline.settings.paths import is_within
-from costline.sources.watcher import ChangeEvent
+from costline.sources.source import ChangeEvent, WatchedFolder
 
 _SEARCH_PAUSE = 0.05  # Seconds between looks at which chat was prompted last.
 _MOST_SPARE_VIEWS = 4  # Views that no subscription shows. Each adds to the cost of every update.
-
-
-def _places(files: SessionSet, seed: str) -> Iterator[tuple[str, bool]]:
-    """The folders to watch for a set of files, and whether in depth."""
-    discovery = files.discovery
-    beside = dict.fromkeys(map(os.path.dirname, (seed, *reversed(files.logs), *discovery.awaited)), False)
-    for folder, deep in (beside | discovery.folders).items():
-        cover = files.agent.cover(folder)
-        yield (cover, True) if cover else (folder, deep)
 
 
 class Follower:
@@ -42,20 +30,17 @@ class Follower:
 
     def __init__(self, on_places_changed: Callable[[], None]) -> None:
         self.subscriptions: dict[Subscription, None] = {}  # In order.
-        self.places: dict[tuple[str, bool], None] = {}  # From the last search that ran to its end.
+        self.places: dict[WatchedFolder, None] = {}  # From the last search that ran to its end.
         self.lock = anyio.Lock(fast_acquire=True)
         self.scope = anyio.CancelScope()
-        self.changed: set[str] = set()
-        self.must_search = False
         self.search_cost = 0.0  # Seconds of processor time that the last full search took.
         self._on_places_changed = on_places_changed
         self._awake = asyncio.Event()
 
-    def wake(self, search: bool = False) -> None:
-        self.must_search |= search
+    def wake(self) -> None:
         self._awake.set()
 
-    def watch(self, places: Iterable[tuple[str, bool]]) -> None:
+    def watch(self, places: Iterable[WatchedFolder]) -> None:
         if (found := dict.fromkeys(places)) != self.places:
             self.places = found
             self._on_places_changed()
@@ -67,14 +52,8 @@ class Follower:
             try:
                 yield
             except BaseException:
-                self.wake(search=True)
+                self.wake()
                 raise
-
-    def take_changes(self) -> set[str] | None:
-        """None stands for anything at all."""
-        changed = None if self.must_search else self.changed
-        self.changed, self.must_search = set(), False
-        return changed
 
     async def follow(self) -> None:
         reporter.set(None)  # The request that started this is long over.
@@ -87,7 +66,11 @@ class Follower:
                 except Exception:
                     log.exception("An update failed")
 
-    def hear(self, hint: ChangeEvent) -> None:
+    def hear(self, event: ChangeEvent) -> None:
+        raise NotImplementedError
+
+    def look_again(self) -> None:
+        """Have the next catch-up search afresh."""
         raise NotImplementedError
 
     async def catch_up(self) -> None:
@@ -102,11 +85,8 @@ class ChatFollower(Follower):
         self.users = 0  # Requests in progress.
         self.used_at = -math.inf  # When a request last named it by a target.
         self.must_save = False
-        self.is_unsaved = False
         self._refusal: str | None = None
-
-    def holds(self, path: str) -> bool:
-        return path == self.chat.seed or self.chat.node_at(path) is not None
+        self._watched_search: int | None = None
 
     def view(self, path: str, subagent: str | None, cwd: str | None = None) -> SessionDetail:
         view = self.views.pop((path, subagent), None) or SessionDetail(
@@ -122,46 +102,31 @@ class ChatFollower(Follower):
         shown = {subscription.view for subscription in self.subscriptions}
         return [key for key, view in self.views.items() if view not in shown]
 
-    def hear(self, hint: ChangeEvent) -> None:
-        files = self.chat.files
-        if files and hint.path in files.logs:
-            self.changed.add(hint.path)
+    def hear(self, event: ChangeEvent) -> None:
+        if self.chat.notice(event):
             self.wake()
-        elif (
-            hint.path == self.chat.seed
-            or (hint.is_folder and self._has_files_under(hint.path))
-            or (files and files.discovery.is_news(*hint))
-        ):
-            self.wake(search=True)
 
-    def _has_files_under(self, folder: str) -> bool:
-        paths = self.chat.files.logs if self.chat.files else ()
-        return any(is_within(path, folder) for path in (self.chat.seed, *paths))
+    def look_again(self) -> None:
+        self.chat.look_again()
 
-    def missed(self) -> list[str]:
-        """Files that have changed although no hint said so."""
-        if self.chat.files is None or self.must_search or self.lock.locked():
-            return []
-        logs = self.chat.files.logs.values()
-        return [each.path for each in logs if each.backlog() is not None and not each.file.problem]
+    def poll(self) -> list[str]:
+        """The files that have changed although no event said so."""
+        missed = [] if self.lock.locked() else self.chat.poll()
+        if missed:
+            self.wake()
+        return missed
 
     async def refresh(self) -> None:
         """Call it with the lock held. Raises UserError if the target is no session file."""
         chat, began = self.chat, time.process_time()
-        changed, version = self.take_changes(), chat.version
-        discovery = chat.files.discovery if chat.files else None
-        if changed is None or changed or not chat.is_current:
-            await run(chat.refresh(changed))
-        if changed is None and chat.version == version:
-            self.search_cost = time.process_time() - began
-        if chat.files is None:
-            self.watch([(os.path.dirname(chat.seed), False)])
-        elif chat.files.discovery is not discovery:
-            self.watch(_places(chat.files, chat.seed))
-        self.is_unsaved |= chat.version != version
+        version, searches = chat.version, chat.searches
         for view in list(self.views.values()):
-            await run(view.context.prepare())
-            view.invalidate()
+            await run(view.context.update())
+        if chat.searches != searches and chat.version == version:
+            self.search_cost = time.process_time() - began
+        if chat.searches != self._watched_search:
+            self._watched_search = chat.searches
+            self.watch(chat.watched_folders())
 
     async def catch_up(self) -> None:
         async with self.lock:
@@ -179,8 +144,9 @@ class ChatFollower(Follower):
 
     async def save(self) -> None:
         self.must_save = False
-        await run(self.chat.save())
-        self.is_unsaved = self.chat.is_unsaved
+        await run(save_chat(self.chat))
+        if not self.chat.is_current:
+            self.wake()  # Saving took up another process's record.
 
     async def close(self) -> None:
         self.scope.cancel()
@@ -225,34 +191,26 @@ class TargetFollower(Follower):
     ) -> None:
         super().__init__(on_places_changed)
         self.finder, self._on_moved = finder, on_moved
+        self._is_full_search = True
 
-    @property
-    def is_settled(self) -> bool:
-        return isinstance(self.finder, ById) and self.finder.seed is not None
+    def hear(self, event: ChangeEvent) -> None:
+        if self.finder.notice(event):
+            self.wake()
 
-    def hear(self, hint: ChangeEvent) -> None:
-        if self.is_settled or (self.finder.seed and hint.path == self.finder.seed.path):
-            return
-        for files in self.finder.sets:
-            if hint.is_folder:
-                if files.discovery.is_news(*hint):
-                    self.wake(search=True)
-            elif files.discovery.covers(hint.path):
-                self.changed.add(hint.path)
-                self.wake()
+    def look_again(self) -> None:
+        self.finder.look_again()
+        self._is_full_search = True
 
     async def search(self) -> None:
         """Call it with the lock held."""
-        changed, began = self.take_changes(), time.process_time()
-        await run(self.finder.search(changed))
-        if changed is None:
+        is_full_search, self._is_full_search, began = self._is_full_search, False, time.process_time()
+        await run(self.finder.update())
+        if is_full_search:
             self.search_cost = time.process_time() - began
-        sets = [] if self.is_settled else self.finder.sets
-        self.watch(place for files in sets for place in files.discovery.folders.items())
+        self.watch(self.finder.watched_folders())
 
     async def catch_up(self) -> None:
         async with self.lock:
-            if self.must_search or self.changed:
-                await self.search()
+            await self.search()
             await self._on_moved(self)
         await anyio.sleep(_SEARCH_PAUSE)

@@ -14,6 +14,7 @@ import anyio
 from anyio.abc import TaskGroup
 from pygls.exceptions import JsonRpcInvalidRequest, JsonRpcParseError
 
+from costline.queries.context import save_chat
 from costline.rpc.change_monitor import ChangeMonitor
 from costline.rpc.connection import Connection, log
 from costline.rpc.methods import Methods
@@ -142,8 +143,8 @@ async def _main(client: int | None) -> NoReturn:
         tasks.cancel_scope.cancel()
     try:
         for follower in (*process.open_chats.chats, *process.open_chats.closing):
-            finish(follower.chat.save())
-        process.open_chats.services.ledger.close()
+            finish(save_chat(follower.chat))
+        process.open_chats.services.close()
     except Exception:
         log.exception("The ledger could not be brought up to date")
     finally:

@@ -9,8 +9,7 @@ import msgspec
 from msgspec import UNSET
 from pygls.exceptions import JsonRpcException, JsonRpcInternalError, JsonRpcInvalidParams
 
-from costline.ingest.discovery import real
-from costline.limits.agent_reports import report_readings
+from costline.limits.agent_reports import replace_plan_readings
 from costline.limits.caps import set_cap
 from costline.model.errors import UserError
 from costline.model.facts import PlanReading
@@ -31,6 +30,7 @@ from costline.rpc.change_monitor import ChangeMonitor
 from costline.rpc.connection import log
 from costline.rpc.jobs import Reporter, reporter, run
 from costline.rpc.open_chats import OpenChats
+from costline.settings.paths import real_path
 
 Handler = Callable[[OpenChats, Any], Awaitable[object]]
 
@@ -89,14 +89,14 @@ async def _hint(open_chats: OpenChats, params: wire.HintParams) -> None:
             last_reply = context.last_reply()
             model = params.model or (last_reply.model if last_reply else None)
             if params.context_window is None:
-                context.windows.pop(model, None)
+                context.hints.context_windows.pop(model, None)
             else:
-                context.windows[model] = params.context_window
+                context.hints.context_windows[model] = params.context_window
         if params.effort is not UNSET:
-            context.effort = params.effort
+            context.hints.effort = params.effort
         if params.tip is not UNSET:
-            context.hint_tip(params.tip)
-        view.invalidate()
+            context.hints.choose_tip(params.tip, context.history(context.node.main if context.node else None))
+        await run(context.update())
     open_chats.push(open_chats.subscription(params.subscription))
 
 
@@ -120,7 +120,7 @@ async def _budget(open_chats: OpenChats, params: wire.BudgetParams) -> wire.Budg
         context = view.context
         if params.cap is not None:
             set_cap(open_chats.services, params.scope, context.chat.names if context.chat else [], params.cap)
-            await run(context.prepare())
+            await run(context.update())
             open_chats.push_all()
         return budgets_view(context)
 
@@ -136,7 +136,7 @@ async def _windows(open_chats: OpenChats, params: wire.WindowsParams) -> None:
     now = int(time.time() * 1000)
     readings = [PlanReading(None, each.minutes, each.percent, each.resets_at, now) for each in params.windows]
     try:
-        report_readings(open_chats.services, params.agent, params.file and real(params.file), readings)
+        replace_plan_readings(open_chats.services, params.agent, params.file and real_path(params.file), readings)
     except OSError as error:
         raise UserError(
             f"the windows cannot be saved in {open_chats.services.shared_state.folder}: {error.strerror}"
@@ -146,7 +146,7 @@ async def _windows(open_chats: OpenChats, params: wire.WindowsParams) -> None:
 
 @request("settings")
 async def _settings(open_chats: OpenChats, params: wire.SettingsParams) -> wire.ClientSettings:
-    return wire.ClientSettings(open_chats.services.settings(params.cwd).pi)
+    return wire.ClientSettings(open_chats.services.project_settings(params.cwd).settings.pi)
 
 
 @request("sessions")

@@ -1,6 +1,5 @@
 """Which chats are open, and who is subscribed to each."""
 
-import os
 import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
@@ -11,8 +10,8 @@ from anyio.abc import TaskGroup
 from pygls.exceptions import JsonRpcException
 
 from costline.chats.chat import Chat
-from costline.chats.finders import ByFolder, ById, Finder, Seed
-from costline.ingest.discovery import real
+from costline.chats.finders import Seed
+from costline.chats.targets import check_target, finder_for, local_path, resolve
 from costline.model.errors import UserError
 from costline.protocol.chat import Target
 from costline.protocol.requests import ChatParams, Topic
@@ -29,15 +28,6 @@ MOST_SUBSCRIPTIONS = 10_000
 _REQUEST_FAILED = -32803
 _LINGER = 20.0  # Seconds that a chat stays open after a request, since the next is often about it too.
 _MOST_LINGERING = 4
-_LONGEST_NAME = 4096
-
-
-def _check(target: Target) -> None:
-    names = [name for name in (target.file, target.session_id, target.cwd) if name is not None]
-    if len(names) != 1:
-        raise UserError("a target has exactly one of file, sessionId and cwd")
-    if not names[0] or "\0" in names[0] or len(names[0]) > _LONGEST_NAME:
-        raise UserError(f"a target's name has 1 to {_LONGEST_NAME} characters, none of them null")
 
 
 class _Seat(NamedTuple):
@@ -69,27 +59,19 @@ class OpenChats:
     def _places_changed(self) -> None:
         self.on_places_changed()
 
-    def _finder(self, target: Target) -> Finder:
-        if target.cwd is not None:
-            return ByFolder(self.services, os.path.expanduser(target.cwd))
-        return ById(self.services, target.session_id or "")
-
     async def _seed(self, target: Target) -> Seed | None:
-        _check(target)
-        if target.file is not None:
-            return Seed(real(os.path.expanduser(target.file)), None)
+        check_target(target)
         if follower := self.targets.get((target.cwd, target.session_id)):
             async with follower.borrowed():
-                follower.must_search = True
+                follower.look_again()
                 await follower.search()
                 await self._move(follower)
                 return follower.finder.seed
-        await run((finder := self._finder(target)).search())
-        return finder.seed
+        return await run(resolve(self.services, target))
 
     def _seat(self, seed: Seed) -> _Seat:
         """In the chat's one follower, which is made if there is none. Open it before anything is awaited."""
-        follower = next((each for each in self.chats if each.holds(seed.path)), None)
+        follower = next((each for each in self.chats if each.chat.holds(seed.path)), None)
         if follower is None:
             follower = ChatFollower(Chat(self.services, *seed), self.connection, self._places_changed)
             self.chats.append(follower)
@@ -111,11 +93,11 @@ class OpenChats:
 
     def _folder(self, target: Target) -> str | None:
         """Whose project settings hold until a chat's file says where it runs."""
-        return target.cwd or self.connection.workspace_folder
+        return local_path(target.cwd) if target.cwd else self.connection.workspace_folder
 
     async def _nothing(self, target: Target) -> SessionDetail:
         context = SessionContext(self.services, None, cwd=self._folder(target))
-        await run(context.prepare())
+        await run(context.update())
         return SessionDetail(context)
 
     @asynccontextmanager
@@ -131,15 +113,14 @@ class OpenChats:
             seat = self._seat(seed) if (seed := await self._seed(target)) else None
         if seat is None:
             view = (subscription and subscription.view) or await self._nothing(target)
-            await run(view.context.prepare())
-            view.invalidate()
+            await run(view.context.update())
             yield view
             return
         follower = seat.follower
         async with self._opened(seat, target, detailed) as view:
             # The subscription may have moved or ended during the wait for the lock.
             if fresh or not (subscription and subscription.view is view and follower.chat.is_current):
-                follower.must_search = True
+                follower.look_again()
                 await follower.refresh()
                 follower.wake()
             if not subscription:
@@ -156,7 +137,7 @@ class OpenChats:
         """It stays silent until `open` is called."""
         if len(self.subscriptions) >= MOST_SUBSCRIPTIONS:
             raise JsonRpcException(f"the limit is {MOST_SUBSCRIPTIONS:,} subscriptions", _REQUEST_FAILED)
-        _check(target)
+        check_target(target)
         subscription = Subscription(next(self._numbers), target, topics, send)
         self.subscriptions[subscription.number] = subscription
         try:
@@ -172,12 +153,14 @@ class OpenChats:
     async def _track(self, subscription: Subscription) -> None:
         key = subscription.target.cwd, subscription.target.session_id
         if key not in self.targets:
-            self.targets[key] = TargetFollower(self._finder(subscription.target), self._move, self._places_changed)
+            self.targets[key] = TargetFollower(
+                finder_for(self.services, subscription.target), self._move, self._places_changed
+            )
             self._tasks.start_soon(self.targets[key].follow)
         follower = self.targets[key]
         follower.subscriptions[subscription] = None
         async with follower.borrowed():
-            follower.must_search = True
+            follower.look_again()
             await follower.search()
             await self._attach(subscription, follower.finder.seed)
             await self._move(follower)
@@ -187,7 +170,7 @@ class OpenChats:
             return
         for subscription in list(follower.subscriptions):
             seat = self._seats.get(subscription.number)
-            is_there = seat and (seat.path == seed.path or seat.follower.holds(seed.path))
+            is_there = seat and (seat.path == seed.path or seat.follower.chat.holds(seed.path))
             if subscription.number in self._seats and not is_there:
                 await self._attach(subscription, seed)
                 self.push(subscription)
@@ -198,7 +181,7 @@ class OpenChats:
             return
         seat = self._seat(seed)
         async with self._opened(seat, subscription.target, subscription.wants_detail) as view:
-            seat.follower.must_search = True
+            seat.follower.look_again()
             await seat.follower.refresh()
             self._settle(subscription, seat, view)
 
@@ -207,8 +190,7 @@ class OpenChats:
             return
         if (before := subscription.view) and before.context.chat is None:
             # These hints were for the chat that has only now appeared.
-            view.context.windows |= before.context.windows
-            view.context.effort = before.context.effort or view.context.effort
+            view.context.hints.take_over(before.context.hints)
         self._detach(subscription)
         subscription.show(view)
         self._seats[subscription.number] = seat
@@ -225,8 +207,7 @@ class OpenChats:
             seat.follower.wake()
         elif subscription.is_open and subscription.view and not self.connection.outbox.is_congested():
             # With no chat, only caps and problems can change, and no session file needs reading.
-            finish(subscription.view.context.prepare(seconds=0.01))
-            subscription.view.invalidate()
+            finish(subscription.view.context.update(seconds=0.01))
             subscription.push_status({})
             subscription.push_trends()
             subscription.push_breakdown(self.push)

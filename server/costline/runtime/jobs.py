@@ -13,10 +13,10 @@ Progress = tuple[int, int] | None  # Bytes read and bytes to read, where known.
 Job = Generator[Progress, None, T]
 
 
-def finish(work: Job[T], report: Callable[[int, int], None] | None = None) -> T:
+def finish(job: Job[T], report: Callable[[int, int], None] | None = None) -> T:
     try:
         while True:
-            progress = next(work)
+            progress = next(job)
             if progress and report:
                 report(*progress)
     except StopIteration as done:

@@ -72,9 +72,9 @@ def load_config(path: str, agents: Collection[AgentName]) -> Config:
     return msgspec.convert(document, Config) if document else Config()
 
 
-def project_file(cwd: str) -> str | None:
-    paths = (os.path.join(folder, PROJECT_FILE) for folder in up_to_repository(cwd))
-    return next(filter(os.path.exists, paths), None)
+def project_files(cwd: str) -> list[str]:
+    """Where a project's file may lie, the nearest first."""
+    return [os.path.join(folder, PROJECT_FILE) for folder in up_to_repository(cwd)]
 
 
 def load_project(path: str, config: Config) -> Settings:

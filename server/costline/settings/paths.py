@@ -1,3 +1,5 @@
+"""Where costline keeps its own files, and how folders are compared."""
+
 import os
 
 
@@ -51,3 +53,15 @@ def up_to_repository(folder: str) -> list[str]:
             return [folder]
         folders.append(parent)
     return folders
+
+
+def real_path(path: str) -> str:
+    try:
+        return os.path.realpath(path)
+    except ValueError:  # A path from a session file can hold a null character.
+        return os.devnull
+
+
+def spellings(folder: str) -> set[str]:
+    """An agent records a folder as its shell spelt it, which may be through a link, or for another system."""
+    return {folder, real_path(folder)} if os.path.isabs(folder) else {folder}

@@ -1,193 +1,170 @@
-"""Reads the complete lines that a file has gained since a checkpoint."""
+"""A session that is a file of JSON lines, plain or compressed. A record's position is its offset in bytes."""
 
 import io
-import os
-import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate
 from zlib import crc32
 
-from msgspec import Raw, Struct, json
+from msgspec.structs import replace
 
-BLOCK = 1 << 18  # Small enough to stay in the processor's cache, and for a server to answer between blocks.
-LONGEST_LINE = 64 << 20
-BLANK = b" \t\r\n\xef\xbb\xbf"  # White space and the byte-order mark.
-NOT_A_FILE = "not a regular file"
-_LONGEST_REPAIRED = 16 << 20  # Lenient parsing builds every value, and takes many times the size of a line.
-_SAMPLE = 512
+from costline.sources.files import birth_time, open_regular_file, stamp_of, stamp_unless_gone
+from costline.sources.lenient_json import is_json
+from costline.sources.source import LARGEST_RECORD, Block, Checkpoint, Restart, Stamp
 
-# Size, modification time, change time and inode.
-Stamp = tuple[int, int, int, int]
+_BLOCK_SIZE = 1 << 18  # Small enough to stay in the processor's cache, and for a server to answer between blocks.
+_OPENING_SIZE = 4096
+_SAMPLE_SIZE = 4096
+_SAMPLED_LINES = 4
 
 
-class Checkpoint(Struct, array_like=True, gc=False):
-    stamp: Stamp | None = None  # Set once the file has been read to its end.
-    inode: int = 0
-    offset: int = 0
-    lines: int = 0
-    head: tuple[int, int] = (0, 0)  # Length and checksum of the first bytes,
-    tail: tuple[int, int] = (0, 0)  # and of those just before `offset`.
+class JsonLines:
+    """It gives only complete lines, and notices a rewrite by the stamp and by samples of the bytes it has read."""
 
-    def advance(self, size: int, lines: list[bytes]) -> None:
-        if not self.offset:
-            self.head = _sample(lines[0][:_SAMPLE])
-        self.tail = _sample(lines[-1][-_SAMPLE:])
-        self.offset += size
-        self.lines += len(lines) - (not lines[-1].endswith(b"\n"))
+    def __init__(self, path: str, shorten_header: Callable[[bytes], bytes | None] | None = None) -> None:
+        """For a format whose first line is long, `shorten_header` makes a short one from the file's first bytes."""
+        self.file = path
+        self._shorten_header = shorten_header
 
-    def skip(self, size: int) -> None:
-        self.tail = _sample(b"")
-        self.offset += size
-        self.lines += 1
+    def stamp(self) -> Stamp | None:
+        return stamp_unless_gone(self.file)
+
+    def created(self) -> int:
+        return birth_time(self.file)
+
+    def read(self, checkpoint: Checkpoint) -> Iterator[Block | Restart]:
+        with self._opened() as file:
+            stamp = stamp_of(file.fileno())
+            if not self._continues(file, stamp, checkpoint):
+                yield Restart()
+                checkpoint = Checkpoint()
+            elif stamp == checkpoint.stamp:
+                return
+            checkpoint = replace(checkpoint, stamp=None, identity=stamp.identity)
+            for block in _blocks(file, checkpoint, _BLOCK_SIZE):
+                checkpoint = block.checkpoint
+                yield block
+            yield Block(records=[], positions=[], size=0, checkpoint=replace(checkpoint, stamp=stamp))
+
+    def still_holds(self, checkpoint: Checkpoint) -> bool:
+        with self._opened() as file:
+            return self._continues(file, stamp_of(file.fileno()), checkpoint)
+
+    def opening(self) -> Iterator[Block]:
+        with self._opened() as file:
+            header = self._shorten_header(file.read(_OPENING_SIZE)) if self._shorten_header else None
+            if header:
+                yield Block(records=[header], positions=[0], size=len(header), checkpoint=Checkpoint())
+            else:
+                yield from _blocks(file, Checkpoint(), _OPENING_SIZE)
+
+    def records_at(self, positions: Sequence[int]) -> Iterator[bytes]:
+        with self._opened() as file:
+            for position in positions:
+                file.seek(position)
+                yield file.readline(LARGEST_RECORD)
+
+    @property
+    def _is_compressed(self) -> bool:
+        return self.file.endswith(".zst")
+
+    @contextmanager
+    def _opened(self) -> Iterator[io.BufferedIOBase]:
+        with open_regular_file(self.file) as file:
+            if not self._is_compressed:
+                yield file
+                return
+            if sys.version_info >= (3, 14):
+                from compression import zstd
+            else:
+                from backports import zstd
+            try:
+                yield zstd.ZstdFile(file)
+            except (EOFError, zstd.ZstdError) as error:
+                raise OSError(f"damaged compressed data ({error})") from None
+
+    def _continues(self, file: io.BufferedIOBase, stamp: Stamp, checkpoint: Checkpoint) -> bool:
+        """Whether the bytes before the checkpoint are still those that were read."""
+        if not checkpoint.offset:
+            return True
+        if self._is_compressed:
+            return stamp == checkpoint.stamp
+        if stamp.identity != checkpoint.identity or stamp.size < checkpoint.offset:
+            return False
+        if not _samples_match(file, checkpoint):
+            return False
+        if checkpoint.stamp and checkpoint.stamp != stamp and stamp.size <= checkpoint.stamp.size:
+            # It changed without growing. That is a rewrite, unless an append had set the time and not yet the size.
+            return stamp_of(file.fileno()).size > checkpoint.stamp.size
+        return True
 
 
 def _sample(data: bytes) -> tuple[int, int]:
     return len(data), crc32(data)
 
 
-def stamp_of(file: str | int) -> Stamp:
-    status = os.stat(file)
-    if not stat.S_ISREG(status.st_mode):
-        raise OSError(NOT_A_FILE)
-    # Inodes on Windows can be 128 bits wide.
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino & (1 << 63) - 1
-
-
-def stamp_if_any(path: str) -> Stamp | None:
-    try:
-        return stamp_of(path)
-    except OSError:
-        return None
-
-
-def _has_ended(tail: bytes) -> bool:
-    """Whether a last line lacks only its newline, or is corrupt in a way that no more bytes can mend."""
-    if b"}\r{" in tail:
-        return True
-    if not tail[-64:].rstrip().endswith(b"}"):
-        return False
-    try:
-        json.decode(tail, type=Raw)
-    except (ValueError, RecursionError):
-        return parse_leniently(tail) is not None
+def _samples_match(file: io.BufferedIOBase, checkpoint: Checkpoint) -> bool:
+    """Samples show a rewrite that was too quick to change the stamp, or that also made the file longer."""
+    last_start = checkpoint.offset - checkpoint.last_sample[0]
+    for start, sample in ((0, checkpoint.first_sample), (last_start, checkpoint.last_sample)):
+        file.seek(start)
+        if _sample(file.read(sample[0])) != sample:
+            return False
     return True
 
 
-def decode_any(data: bytes) -> object:
-    try:
-        return json.decode(data)
-    except (ValueError, RecursionError):
-        return parse_leniently(data)
+def _blocks(file: io.BufferedIOBase, checkpoint: Checkpoint, block_size: int) -> Iterator[Block]:
+    file.seek(checkpoint.offset)
+    for size, lines in _runs_of_lines(file, block_size):
+        start, end = checkpoint.offset, checkpoint.offset + size
+        if lines is None:
+            checkpoint = replace(checkpoint, offset=end, records=checkpoint.records + 1, last_sample=_sample(b""))
+            yield Block(records=[], positions=[], size=size, checkpoint=checkpoint, oversized=True)
+            continue
+        # A last line with no newline is counted when its newline comes.
+        ended_lines = len(lines) if lines[-1].endswith(b"\n") else len(lines) - 1
+        checkpoint = replace(
+            checkpoint,
+            offset=end,
+            records=checkpoint.records + ended_lines,
+            first_sample=checkpoint.first_sample if start else _sample(lines[0][:_SAMPLE_SIZE]),
+            last_sample=_sample(b"".join(lines[-_SAMPLED_LINES:])[-_SAMPLE_SIZE:]),
+        )
+        positions = list(accumulate(map(len, lines[:-1]), initial=start))
+        yield Block(lines, positions, size, checkpoint)
 
 
-def parse_leniently(line: bytes) -> object:
-    """JSON that msgspec refuses: half an emoji, a byte-order mark, NaN. None if it is no JSON at all."""
-    if len(line) > _LONGEST_REPAIRED:
-        return None
-    import json
-
-    try:
-        return json.loads(line.decode("utf-8-sig", "replace"), parse_constant=str, parse_float=_finite)
-    except (ValueError, RecursionError):
-        return None
-
-
-def encode_soundly(value: object) -> bytes:
-    """What `parse_leniently` gave, as JSON that msgspec accepts: half an emoji becomes a question mark."""
-    import json
-
-    return json.dumps(value, ensure_ascii=False).encode(errors="replace")
-
-
-def _finite(text: str) -> float | str:
-    return float(text) if abs(float(text)) < 1e300 else text
-
-
-class Source:
-    """An open session file, plain or compressed."""
-
-    def __init__(self, path: str) -> None:
-        # Without O_NONBLOCK, opening a named pipe would wait for a writer.
-        flags = getattr(os, "O_NONBLOCK", 0)
-        self._raw = open(path, "rb", opener=lambda name, mode: os.open(name, mode | flags))  # noqa: SIM115
-        self.file: io.BufferedIOBase = self._raw
-        self._damage: tuple[type[Exception], ...] = ()
-        try:
-            self.stamp = stamp_of(self._raw.fileno())
-        except OSError:
-            self._raw.close()
-            raise
-        if path.endswith(".zst"):
-            if sys.version_info >= (3, 14):
-                from compression import zstd
-            else:
-                from backports import zstd
-            self.file = zstd.ZstdFile(self._raw)
-            self._damage = (EOFError, zstd.ZstdError)
-
-    def __enter__(self) -> "Source":
-        return self
-
-    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
-        self._raw.close()
-        if isinstance(error, self._damage):
-            raise OSError(f"damaged compressed data ({error})") from None
-
-    def is_intact(self, checkpoint: Checkpoint) -> bool:
-        """Compares two samples, which can show a rewrite that is too quick or too sly to change the stamp."""
-        if self.file is not self._raw:
-            return True
-        for start, sample in ((0, checkpoint.head), (checkpoint.offset - checkpoint.tail[0], checkpoint.tail)):
-            self._raw.seek(start)
-            if _sample(self._raw.read(sample[0])) != sample:
-                return False
-        return True
-
-    def continues(self, checkpoint: Checkpoint) -> bool:
-        """Whether the bytes before the checkpoint are still those that were read."""
-        if not checkpoint.offset:
-            return True
-        if self.file is not self._raw or self.stamp[3] != checkpoint.inode or self.stamp[0] < checkpoint.offset:
-            return False
-        if not self.is_intact(checkpoint):
-            return False
-        if checkpoint.stamp and checkpoint.stamp != self.stamp and checkpoint.stamp[0] >= self.stamp[0]:
-            # Changed but no larger: rewritten, unless an append had set the time and not yet the size.
-            self.stamp = stamp_of(self._raw.fileno())
-            return self.stamp[0] > checkpoint.stamp[0]
-        return True
-
-    def blocks(self, offset: int, block: int = BLOCK) -> Iterator[tuple[int, list[bytes] | None]]:
-        """Runs of complete lines with their size in bytes. None stands for one line that is too long."""
-        self.file.seek(offset)
-        pieces: list[bytes] = []
-        held = 0
-        while data := self.file.read1(block):
-            lines = io.BytesIO(data).readlines()
-            rest = b"" if lines[-1].endswith(b"\n") else lines.pop()
+def _runs_of_lines(file: io.BufferedIOBase, block_size: int) -> Iterator[tuple[int, list[bytes] | None]]:
+    """Runs of complete lines with their size in bytes. None stands for one line that is too long."""
+    unended: list[bytes] = []  # The pieces so far of a line whose end has not been read.
+    unended_size = 0
+    while data := file.read1(block_size):
+        lines = io.BytesIO(data).readlines()
+        rest = b"" if lines[-1].endswith(b"\n") else lines.pop()
+        if lines:
+            size = unended_size + len(data) - len(rest)
+            if unended_size + len(lines[0]) > LARGEST_RECORD:
+                skipped = unended_size + len(lines.pop(0))
+                size -= skipped
+                yield skipped, None
+            elif unended_size:
+                lines[0] = b"".join([*unended, lines[0]])
+            unended, unended_size = [], 0
             if lines:
-                size = held + len(data) - len(rest)
-                if held + len(lines[0]) > LONGEST_LINE:
-                    skipped = held + len(lines.pop(0))
-                    size -= skipped
-                    yield skipped, None
-                elif held:
-                    lines[0] = b"".join([*pieces, lines[0]])
-                pieces, held = [], 0
-                if lines:
-                    yield size, lines
-            held += len(rest)
-            pieces.append(rest)
-            if held > LONGEST_LINE:
-                pieces.clear()
-        if held > LONGEST_LINE:
-            yield held, None  # Waiting for its end would mean reading it all again at every change.
-        elif held and _has_ended(tail := b"".join(pieces)):
-            yield held, [tail]
+                yield size, lines
+        unended.append(rest)
+        unended_size += len(rest)
+        if unended_size > LARGEST_RECORD:
+            unended.clear()
+    if unended_size > LARGEST_RECORD:
+        yield unended_size, None  # Waiting for its end would mean reading it all again at every change.
+    elif unended_size and _lacks_only_its_newline(last_line := b"".join(unended)):
+        yield unended_size, [last_line]
 
-    def line_at(self, offset: int) -> bytes:
-        self.file.seek(offset)
-        return self.file.readline(LONGEST_LINE)
 
-    def whole(self) -> bytes:
-        return self.file.read(min(self.stamp[0], LONGEST_LINE))
+def _lacks_only_its_newline(line: bytes) -> bool:
+    """Also true of records that are parted by bare carriage returns, which no further bytes can mend."""
+    if b"}\r{" in line:
+        return True
+    return line[-64:].rstrip().endswith(b"}") and is_json(line)

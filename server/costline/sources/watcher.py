@@ -1,4 +1,4 @@
-"""Change hints from the file system. A hint only says where to look, and some are lost.
+"""Change events from the file system. An event only says where to look, and some are lost.
 
 Network mounts give none. macOS gives none for a file until its writer closes it, and Windows
 reports a deleted folder as a file.
@@ -7,11 +7,12 @@ reports a deleted folder as a file.
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 
 from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
+
+from costline.sources.source import ChangeEvent
 
 _MOST_WATCHES = 24  # Each takes a thread.
 _MOST_AWAITED = 32
@@ -26,11 +27,6 @@ _KINDS: list[type[events.FileSystemEvent]] = [
     events.DirDeletedEvent,
     events.EventsLostEvent,
 ]
-
-
-class ChangeEvent(NamedTuple):
-    path: str
-    is_folder: bool  # Anything under it may have changed.
 
 
 def _inode(folder: str) -> int | None:

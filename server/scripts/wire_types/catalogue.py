@@ -12,7 +12,8 @@ from msgspec.structs import FieldInfo, fields
 from costline.agents import AGENT_NAMES
 from costline.model.agent_name import AgentName
 from costline.protocol.initialize import Options
-from costline.protocol.requests import ViewName
+from costline.protocol.requests import Grouping, ViewName
+from costline.queries.dimensions import DIMENSIONS
 from costline.render.terminal.views import VIEWS
 from costline.rpc import methods
 
@@ -53,7 +54,7 @@ _RECEIVED = _structs_within(Options, *(signature.params for signature in REQUEST
 STRUCTS = _RECEIVED | _SENT
 
 # These are strings to the wire types, which lie below the tables that list their values.
-REGISTERED_NAMES = {"AgentName": list(AGENT_NAMES), "ViewName": list(VIEWS)}
+REGISTERED_NAMES = {"AgentName": list(AGENT_NAMES), "ViewName": list(VIEWS), "Grouping": list(DIMENSIONS)}
 
 # The name of each set of choices that has one, such as `Level`.
 ALIASES: dict[Any, str] = {
@@ -61,7 +62,7 @@ ALIASES: dict[Any, str] = {
     for struct in STRUCTS.values()
     for name, value in vars(sys.modules[struct.__module__]).items()
     if get_origin(value) is Literal
-} | {AgentName: "AgentName", ViewName: "ViewName"}
+} | {AgentName: "AgentName", ViewName: "ViewName", Grouping: "Grouping"}
 
 
 def choices(alias: Any) -> list[str]:

@@ -22,15 +22,14 @@ class Meta(Shape, rename="camel"):
 
 class MetaReader(Reader[Meta]):
     decoder = Decoder(Meta)
-    document = True
 
     @staticmethod
     def words(entry: dict[str, Any]) -> str | None:
         return words_in(entry.get("description"))
 
-    def take(self, entry: Meta, line: bytes, offset: int, out: Batch) -> None:
+    def take(self, entry: Meta, line: bytes, position: int, out: Batch) -> None:
         facts = out.facts
-        facts.role, facts.title = entry.agent_type, offset
+        facts.role, facts.title = entry.agent_type, position
         facts.parent = entry.parent_agent_id or entry.tool_use_id
 
 
@@ -84,7 +83,7 @@ class RecordReader(Reader[RecordLine]):
     def bills(self, entry: RecordLine) -> bool:
         return True
 
-    def take(self, entry: RecordLine, line: bytes, offset: int, out: Batch) -> None:
+    def take(self, entry: RecordLine, line: bytes, position: int, out: Batch) -> None:
         out.facts.id = self.session = self.session or entry.session_id
         model, stream = self.requests.get(entry.parent_uuid or "", ("unknown", MAIN))
         attachment = entry.attachment if entry.attachment and entry.attachment.type == "model_call" else Attachment()

@@ -25,7 +25,7 @@ class ChatFiles:
         for agent, copies in self.subagents.items():
             copies = best_first(copies)
             nodes[agent] = node = self._subagent(agent, SessionStream(copies[0]))
-            node.parts += map(SessionStream, copies)
+            node.streams += map(SessionStream, copies)
             spawners[agent] = node.id
             if copies[0].facts.marks:
                 spawners.update(dict.fromkeys(copies[0].facts.marks, node.id))
@@ -35,7 +35,7 @@ class ChatFiles:
                 if stream or file not in chats:
                     if stream not in nodes:
                         nodes[stream] = self._subagent(stream, SessionStream(file, stream))
-                    nodes[stream].parts.append(SessionStream(file, stream))
+                    nodes[stream].streams.append(SessionStream(file, stream))
         for node in nodes.values():
             if node is not root and node.titled:
                 node.name = node.titled.facts.role
@@ -47,8 +47,8 @@ class ChatFiles:
         return list(nodes.values())
 
     def _subagent(self, agent: str, main: SessionStream) -> Node:
-        sums = main.file.sums.get(main.stream)
-        started = sums.buckets[0].first if main.stream and sums and sums.buckets else main.file.facts.started
+        sums = main.file.sums.get(main.name)
+        started = sums.buckets[0].first if main.name and sums and sums.buckets else main.file.facts.started
         return Node(f"{self.session}/{agent}", self.session, [], main, main.file.path, started, optional=True)
 
 
@@ -77,12 +77,12 @@ def _find_originals(roots: list[Node]) -> None:
     """Old forks copy history unmarked. Of two chats that share a line, the one whose file is older owns it."""
     holders: dict[str, list[SessionStream]] = {}
     for root in roots:
-        for part in root.parts:
+        for part in root.streams:
             for mark in part.file.facts.marks:
                 holders.setdefault(mark, []).append(part)
     for root in roots:
         if root.main and (source := root.main.file.facts.source):
-            age = min(_age(part.file, source) for part in root.parts if part.file.facts.source == source)
+            age = min(_age(part.file, source) for part in root.streams if part.file.facts.source == source)
             others = (part for part in holders[names.ANCHOR + source] if part.file.facts.id != root.id)
             originals = (part.file for part in others if _age(part.file, source) < age)
             root.owners = tuple(SessionStream(file, stream) for file in originals for stream in file.sums)

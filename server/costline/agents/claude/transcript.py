@@ -133,10 +133,10 @@ class TranscriptReader(Reader[Line]):
             return " ".join(parts)
         return text
 
-    def take(self, entry: Line, line: bytes, offset: int, out: Batch) -> None:
+    def take(self, entry: Line, line: bytes, position: int, out: Batch) -> None:
         kind, uuid = entry.type, entry.uuid
         if uuid is None and kind != "assistant" and kind != "user":
-            self._take_note(entry, line, offset, out)
+            self._take_note(entry, line, position, out)
             return
         if not self.opened:
             self._open(entry, line, out)
@@ -157,7 +157,7 @@ class TranscriptReader(Reader[Line]):
                 self._take_reply(entry, message, time, lane, inherited, rows, out)
             elif kind == "user" and (self.forked or not self._take_results(entry, line, time, inherited, rows, out)):
                 # A fork subagent gets its task in the result of the call that started it.
-                if prompt := _prompt(message, line, time, offset, inherited):
+                if prompt := _prompt(message, line, time, position, inherited):
                     rows.append(prompt)
                 self.forked = False
             lane.last_message = time
@@ -200,14 +200,14 @@ class TranscriptReader(Reader[Line]):
         remember(self.sidechains, entry.uuid or "-", name)
         return name
 
-    def _take_note(self, entry: Line, line: bytes, offset: int, out: Batch) -> None:
+    def _take_note(self, entry: Line, line: bytes, position: int, out: Batch) -> None:
         kind = entry.type
         if kind == "queue-operation" and not (self.opened or self.copied_before or self.subagent):
             self.copied_before = milliseconds(entry.timestamp)
         elif kind == "fork-context-ref":
             self.forked = True
         elif kind == "custom-title" or (kind == "ai-title" and not self.renamed):
-            out.facts.title, self.renamed = offset, kind == "custom-title"
+            out.facts.title, self.renamed = position, kind == "custom-title"
         elif kind == "relocated":
             out.facts.cwd = (parse(line, Rest) or Rest()).relocated_cwd or out.facts.cwd
         elif kind == "cost-state":
@@ -278,7 +278,7 @@ class TranscriptReader(Reader[Line]):
         return found
 
 
-def _prompt(message: Message, line: bytes, time: int, offset: int, inherited: bool) -> Prompt | None:
+def _prompt(message: Message, line: bytes, time: int, position: int, inherited: bool) -> Prompt | None:
     rest, text = parse(line, Rest) or Rest(), message.content
     if rest.turn_origin:
         typed = rest.turn_origin in ("human", "sdk")
@@ -286,7 +286,7 @@ def _prompt(message: Message, line: bytes, time: int, offset: int, inherited: bo
         text = text if isinstance(text, str) else next((string_in(block.text) for block in text if block.text), "")
         typed = not text.startswith(_NOT_PROMPTS)
     return (
-        Prompt(time, offset, inherited, rest.prompt_id)
+        Prompt(time, position, inherited, rest.prompt_id)
         if typed and not (rest.is_meta or rest.is_compact_summary)
         else None
     )

@@ -4,31 +4,38 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from costline.agents.agent import Agent, FileDiscovery
+from costline.agents.agent import Agent, Discovery
 from costline.agents.codex import linking
 from costline.agents.codex.names import UNKNOWN_PARENT, ids_in, is_younger
 from costline.model.facts import SessionFile, SessionHeader
 from costline.model.tree import Node
 from costline.settings.paths import from_environment, home
-from costline.sources.lines import Source, Stamp, stamp_of
+from costline.sources.files import stamp_of
+from costline.sources.lines import JsonLines
+from costline.sources.source import SessionSource, Stamp
 
 if TYPE_CHECKING:
+    from costline.agents.hook import HookInput
     from costline.agents.reader import Reader
 
 
 class CodexAgent(Agent):
     name = "codex"
+    display_name = "Codex"
     version = 1
     subfolders = ("sessions", "archived_sessions")
-    records_windows = True
+    records_plan_windows = True
 
     _titles: tuple[list[Stamp], dict[str, str]] | None = None
 
     def default_homes(self) -> list[str]:
         return [from_environment("CODEX_HOME") or home(".codex")]
 
-    def wants(self, name: str) -> bool:
-        return name.endswith((".jsonl", ".jsonl.zst"))
+    def wants(self, file_name: str) -> bool:
+        return file_name.endswith((".jsonl", ".jsonl.zst"))
+
+    def source(self, path: str) -> SessionSource:
+        return JsonLines(path, _short_header)
 
     def recognises(self, opening: list[dict[str, Any]]) -> bool:
         return opening[0].get("type") == "session_meta"
@@ -44,8 +51,8 @@ class CodexAgent(Agent):
     def may_be_chat(self, path: str) -> bool:
         return True
 
-    def is_child(self, head: SessionHeader) -> bool:
-        return head.parent is not None
+    def is_child(self, header: SessionHeader) -> bool:
+        return header.parent is not None
 
     def _folders(self, seed: str) -> Iterator[tuple[str, bool]]:
         if self.holds(seed):
@@ -59,8 +66,8 @@ class CodexAgent(Agent):
         else:
             yield folder, False
 
-    def related(self, seed: str, files: dict[str, SessionFile], discovery: FileDiscovery) -> Iterator[str]:
-        paths = {path: ids_in(path) for folder, deep in self._folders(seed) for path in discovery.files(folder, deep)}
+    def related(self, seed: str, files: dict[str, SessionFile], discovery: Discovery) -> Iterator[str]:
+        paths = {path: ids_in(path) for folder, deep in self._folders(seed) for path in discovery.sources(folder, deep)}
         first = (files[seed].facts.id if seed in files else None) or ids_in(seed)[0]
         if not first:
             return
@@ -71,9 +78,9 @@ class CodexAgent(Agent):
         children: dict[str, list[str]] = {}
         for path, (thread, rollout) in paths.items():
             # A child is younger than the root, so only those files' headers need a look.
-            if is_younger(thread, first) and (head := discovery.head(path)):
-                paths[path] = head.id, rollout
-                children.setdefault(head.parent or "", []).append(head.id)
+            if is_younger(thread, first) and (header := discovery.header(path)):
+                paths[path] = header.id, rollout
+                children.setdefault(header.parent or "", []).append(header.id)
         pending = list(family)
         while pending:
             found = set(children.pop(pending.pop(), ())) - family
@@ -85,6 +92,12 @@ class CodexAgent(Agent):
             if file.facts.marks:
                 wanted.update(children.get(UNKNOWN_PARENT, ()))
         yield from (path for path, (thread, rollout) in paths.items() if thread in wanted or rollout in wanted)
+
+    @classmethod
+    def hook_input(cls) -> "type[HookInput]":
+        from costline.agents.codex.hook import Input
+
+        return Input
 
     def link(self, files: dict[str, SessionFile]) -> list[Node]:
         return linking.link(files)
@@ -103,8 +116,14 @@ class CodexAgent(Agent):
 def _titles_in(index: str) -> Iterator[tuple[str, str]]:
     from costline.agents.decoding import parse
 
-    with Source(index) as source:
-        for _, lines in source.blocks(0):
-            for entry in filter(None, (parse(line, dict[str, object]) for line in lines or ())):
-                if isinstance(name := entry.get("thread_name"), str):
-                    yield str(entry.get("id")), name
+    for block in JsonLines(index).opening():
+        for record in block.records:
+            entry = parse(record, dict[str, object]) or {}
+            if isinstance(name := entry.get("thread_name"), str):
+                yield str(entry.get("id")), name
+
+
+def _short_header(start: bytes) -> bytes | None:
+    from costline.agents.codex.rollout import short_header
+
+    return short_header(start)

@@ -29,15 +29,15 @@ def link(files: dict[str, SessionFile]) -> list[Node]:
                 parent = next((turns[turn] for turn in facts.marks if turn in turns), None)
             nodes[name] = Node(name, parent, [], None, "", facts.started, facts.role, file)
         node = nodes[name]
-        node.parts += map(SessionStream, copies)
+        node.streams += map(SessionStream, copies)
         node.main, node.path = SessionStream(file), file.path
         node.bases = _bases(file, rollouts) if facts.base else ()
         if facts.base and facts.base[0] == name and name not in rollouts:
             node.floor_reason = "was reverted, and the file with its earlier calls is missing"
     for node in nodes.values():
-        if node.parts[0].file.facts.source:
+        if node.streams[0].file.facts.source:
             node.owners = _sources(node, nodes)
-        if any(part.file.facts.links for part in node.parts):
+        if any(part.file.facts.links for part in node.streams):
             note_missing_children(node, nodes)
     return list(nodes.values())
 
@@ -52,8 +52,8 @@ def _bases(file: SessionFile, rollouts: dict[str, list[SessionFile]]) -> tuple[t
 
 def _sources(node: Node, nodes: dict[str, Node]) -> tuple[SessionStream, ...]:
     seen, parts = {node.id}, []
-    while (source := node.parts[0].file.facts.source) in nodes and source not in seen:
+    while (source := node.streams[0].file.facts.source) in nodes and source not in seen:
         seen.add(source)
         node = nodes[source]
-        parts += node.parts
+        parts += node.streams
     return tuple(parts)

@@ -25,6 +25,14 @@ def _rest(line: bytes) -> Rest:
     return (parse(line, RareLine) or RareLine()).payload
 
 
+def short_header(start: bytes) -> bytes | None:
+    """The first line without its 26 kB of instructions, made from the first bytes of a file."""
+    fields, found, _ = start.partition(b',"base_instructions":')
+    header = fields + b"}}"
+    rest = _rest(header) if found else Rest()
+    return header if rest.id and rest.cwd and rest.source else None
+
+
 class RolloutReader(Reader[Line]):
     decoder = Decoder(Line)
 
@@ -68,29 +76,22 @@ class RolloutReader(Reader[Line]):
             return path.rpartition("/")[2]
         return words_in(dig(payload, "item", "content") or dig(payload, "message") or dig(payload, "content"))
 
-    @staticmethod
-    def short_header(start: bytes) -> bytes | None:
-        fields, found, _ = start.partition(b',"base_instructions":')
-        header = fields + b"}}"
-        rest = _rest(header) if found else Rest()
-        return header if rest.id and rest.cwd and rest.source else None
-
-    def take(self, entry: Line, line: bytes, offset: int, out: Batch) -> None:
+    def take(self, entry: Line, line: bytes, position: int, out: Batch) -> None:
         payload, kind = entry.payload, entry.type
         if not self.opened:
             self.opened = True
             if kind == "session_meta":
-                self._open(_rest(line), entry, offset, out)
+                self._open(_rest(line), entry, position, out)
         elif payload is None or out.facts.id is None:
             return
         elif kind == "event_msg":
-            self._take_event(entry, payload, line, offset, out)
+            self._take_event(entry, payload, line, position, out)
         elif kind == "response_item":
-            self._take_item(entry, payload, line, offset, out)
+            self._take_item(entry, payload, line, position, out)
         elif kind == "token_usage_record":
             self.recorded = True
             if (usage := payload.usage) and (usage.input_tokens or usage.output_tokens):
-                key = payload.response_id or f"{out.facts.started}:{offset}"
+                key = payload.response_id or f"{out.facts.started}:{position}"
                 inherited = payload.thread_id not in (out.facts.id, None)
                 self._emit(usage, key, payload.model or self.model, entry, inherited, out)
         elif kind == "turn_context":
@@ -98,7 +99,7 @@ class RolloutReader(Reader[Line]):
         elif kind == "compacted":
             self._take_compaction(_rest(line), entry, out)
 
-    def _open(self, header: Rest, entry: Line, offset: int, out: Batch) -> None:
+    def _open(self, header: Rest, entry: Line, position: int, out: Batch) -> None:
         facts, out.relink = out.facts, True
         self.version = version_of(header.cli_version)
         facts.id, facts.cwd = header.id, header.cwd
@@ -107,7 +108,7 @@ class RolloutReader(Reader[Line]):
         spawner = dig(subagent, "thread_spawn", "parent_thread_id")
         facts.parent = header.parent_thread_id or (spawner if isinstance(spawner, str) else None)
         if subagent:
-            facts.parent, facts.title = facts.parent or UNKNOWN_PARENT, offset
+            facts.parent, facts.title = facts.parent or UNKNOWN_PARENT, position
             facts.role = header.agent_nickname or words_in(dig(subagent, "other") or subagent)
         if base := header.history_base:
             facts.base = base.thread_id, base.end_ordinal_exclusive
@@ -116,22 +117,22 @@ class RolloutReader(Reader[Line]):
             if self.version < (_HAS_RECORDS if base else _HAS_TURN_IDS):
                 facts.source = header.forked_from_id
 
-    def _take_event(self, entry: Line, payload: Payload, line: bytes, offset: int, out: Batch) -> None:
+    def _take_event(self, entry: Line, payload: Payload, line: bytes, position: int, out: Batch) -> None:
         kind = payload.type
         if kind == "token_count":
             if not self.recorded:
-                self._take_token_event(entry, payload, offset, out)
+                self._take_token_event(entry, payload, position, out)
             if payload.rate_limits and not self.inherited:
                 _take_limits(payload.rate_limits, entry, out)
         elif kind == "item_completed" and payload.item:
             if payload.item.type == "UserMessage":
-                self._take_prompt(entry, offset, out)
+                self._take_prompt(entry, position, out)
             elif payload.item.kind == "started" and payload.item.agent_thread_id and not self.replaying:
                 out.link(Link(payload.item.agent_thread_id, 0))
             elif payload.item.status in ("failed", "declined") and self.tool_names and self.commands != "denied":
                 self.commands = "failed" if payload.item.status == "failed" else "denied"
         elif kind == "user_message":
-            self._take_prompt(entry, offset, out)
+            self._take_prompt(entry, position, out)
         elif kind == "task_started":
             self._start_turn(entry, payload, out)
         elif kind == "thread_settings_applied" and (settings := _rest(line).thread_settings):
@@ -164,17 +165,17 @@ class RolloutReader(Reader[Line]):
             self.switched_from = None
         self.turn_has_context = True
 
-    def _take_prompt(self, entry: Line, offset: int, out: Batch) -> None:
+    def _take_prompt(self, entry: Line, position: int, out: Batch) -> None:
         old, self.switched_from = self.switched_from, None
         if old and old.model and self.reply and self.reply.kind == "compaction" and self.turn_has_context:
             self.reply = out.revisable(self.reply, out.rows)
             self.reply.model = old.model
         self._end_reply(out)
         self.turn_has_work, self.last_message = True, milliseconds(entry.timestamp)
-        out.rows.append(Prompt(self.last_message, offset, self.inherited, self.turn))
+        out.rows.append(Prompt(self.last_message, position, self.inherited, self.turn))
         self._name_place(entry, out)
 
-    def _take_item(self, entry: Line, payload: Payload, line: bytes, offset: int, out: Batch) -> None:
+    def _take_item(self, entry: Line, payload: Payload, line: bytes, position: int, out: Batch) -> None:
         kind = payload.type
         if kind in _TOOL_CALLS:
             self.tools += 1
@@ -195,14 +196,14 @@ class RolloutReader(Reader[Line]):
             self.searches += action is None or action.type == "search"
             out.rows.append(Tool("web_search", "ok", None, 0, self.inherited))
         elif kind == "agent_message" and out.facts.parent and not self.turn_has_work:
-            self._take_prompt(entry, offset, out)
+            self._take_prompt(entry, position, out)
 
-    def _take_token_event(self, entry: Line, payload: Payload, offset: int, out: Batch) -> None:
+    def _take_token_event(self, entry: Line, payload: Payload, position: int, out: Batch) -> None:
         if not payload.info or bytes(payload.info) == b"null":
             return
         info, lost = decode_or_salvage(payload.info, Info)
         if info is None or any("last_token_usage" in path for path in lost):
-            out.damaged.add(offset)
+            out.damaged.add(position)
         if info is None:
             return
         running, last = info.total_token_usage, info.last_token_usage

@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from costline.agents.agent import Agent, FileDiscovery, TableWindow
+from costline.agents.agent import Agent, Discovery, TableWindow
+from costline.agents.pi.legacy import same_calls
 from costline.agents.pi.linking import Child, Family
 from costline.agents.pi.names import ARTIFACTS, artifact_link, created, kind_of, run_of, tail
 from costline.agents.pi.settings import ModelWindows, session_dir, subagent_session_dir
@@ -14,13 +15,18 @@ from costline.model.facts import SessionFile
 from costline.model.sums import LastReply
 from costline.model.tree import Node
 from costline.settings.paths import from_environment, home
+from costline.sources.document import JsonDocument
+from costline.sources.lines import JsonLines
+from costline.sources.source import SessionSource
 
 if TYPE_CHECKING:
+    from costline.agents.hook import HookInput
     from costline.agents.reader import Reader
 
 
 class PiAgent(Agent):
     name = "pi"
+    display_name = "Pi"
     version = 1
     subfolders = ("sessions",)
 
@@ -35,12 +41,21 @@ class PiAgent(Agent):
     def _windows(self) -> ModelWindows:
         return ModelWindows(self.homes[0])
 
-    def cover(self, folder: str) -> str | None:
+    def watched_root(self, folder: str) -> str | None:
         runs = re.match(r".*?[/\\](async-subagent-runs|run-\d+)(?=[/\\]|$)", folder)
-        return super().cover(folder) or (runs[0] if runs else None)
+        return super().watched_root(folder) or (runs[0] if runs else None)
 
-    def wants(self, name: str) -> bool:
-        return name.endswith((".jsonl", "_meta.json"))
+    def wants(self, file_name: str) -> bool:
+        return file_name.endswith((".jsonl", "_meta.json"))
+
+    def source(self, path: str) -> SessionSource:
+        return JsonDocument(path) if self.is_description(path) else JsonLines(path)
+
+    def is_description(self, path: str) -> bool:
+        return kind_of(path) in ("meta", "status")
+
+    def same_calls(self, keys: Set[str], other_keys: Set[str]) -> Set[str]:
+        return same_calls(keys, other_keys)
 
     def recognises(self, opening: list[dict[str, Any]]) -> bool:
         return opening[0].get("type") == "session"
@@ -67,30 +82,30 @@ class PiAgent(Agent):
     def read_by_default(self, path: str) -> bool:
         return kind_of(path) != "transcript"
 
-    def related(self, seed: str, files: dict[str, SessionFile], discovery: FileDiscovery) -> Iterator[str]:
+    def related(self, seed: str, files: dict[str, SessionFile], discovery: Discovery) -> Iterator[str]:
         sessions = {path: file for path, file in files.items() if kind_of(path) == "session" and file.facts.id}
         for path in (seed, *sessions):
             yield from self._ancestors(path, files.get(path), discovery, search=path == seed)
         yield from self._nested((seed, *sessions), discovery)
         yield from self._by_header(seed, sessions, discovery)
 
-    def _nested(self, sessions: Iterable[str], discovery: FileDiscovery) -> Iterator[str]:
+    def _nested(self, sessions: Iterable[str], discovery: Discovery) -> Iterator[str]:
         outermost = ""
         for stem in sorted(path.removesuffix(".jsonl") + os.sep for path in sessions):
             if not (outermost and stem.startswith(outermost)):
                 outermost = stem
-                yield from filter(self.read_by_default, discovery.files(stem[:-1], deep=True))
+                yield from filter(self.read_by_default, discovery.sources(stem[:-1], deep=True))
 
-    def _displaced(self, discovery: FileDiscovery) -> Iterator[str]:
+    def _displaced(self, discovery: Discovery) -> Iterator[str]:
         """Children under the roots that do not lie in a session's own folder."""
         for root in self.roots:
-            paths = discovery.files(root, deep=True, shun=".jsonl")
+            paths = discovery.sources(root, deep=True, skip_beside=".jsonl")
             known = set(paths)
             for path in paths:
                 if path.endswith("session.jsonl") and f"{path.rsplit(os.sep, 3)[0]}.jsonl" not in known:
                     yield path
 
-    def _ancestors(self, path: str, file: SessionFile | None, discovery: FileDiscovery, search: bool) -> Iterator[str]:
+    def _ancestors(self, path: str, file: SessionFile | None, discovery: Discovery, search: bool) -> Iterator[str]:
         folder = os.path.dirname(path)
         while search and folder != os.path.dirname(folder):
             if discovery.exists(folder + ".jsonl"):
@@ -102,22 +117,22 @@ class PiAgent(Agent):
             if file.facts.role or file.facts.title is not None or run_of(path):
                 yield beside if discovery.exists(beside) else parent
 
-    def _by_header(self, seed: str, sessions: dict[str, SessionFile], discovery: FileDiscovery) -> Iterator[str]:
+    def _by_header(self, seed: str, sessions: dict[str, SessionFile], discovery: Discovery) -> Iterator[str]:
         """Files outside the tree's own folders whose headers point into it."""
         tails, ids = set(map(tail, sessions)), {file.facts.id for file in sessions.values()}
         oldest = min(created(path) for path in (seed, *sessions) if path == seed or not run_of(path))
         candidates = []
         for folder in {os.path.dirname(path) for path in (seed, *sessions) if not run_of(path)}:
             # A child is no older than its parent.
-            candidates += [path for path in discovery.files(folder) if (created(path) or oldest) >= oldest]
-            candidates += discovery.files(os.path.join(folder, ARTIFACTS))
+            candidates += [path for path in discovery.sources(folder) if (created(path) or oldest) >= oldest]
+            candidates += discovery.sources(os.path.join(folder, ARTIFACTS))
         candidates += self._displaced(discovery)
         for path in filter(self.read_by_default, candidates):
-            head = None if path in sessions else discovery.head(path)
-            if head and head.parent and (head.parent in ids or tail(head.parent) in tails):
+            header = None if path in sessions else discovery.header(path)
+            if header and header.parent and (header.parent in ids or tail(header.parent) in tails):
                 yield path
 
-    def named(self, files: dict[str, SessionFile], discovery: FileDiscovery) -> Iterator[str]:
+    def named(self, files: dict[str, SessionFile], discovery: Discovery) -> Iterator[str]:
         if not any(file.facts.links or kind_of(path) == "meta" for path, file in files.items()):
             return
         family = Family(files)
@@ -135,7 +150,7 @@ class PiAgent(Agent):
                 for folder in self._artifact_folders(child, family):
                     runs.setdefault(folder, set()).add(link.run)
         for folder, wanted in runs.items():
-            artifacts = (path for path in discovery.files(folder) if kind_of(path) != "session")
+            artifacts = (path for path in discovery.sources(folder) if kind_of(path) != "session")
             yield from (path for path in artifacts if artifact_link(path).run in wanted)
 
     def _artifact_folders(self, child: Child, family: Family) -> Iterable[str]:
@@ -147,13 +162,17 @@ class PiAgent(Agent):
             folders.append(os.path.join(child.link.status, "..", "..", "..", "artifacts"))
         return [os.path.normpath(folder) for folder in folders if folder]
 
+    @classmethod
+    def hook_input(cls) -> "type[HookInput]":
+        from costline.agents.pi.hook import Input
+
+        return Input
+
     def link(self, files: dict[str, SessionFile]) -> list[Node]:
         return Family(files).nodes()
 
-    def refresh_windows(self) -> object:
+    def load_context_windows(self) -> object:
         return self._windows.refresh()
 
-    def window(self, last_reply: LastReply, table: TableWindow) -> int | None:
-        return self._windows.get(last_reply.provider, last_reply.model) or table(
-            last_reply.model, last_reply.time, last_reply.provider
-        )
+    def context_window(self, reply: LastReply, table: TableWindow) -> int | None:
+        return self._windows.get(reply.provider, reply.model) or table(reply.model, reply.time, reply.provider)

@@ -30,7 +30,7 @@ class TranscriptReader(Reader[Record]):
     def bills(self, entry: Record) -> bool:
         return entry.record_type == "message"
 
-    def take(self, entry: Record, line: bytes, offset: int, out: Batch) -> None:
+    def take(self, entry: Record, line: bytes, position: int, out: Batch) -> None:
         if entry.record_type != "message" or entry.message is None:
             return
         time = milliseconds(entry.timestamp)
@@ -53,7 +53,6 @@ class Meta(Result):
 
 class MetaReader(Reader[Meta]):
     decoder = Decoder(Meta)
-    document = True
 
     key: str = ""
 
@@ -61,7 +60,7 @@ class MetaReader(Reader[Meta]):
     def start(cls, path: str, facts: Facts) -> "MetaReader":
         return cls(artifact_link(path).key)
 
-    def take(self, entry: Meta, line: bytes, offset: int, out: Batch) -> None:
+    def take(self, entry: Meta, line: bytes, position: int, out: Batch) -> None:
         time = entry.timestamp if 0 < entry.timestamp < LATEST else 0
         facts = out.facts
         facts.id, facts.parent, facts.role, facts.started = self.key, entry.parent_session_id, entry.agent, time
@@ -78,9 +77,8 @@ class Status(Shape, rename="camel"):
 
 class StatusReader(Reader[Status]):
     decoder = Decoder(Status)
-    document = True
 
-    def take(self, entry: Status, line: bytes, offset: int, out: Batch) -> None:
+    def take(self, entry: Status, line: bytes, position: int, out: Batch) -> None:
         out.facts.id = entry.run_id
         for position, step in enumerate(entry.steps):
             if step.run_id or entry.mode != "workflow":

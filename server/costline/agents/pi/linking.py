@@ -15,7 +15,7 @@ _UNRECORDED = "was started, but its spend is in no record"
 
 
 def _counts(part: SessionStream) -> tuple[int, ...]:
-    sums = part.file.sums.get(part.stream)
+    sums = part.file.sums.get(part.name)
     return (sums.total.input, sums.total.output, sums.total.cache_read, sums.total.cache_write) if sums else ()
 
 
@@ -181,7 +181,7 @@ class Family:
                 node = nodes[name]
                 node.parent = node.parent or (owner if owner != name else None)
                 # As with a transcript, the ledger may have seen only the start of it.
-                if node.gone and sum(_tokens(child.fallback()) for child in children) > _tokens(node.parts):
+                if node.gone and sum(_tokens(child.fallback()) for child in children) > _tokens(node.streams):
                     _stand_in(node, children)
             node.name = node.name or first.link.name
             placed.update({(lineage, child.link.key): node.id for child in children})
@@ -195,19 +195,19 @@ class Family:
             }
             if not streams or nodes[name].is_stand_in:
                 continue
-            counted = [_counts(node.parts[0]) for node in nodes.values() if node.parent == name and node.parts]
+            counted = [_counts(node.streams[0]) for node in nodes.values() if node.parent == name and node.streams]
             for stream in sorted(streams):
                 parts = [SessionStream(file, stream) for file in copies if stream in file.sums]
                 if _counts(parts[0]) in counted:
                     counted.remove(_counts(parts[0]))
                 else:
-                    nodes[name].parts += parts
+                    nodes[name].streams += parts
 
 
 def _stand_in(node: Node, runs: list[Child]) -> None:
-    node.parts = [part for child in runs for part in child.fallback()]
-    node.main = node.parts[0] if node.parts else None
+    node.streams = [part for child in runs for part in child.fallback()]
+    node.main = node.streams[0] if node.streams else None
     node.floor_reason, node.is_stand_in = runs[0].floor_reason(), True
     node.path = node.path or runs[0].link.file or (node.main.file.path if node.main else "")
-    for bucket in node.main.file.sums[node.main.stream].buckets[:1] if node.main else ():
+    for bucket in node.main.file.sums[node.main.name].buckets[:1] if node.main else ():
         node.started = bucket.first

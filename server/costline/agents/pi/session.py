@@ -44,6 +44,11 @@ class SessionReader(Reader[Entry]):
         facts.started = milliseconds(parse(f'"{stamp}"'.encode(), datetime)) if stamp else 0
         return cls()
 
+    @classmethod
+    def resume_without_header(cls, facts: Facts) -> "SessionReader":
+        # When an open chat's file is deleted, Pi goes on appending to that path and writes no new header.
+        return cls(opened=True, copied_until=facts.started if facts.parent else 0)
+
     def is_foreign(self) -> bool:
         return self.opened
 
@@ -54,10 +59,10 @@ class SessionReader(Reader[Entry]):
     def words(entry: dict[str, Any]) -> str | None:
         return words_in(entry.get("name") or dig(entry, "message", "content"))
 
-    def take(self, entry: Entry, line: bytes, offset: int, out: Batch) -> None:
+    def take(self, entry: Entry, line: bytes, position: int, out: Batch) -> None:
         time = milliseconds(entry.timestamp)
         if not self.opened:
-            self._open(entry, line, time, offset, out)
+            self._open(entry, line, time, position, out)
             return
         if out.facts.id is None:
             return
@@ -70,14 +75,14 @@ class SessionReader(Reader[Entry]):
             self.branched = True
         if entry.type == "message":
             if entry.message:
-                self._take_message(entry, entry.message, time, offset, out)
+                self._take_message(entry, entry.message, time, position, out)
         elif entry.type in _RARE_ENTRIES:
-            self._take_rare(entry, parse(line, Rest) or Rest(), time, offset, out)
+            self._take_rare(entry, parse(line, Rest) or Rest(), time, position, out)
         if entry.id is not None:
             out.rows.append(entry.id)
             self.last_id = entry.id
 
-    def _open(self, entry: Entry, line: bytes, time: int, offset: int, out: Batch) -> None:
+    def _open(self, entry: Entry, line: bytes, time: int, position: int, out: Batch) -> None:
         self.opened = True
         if entry.type != "session" or not entry.id:
             return
@@ -86,7 +91,7 @@ class SessionReader(Reader[Entry]):
         facts.parent = header.parent_session or header.branched_from
         self.copied_until = facts.started if facts.parent else 0
         if facts.parent and not facts.started:
-            out.damaged.add(offset)  # Nothing tells its own entries from copies.
+            out.damaged.add(position)  # Nothing tells its own entries from copies.
         self.provider, self.model = header.provider, header.model_id
         self._set_effort(header.thinking_level, out)
         out.relink = True
@@ -95,7 +100,7 @@ class SessionReader(Reader[Entry]):
         # Eight hex digits alone would collide in a very long file.
         return f"{entry.id or self.entries}-{time:x}"
 
-    def _take_message(self, entry: Entry, message: Message, time: int, offset: int, out: Batch) -> None:
+    def _take_message(self, entry: Entry, message: Message, time: int, position: int, out: Batch) -> None:
         role = message.role
         if role == "assistant":
             if call := reply_of(message, self._key(entry, time), time, self.last_message):
@@ -113,12 +118,12 @@ class SessionReader(Reader[Entry]):
                     # The result does not say which model the tool called.
                     self._take_spend(message.usage, key, time, None, None, "side", out)
         elif role == "user":
-            out.rows.append(Prompt(time, offset, self.inherited))
+            out.rows.append(Prompt(time, position, self.inherited))
         else:
             return
         self.last_message = time
 
-    def _take_rare(self, entry: Entry, rest: Rest, time: int, offset: int, out: Batch) -> None:
+    def _take_rare(self, entry: Entry, rest: Rest, time: int, position: int, out: Batch) -> None:
         key = self._key(entry, time)
         if entry.type == "usage" and rest.kind == "subagent":
             if not self.inherited and (call := call_of(entry.usage, key, time, rest.provider, rest.model)):
@@ -142,7 +147,7 @@ class SessionReader(Reader[Entry]):
         elif self.inherited:
             return
         elif entry.type == "session_info":
-            self._take_name(rest.name, offset, out)
+            self._take_name(rest.name, position, out)
         else:
             self.last_message = time  # A background run's notice starts a reply.
             if rest.custom_type.startswith("subagent-"):
@@ -168,11 +173,11 @@ class SessionReader(Reader[Entry]):
             self.effort = level
             out.rows.append(Effort(level))
 
-    def _take_name(self, name: str | None, offset: int, out: Batch) -> None:
+    def _take_name(self, name: str | None, position: int, out: Batch) -> None:
         if generated := _SUBAGENT_NAME.fullmatch(name or ""):
             if not self.named:
                 out.facts.role = generated[1]
             out.mark(f"{generated[2]}:{int(generated[3]) - 1}")
         else:
-            out.facts.title = offset if name else None
+            out.facts.title = position if name else None
         self.named = True

@@ -1,19 +1,17 @@
 """The few things that costline takes from Pi's own settings."""
 
 import os
-from functools import cached_property
 
-from costline.sources.lines import Source, Stamp, decode_any, stamp_if_any
+from costline.sources.files import read_start, stamp_if_any
+from costline.sources.lenient_json import decode_any
+from costline.sources.source import LARGEST_RECORD, Stamp
 
 _CUSTOM_MODEL_WINDOW = 128_000  # Pi's default for a custom model that names none.
 
 
 def _document(*path: str) -> dict[str, object]:
-    try:
-        with Source(os.path.join(*path)) as source:
-            return _table(decode_any(source.whole()))
-    except OSError:
-        return {}
+    content = read_start(os.path.join(*path), LARGEST_RECORD)
+    return _table(decode_any(content)) if content else {}
 
 
 def _table(value: object) -> dict[str, object]:
@@ -38,17 +36,17 @@ class ModelWindows:
 
     def __init__(self, agent_dir: str) -> None:
         self._files = [os.path.join(agent_dir, name) for name in ("models-store.json", "models.json")]
+        self._windows: dict[tuple[str | None, object], object] = {}
         self._stamps: list[Stamp | None] = []
 
     def refresh(self) -> object:
         """Returns something that changes when the windows may have."""
         if (stamps := list(map(stamp_if_any, self._files))) != self._stamps:
             self._stamps = stamps
-            vars(self).pop("_windows", None)
+            self._windows = self._read()
         return stamps
 
-    @cached_property
-    def _windows(self) -> dict[tuple[str | None, object], object]:
+    def _read(self) -> dict[tuple[str | None, object], object]:
         windows: dict[tuple[str | None, object], object] = {}
         catalogue = _document(self._files[0])
         custom = _table(_document(self._files[1]).get("providers"))

@@ -1,0 +1,93 @@
+"""What is made from a source's rows beyond its stored sums: sums without copied calls, and histories."""
+
+from collections.abc import Generator, Iterator, Set
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from costline.ingest.row_store import RowStore
+from costline.model.rows import Call, Row
+from costline.model.sums import Price, Sums, latest
+
+if TYPE_CHECKING:
+    from costline.model.history import History
+
+NO_SUMS = Sums()
+
+ROWS_PER_STEP = 2000
+
+
+def summed(rows: list[Row], keys: set[str], price: Price) -> Generator[int, None, Sums]:
+    """Also adds the calls to `keys`."""
+    sums, needed = Sums(), latest(rows)
+    for start in range(0, len(needed), ROWS_PER_STEP):
+        sums.add(needed[start : start + ROWS_PER_STEP], keys, price)
+        yield 0
+    return sums
+
+
+def _as_inherited(rows: list[Row], copies: Set[str]) -> list[Row]:
+    if not copies:
+        return rows
+    return [replace(row, inherited=True) if type(row) is Call and row.key in copies else row for row in rows]
+
+
+class _WithoutCopies(NamedTuple):
+    copies: Set[str]  # The calls that another source is charged for.
+    sums: Sums | None  # None if no other call is left.
+    keys: set[str]
+
+
+class DerivedFigures:
+    """It lives in memory only. It follows appended rows, and is thrown away when earlier rows change."""
+
+    def __init__(self, price: Price) -> None:
+        self.histories: dict[str, History] | None = None  # By stream, once they are loaded.
+        self._price = price
+        self._without_copies: dict[str, _WithoutCopies] = {}
+
+    def copies(self, stream: str) -> Set[str]:
+        return self._without_copies[stream].copies if stream in self._without_copies else frozenset()
+
+    def sums(self, stream: str) -> Sums | None:
+        """None if the stream holds no copies, so that its stored sums are right."""
+        if stream not in self._without_copies:
+            return None
+        return self._without_copies[stream].sums or NO_SUMS
+
+    def add(self, stream: str, rows: list[Row]) -> bool:
+        """False if these figures cannot follow, and must be made again."""
+        if stream in self._without_copies:
+            copies, sums, keys = self._without_copies[stream]
+            rows = _as_inherited(rows, copies)
+            # With no sums, this stream held only copies, and may now have a call of its own.
+            if sums is None or not sums.add(rows, keys, self._price):
+                return False
+        if self.histories is not None:
+            self._extend(self.histories, stream, rows)
+        return True
+
+    def exclude_calls(self, store: RowStore, stream: str, copies: Set[str]) -> Iterator[int]:
+        sums, keys = None, set[str]()
+        if copies and copies != store.keys().get(stream):
+            rows = (yield from store.all_rows())[stream]
+            sums = yield from summed(_as_inherited(rows, copies), keys, self._price)
+        self.histories = None
+        if copies:
+            self._without_copies[stream] = _WithoutCopies(copies, sums, keys)
+        else:
+            self._without_copies.pop(stream, None)
+
+    def load_histories(self, store: RowStore) -> Iterator[int]:
+        histories: dict[str, History] = {}
+        for stream, rows in store.replay():
+            self._extend(histories, stream, _as_inherited(rows, self.copies(stream)))
+            yield 0
+        self.histories = histories
+
+    def _extend(self, histories: "dict[str, History]", stream: str, rows: list[Row]) -> None:
+        if stream not in histories:
+            from costline.model.history import History
+
+            histories[stream] = History(self._price)
+        histories[stream].add(rows)

@@ -1,0 +1,85 @@
+"""Writes and removes sources within a transaction, and keeps the books in step."""
+
+import sqlite3
+
+from msgspec import json
+
+from costline.ledger.checksums import Damaged, checked, inventory_term, with_checksum
+from costline.ledger.records import Change, Chunk, agent_in, encode_record, place_of
+from costline.ledger.schema import Books
+from costline.model.facts import SessionHeader
+
+_SMALL_CHUNK = 8 << 10  # Appends join the last chunk up to this size, so that a long chat is not a chunk per call.
+
+
+def apply_change(connection: sqlite3.Connection, books: Books, change: Change) -> bool:
+    """False, and nothing is written, if the ledger no longer holds the revision that the change builds on."""
+    name, record, facts = change.name, change.record, change.record.file.facts
+    row = connection.execute("SELECT revision, calls, chunks FROM sources WHERE name = ?", (name,)).fetchone()
+    revision, old_calls, chunk_count = row or (None, None, None)
+    if revision != change.base and not (revision is None and change.replaces_rows):
+        return False
+    if revision is not None:
+        if type(old_calls) is not int or type(chunk_count) is not int:
+            raise Damaged("a source's counts are not numbers")
+        _take_off_the_books(books, name, old_calls)
+        if change.replaces_rows:
+            connection.execute("DELETE FROM row_chunks WHERE name = ?", (name,))
+    calls = (old_calls or 0) if change.calls is None else change.calls
+    chunk_count = 0 if change.replaces_rows else chunk_count or 0
+    for chunk in change.chunks:
+        chunk_count = _append(connection, name, chunk_count, chunk, may_join=not change.replaces_rows)
+    header = SessionHeader(facts.id, facts.parent, facts.cwd) if facts.id else None
+    connection.execute(
+        """INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, FALSE, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET
+        id = excluded.id, revision = excluded.revision, change = excluded.change, calls = excluded.calls,
+        chunks = excluded.chunks, from_client = excluded.from_client, summed = FALSE, header = excluded.header,
+        record = excluded.record, reader = coalesce(excluded.reader, reader)""",
+        (
+            name,
+            facts.id,
+            change.revision,
+            books.change,
+            calls,
+            chunk_count,
+            record.listing == "client",
+            header and with_checksum(json.encode(header), name),
+            with_checksum(encode_record(record), name),
+            change.reader and with_checksum(change.reader, name),
+        ),
+    )
+    agent = agent_in(name)
+    books.calls += calls
+    books.inventory[agent] = books.inventory.get(agent, 0) + inventory_term(name, calls)
+    return True
+
+
+def remove_source(connection: sqlite3.Connection, books: Books, name: bytes) -> None:
+    row = connection.execute("SELECT calls FROM sources WHERE name = ?", (name,)).fetchone()
+    if row and row[0] is not None:
+        _take_off_the_books(books, name, row[0])
+    connection.execute("DELETE FROM sources WHERE name = ?", (name,))
+    connection.execute("DELETE FROM row_chunks WHERE name = ?", (name,))
+
+
+def _take_off_the_books(books: Books, name: bytes, calls: int) -> None:
+    books.calls -= calls
+    books.inventory[agent_in(name)] = books.inventory.get(agent_in(name), 0) - inventory_term(name, calls)
+
+
+def _append(connection: sqlite3.Connection, name: bytes, count: int, chunk: Chunk, may_join: bool) -> int:
+    """Returns how many chunks the source now has."""
+    number = count
+    if may_join and count and len(chunk.rows) < _SMALL_CHUNK:
+        query = "SELECT keys, rows FROM row_chunks WHERE name = ? AND number = ? AND length(rows) < ?"
+        if last := connection.execute(query, (name, count - 1, _SMALL_CHUNK)).fetchone():
+            number = count - 1
+            place = place_of(name, number)
+            chunk = Chunk(checked(last[0], place) + chunk.keys, checked(last[1], place) + chunk.rows)
+    place = place_of(name, number)
+    values = with_checksum(chunk.keys, place), with_checksum(chunk.rows, place), name, number
+    if number < count:
+        connection.execute("UPDATE row_chunks SET keys = ?, rows = ? WHERE name = ? AND number = ?", values)
+    else:
+        connection.execute("INSERT INTO row_chunks (keys, rows, name, number) VALUES (?, ?, ?, ?)", values)
+    return number + 1

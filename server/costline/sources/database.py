@@ -1,0 +1,149 @@
+"""Sessions that share one SQLite database. Each is named `<database>#<id>`, and its agent supplies the queries."""
+
+import sqlite3
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+from urllib.parse import quote
+
+from costline.sources.files import stamp_of
+from costline.sources.source import Block, Checkpoint, Restart, Stamp
+
+Cursor = dict[str, int | str]
+
+_BUSY_WAIT = 0.05  # Seconds.
+_RECORDS_PER_BLOCK = 500
+
+
+def session_name(database: str, session_id: str) -> str:
+    return f"{database}#{session_id}"
+
+
+def split_session_name(name: str) -> tuple[str, str]:
+    """The database and the session's id."""
+    database, _, session_id = name.rpartition("#")
+    return database, session_id
+
+
+class SessionDatabase:
+    """Another program's database. It is opened read-only, and no transaction outlasts one call."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.identity = 0  # It differs when the file was replaced.
+        self._connection: sqlite3.Connection | None = None
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sqlite3.Connection]:
+        """Commits that are only in the write-ahead log show too. Any failure of SQLite is raised as OSError."""
+        try:
+            connection = self._connected()
+            connection.execute("BEGIN")
+            try:
+                yield connection
+            finally:
+                connection.rollback()
+        except sqlite3.Error as error:
+            self.close()
+            raise OSError(str(error)) from None
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _connected(self) -> sqlite3.Connection:
+        identity = stamp_of(self.path).identity
+        if self._connection is None or identity != self.identity:
+            self.close()
+            location = f"file:{quote(self.path, errors='surrogateescape')}?mode=ro"
+            self._connection = sqlite3.connect(location, timeout=_BUSY_WAIT, isolation_level=None, uri=True)
+            self.identity = identity
+        return self._connection
+
+
+class SessionVersion(NamedTuple):
+    size: int  # About how many bytes its records take.
+    modified: int  # Unix milliseconds.
+    revision: int  # It differs after every commit to the session.
+
+
+class Changes(NamedTuple):
+    records: list[tuple[int, bytes]]  # Each with its position.
+    cursor: Cursor
+
+
+class DatabaseSession(ABC):
+    """A source whose records are rows. A row that changes is given again, and one that is deleted is not missed."""
+
+    def __init__(self, database: SessionDatabase, session_id: str) -> None:
+        self.database = database
+        self.session_id = session_id
+        self.file = database.path
+
+    @abstractmethod
+    def query_version(self, connection: sqlite3.Connection) -> SessionVersion | None:
+        """None if there is no such session. It must be cheap."""
+
+    @abstractmethod
+    def query_header(self, connection: sqlite3.Connection) -> bytes:
+        """The record that says who the session is."""
+
+    @abstractmethod
+    def query_changes(self, connection: sqlite3.Connection, cursor: Cursor) -> Changes:
+        """The records that are new or changed since the cursor. With an empty cursor, all of them."""
+
+    @abstractmethod
+    def query_record(self, connection: sqlite3.Connection, position: int) -> bytes:
+        """Empty if the record is gone."""
+
+    def stamp(self) -> Stamp | None:
+        try:
+            with self.database.snapshot() as connection:
+                return self._stamp(connection)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def created(self) -> int:
+        return 0
+
+    def still_holds(self, checkpoint: Checkpoint) -> bool:
+        return False  # Rows can be deleted without a trace.
+
+    def read(self, checkpoint: Checkpoint) -> Iterator[Block | Restart]:
+        with self.database.snapshot() as connection:
+            stamp = self._stamp(connection)
+            if stamp == checkpoint.stamp:
+                return
+            # A read that stopped half-way has no cursor to go on from.
+            goes_on = checkpoint.stamp is not None and checkpoint.identity == stamp.identity
+            changes = self.query_changes(connection, checkpoint.cursor or {} if goes_on else {})
+        if not goes_on:
+            if checkpoint.offset:
+                yield Restart()
+            checkpoint = Checkpoint()
+        offset, count = checkpoint.offset, checkpoint.records
+        for start in range(0, max(len(changes.records), 1), _RECORDS_PER_BLOCK):
+            some = changes.records[start : start + _RECORDS_PER_BLOCK]
+            records = [record for _, record in some]
+            size = sum(map(len, records))
+            offset, count = offset + size, count + len(records)
+            is_last = start + _RECORDS_PER_BLOCK >= len(changes.records)
+            reached = Checkpoint(stamp if is_last else None, stamp.identity, offset, count, cursor=changes.cursor)
+            yield Block(records, [position for position, _ in some], size, reached)
+
+    def opening(self) -> list[Block]:
+        with self.database.snapshot() as connection:
+            header = self.query_header(connection)
+        return [Block(records=[header], positions=[0], size=len(header), checkpoint=Checkpoint())]
+
+    def records_at(self, positions: Sequence[int]) -> list[bytes]:
+        with self.database.snapshot() as connection:
+            return [self.query_record(connection, position) for position in positions]
+
+    def _stamp(self, connection: sqlite3.Connection) -> Stamp:
+        version = self.query_version(connection)
+        if version is None:
+            raise FileNotFoundError(self.session_id)
+        return Stamp(version.size, version.modified * 10**6, version.revision, self.database.identity)
