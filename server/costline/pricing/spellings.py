@@ -48,12 +48,39 @@ _VENDORS = {  # With the provider id that the table uses.
     "dashscope": "alibaba",
 }
 
-# These stay uncompiled until an id needs one, as most ids are plain and the status line must start quickly.
-_REGION = r"global|(us-gov|us|eu|apac|au|jp|ca|in)|(us|us-gov|eu|ap|ca|sa|me|af|il|mx)-[a-z]+-\d"
-_BEDROCK_ARN = r"arn:aws[a-z-]*:bedrock:[^/]*:(?:inference-profile|foundation-model)/(?P<name>.+)"
-_BEDROCK_ID = r"(?:(?P<region>[a-z-]+)\.)?(?P<vendor>anthropic|openai)\.(?P<name>.+?)(?:-v\d(?::\d)?)?"
-_VERTEX_PATH = r"(?:projects/[^/]+/locations/(?P<region>[^/]+)/)?publishers/(?P<vendor>[^/]+)/models/(?P<name>.+)"
-_VERTEX_ID = r"(?P<name>.+?)(?:-v\d)?@(?:(?P<date>\d{8})|default)"
+_REGION = r"global|us-gov|us|eu|apac|au|jp|ca|in|(?:us|us-gov|eu|ap|ca|sa|me|af|il|mx)-[a-z]+-\d"
+
+
+class _CloudRule(Struct):
+    """One form of a cloud's ids. The pattern's groups are `name`, and perhaps `region`, `vendor` and `date`."""
+
+    cloud: str
+    marks: tuple[str, ...]  # Such an id has one of these. Most have none, and no pattern is compiled for them.
+    pattern: str
+
+
+_CLOUD_RULES = (
+    # arn:aws:bedrock:eu-west-1:123456789012:inference-profile/eu.anthropic.claude-sonnet-4-6
+    _CloudRule(
+        cloud="bedrock",
+        marks=("arn:",),
+        pattern=r"arn:aws[a-z-]*:bedrock:[^/]*:(?:inference-profile|foundation-model)/(?P<name>.+)",
+    ),
+    # us.anthropic.claude-sonnet-4-5-20250929-v1:0, openai.gpt-6.2-sol
+    _CloudRule(
+        cloud="bedrock",
+        marks=("anthropic.", "openai."),
+        pattern=rf"(?:(?P<region>{_REGION})\.)?(?P<vendor>anthropic|openai)\.(?P<name>.+?)(?:-v\d(?::\d)?)?",
+    ),
+    # projects/shop/locations/global/publishers/google/models/gemini-4-argon
+    _CloudRule(
+        cloud="vertex",
+        marks=("publishers/",),
+        pattern=r"(?:projects/[^/]+/locations/(?P<region>[^/]+)/)?publishers/(?P<vendor>[^/]+)/models/(?P<name>.+)",
+    ),
+    # claude-haiku-4-5@20251001, claude-sonnet-4-6@default
+    _CloudRule(cloud="vertex", marks=("@",), pattern=r"(?P<name>.+?)(?:-v\d)?@(?:(?P<date>\d{8})|default)"),
+)
 
 
 class Spelling(Struct):
@@ -72,8 +99,10 @@ def spelling_of(model: str) -> Spelling:
     suffix = LONG_WINDOW if name.endswith(LONG_WINDOW) else ""
     spelling = Spelling(names=[name.removesuffix(suffix)], suffix=suffix)
     if len(name) <= _LONGEST_ID:
-        for rule in (_gateway_prefixes, _bedrock_arn, _bedrock_id, _vertex_path, _vertex_id, _fast_mode):
-            rule(spelling)
+        _gateway_prefixes(spelling)
+        for rule in _CLOUD_RULES:
+            _cloud_form(spelling, rule)
+        _fast_mode(spelling)
     return spelling
 
 
@@ -92,41 +121,14 @@ def _gateway_prefixes(spelling: Spelling) -> None:
         spelling.names.append(rest)
 
 
-def _bedrock_arn(spelling: Spelling) -> None:
-    """`arn:aws:bedrock:eu-west-1:123456789012:inference-profile/eu.anthropic.claude-sonnet-4-6`."""
+def _cloud_form(spelling: Spelling, rule: _CloudRule) -> None:
     name = spelling.names[-1]
-    if name.startswith("arn:") and (found := re.fullmatch(_BEDROCK_ARN, name)):
-        spelling.cloud = "bedrock"
-        spelling.names.append(found["name"])
-
-
-def _bedrock_id(spelling: Spelling) -> None:
-    """`us.anthropic.claude-sonnet-4-5-20250929-v1:0`, `openai.gpt-6.2-sol`."""
-    name = spelling.names[-1]
-    found = re.fullmatch(_BEDROCK_ID, name) if "anthropic." in name or "openai." in name else None
-    if found and (found["region"] is None or re.fullmatch(_REGION, found["region"])):
-        spelling.cloud = "bedrock"
-        spelling.region = found["region"] or spelling.region
-        spelling.vendor = found["vendor"]
-        spelling.names.append(found["name"])
-
-
-def _vertex_path(spelling: Spelling) -> None:
-    """`projects/shop/locations/global/publishers/google/models/gemini-4-argon`."""
-    name = spelling.names[-1]
-    if "publishers/" in name and (found := re.fullmatch(_VERTEX_PATH, name)):
-        spelling.cloud = "vertex"
-        spelling.region = found["region"] or spelling.region
-        spelling.vendor = found["vendor"]
-        spelling.names.append(found["name"])
-
-
-def _vertex_id(spelling: Spelling) -> None:
-    """`claude-haiku-4-5@20251001`, `claude-sonnet-4-6@default`."""
-    name = spelling.names[-1]
-    if "@" in name and (found := re.fullmatch(_VERTEX_ID, name)):
-        spelling.cloud = "vertex"
-        spelling.names.append(f"{found['name']}-{found['date']}" if found["date"] else found["name"])
+    if any(mark in name for mark in rule.marks) and (found := re.fullmatch(rule.pattern, name)):
+        parts = found.groupdict()
+        spelling.cloud = rule.cloud
+        spelling.region = parts.get("region") or spelling.region
+        spelling.vendor = parts.get("vendor") or spelling.vendor
+        spelling.names.append(f"{parts['name']}-{parts['date']}" if parts.get("date") else parts["name"])
 
 
 def _fast_mode(spelling: Spelling) -> None:
