@@ -21,6 +21,8 @@ class Place(NamedTuple):
 
 
 class Step(Struct, gc=False):
+    """One call, and the place on its branch from which it was made."""
+
     call: Call
     cost: int | None
     after: Place
@@ -53,6 +55,11 @@ class ToolCount(Struct, gc=False):
 
 
 class History:
+    """Every call of a stream once, as last revised, with the branches that rewinds and forks made among them.
+
+    It only grows. Steps keep their indexes, and `tip` is the end of the branch that was written last.
+    """
+
     def __init__(self, price: Price) -> None:
         self.steps: list[Step] = []
         self.turns = [Turn(None, Spend())]  # Turn 0 holds calls before the first prompt.
@@ -92,26 +99,28 @@ class History:
         index = self._by_key.setdefault(call.key, len(self.steps))
         if index < len(self.steps):
             step = self.steps[index]
-            if not supersedes(call, step.call) or call.inherited > step.call.inherited:
+            is_copy_of_own_call = call.inherited and not step.call.inherited
+            if is_copy_of_own_call or not supersedes(call, step.call):
                 return
-            self._count(step, withdraw=True)
+            self._add_to_turn(step, Spend().minus(step.spend))
             step.call, step.cost, step.ended = call, self._price(call), max(step.ended, call.time)
-            self._touch(step.after.step if call.kind == "part" else index)
+            self._note_revised(step.after.step if call.kind == "part" else index)
         else:
             tip = self.tip
-            self.steps.append(step := Step(call, self._price(call), tip, call.time))
+            step = Step(call, self._price(call), after=tip, ended=call.time)
+            self.steps.append(step)
             if call.kind == "reply":
                 self.tip = Place(index, tip.prompt, tip.effort)
             elif call.kind == "part" and tip.step >= 0:
                 self.steps[tip.step].parts += (index,)
-                self._touch(tip.step)
-        self._count(step)
+                self._note_revised(tip.step)
+        self._add_to_turn(step, step.spend)
 
-    def _count(self, step: Step, withdraw: bool = False) -> None:
+    def _add_to_turn(self, step: Step, spend: Spend) -> None:
         if not step.call.inherited:
-            self.turns[step.after.prompt].spend.add(Spend().minus(step.spend) if withdraw else step.spend)
+            self.turns[step.after.prompt].spend.add(spend)
 
-    def _touch(self, index: int) -> None:
+    def _note_revised(self, index: int) -> None:
         if index < len(self.steps) - 1:
             self.revised.append(max(index, 0))
 
@@ -122,10 +131,12 @@ class History:
             inherited = inherited or step.call.inherited
             if step.call.tools and step.after.prompt == self.tip.prompt and tool.time > step.ended:
                 step.ended = tool.time
-                self._touch(self.tip.step)
+                self._note_revised(self.tip.step)
         if inherited:
             return
-        count = self.tools.get(tool.name) or self.tools.setdefault(tool.name, ToolCount())
+        count = self.tools.get(tool.name)
+        if count is None:
+            count = self.tools[tool.name] = ToolCount()
         count.finished += 1
         count.failed += tool.outcome in ("failed", "failedOrDenied")
         count.denied += tool.outcome == "denied"
@@ -136,8 +147,12 @@ class History:
 
     def place_of(self, entry: str) -> Place:
         """Readers may keep only the end of a long id. An empty one is the place before any entry."""
-        known = (self.places[entry[start:]] for start in range(len(entry)) if entry[start:] in self.places)
-        return next(known, self.tip) if entry else Place()
+        if not entry:
+            return Place()
+        for start in range(len(entry)):
+            if entry[start:] in self.places:
+                return self.places[entry[start:]]
+        return self.tip
 
     def last_reply(self, place: Place) -> LastReply | None:
         compacted = place.compacted
@@ -153,10 +168,11 @@ class History:
 
     def place_before(self, end: int) -> Place:
         """For entries whose ids are their positions: the last place before position `end`."""
-        return self.places.get(str(max((n for n in map(int, self.places) if n < end), default=-1)), Place())
+        earlier = [position for position in map(int, self.places) if position < end]
+        return self.places[str(max(earlier))] if earlier else Place()
 
     def spend_of(self, step: Step) -> Spend:
         """With its parts."""
-        return (
-            total(part.spend for part in (step, *map(self.steps.__getitem__, step.parts))) if step.parts else step.spend
-        )
+        if not step.parts:
+            return step.spend
+        return total([step.spend, *(self.steps[index].spend for index in step.parts)])

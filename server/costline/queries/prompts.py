@@ -2,12 +2,13 @@
 
 import heapq
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 
 from costline.chats.tree import Tree
 from costline.model.history import History
 from costline.model.rows import Prompt
-from costline.model.spend import Spend, total
+from costline.model.spend import Spend
 from costline.model.tree import Node, SessionStream
 from costline.protocol.chat import PromptCost
 from costline.queries.context import SessionContext
@@ -19,7 +20,7 @@ from costline.render.text import clean
 Timeline = list[tuple[int, int]]
 
 
-def _at(timeline: Timeline, time: int) -> int:
+def _prompt_served_at(timeline: Timeline, time: int) -> int:
     place = bisect_right(timeline, time, key=lambda entry: entry[0])
     return timeline[place - 1][1] if place else 0
 
@@ -35,36 +36,52 @@ def _work(history: History) -> Iterator[tuple[Prompt | None, int, Spend]]:
             yield turn.prompt, turn.prompt.time, turn.spend
 
 
-def prompt_costs(context: SessionContext, tree: Tree, top: Node, limit: int | None) -> tuple[list[PromptCost], int]:
-    """The most expensive prompts, and how many cost anything."""
+def _spend_by_prompt(
+    context: SessionContext, tree: Tree, top: Node
+) -> tuple[dict[int, Spend], dict[int, tuple[Prompt, SessionStream]]]:
+    """The spend of each of the top session's prompts, and the prompts themselves. Both are by prompt number."""
     offsets = prompt_offsets(context, top)
     prompts: dict[int, tuple[Prompt, SessionStream]] = {}
-    shares: dict[int, list[Spend]] = {}
-    unprompted = []
-    for part in top.streams:
-        history, offset = context.history(part), offsets[part.file.path, part.name]
-        if history and len(history.turns) == 1 and part is not top.main:
-            unprompted.append(history)
+    spends: defaultdict[int, Spend] = defaultdict(Spend)
+    without_prompts = []  # The top session's streams that hold only calls, such as those of compactions.
+    for stream in top.streams:
+        history = context.history(stream)
+        if history and len(history.turns) == 1 and stream is not top.main:
+            without_prompts.append(history)
         elif history:
-            for number, turn in enumerate(history.turns, offset):
-                shares.setdefault(number, []).append(turn.spend)
+            for number, turn in enumerate(history.turns, offsets[stream.file.path, stream.name]):
+                spends[number].add(turn.spend)
                 if turn.prompt:
-                    prompts[number] = turn.prompt, part
-    by_turn = {prompt.turn: number for number, (prompt, _) in prompts.items() if prompt.turn}
+                    prompts[number] = turn.prompt, stream
+
+    # Other work goes to the prompt that it names, or else to the one that its parent was serving at the time.
+    number_by_turn = {prompt.turn: number for number, (prompt, _) in prompts.items() if prompt.turn}
     timelines = {top.id: sorted((prompt.time, number) for number, (prompt, _) in prompts.items())}
     for node in tree.below(top):
-        above = timelines[top.id if node is top else node.parent or ""]
-        histories = unprompted if node is top else filter(None, map(context.history, node.streams))
+        if node is top:
+            parents_timeline, histories = timelines[top.id], without_prompts
+        else:
+            parents_timeline = timelines[node.parent or ""]
+            histories = [history for history in map(context.history, node.streams) if history]
         timeline = []
-        for prompt, time, spend in (piece for history in histories for piece in _work(history)):
-            number = _at(above, time)
-            number = by_turn.get(prompt.turn or "", number) if prompt else number
-            shares.setdefault(number, []).append(spend)
-            timeline.append((time, number))
-        timelines.setdefault(node.id, sorted(timeline) or above)
-        if node is not top and any(tree.floor_reasons(node)):
-            shares.setdefault(_at(above, node.started), []).append(Spend(gaps=1))
-    spends = {number: parts[0] if len(parts) == 1 else total(parts) for number, parts in shares.items()}
+        for history in histories:
+            for prompt, time, spend in _work(history):
+                if prompt and prompt.turn and prompt.turn in number_by_turn:
+                    number = number_by_turn[prompt.turn]
+                else:
+                    number = _prompt_served_at(parents_timeline, time)
+                spends[number].add(spend)
+                timeline.append((time, number))
+        if node is not top:
+            timelines[node.id] = sorted(timeline) or parents_timeline
+            if tree.floor_reasons(node):
+                spends[_prompt_served_at(parents_timeline, node.started)].gaps += 1
+    return spends, prompts
+
+
+def prompt_costs(context: SessionContext, tree: Tree, top: Node, limit: int | None) -> tuple[list[PromptCost], int]:
+    """The most expensive prompts, and how many cost anything."""
+    spends, prompts = _spend_by_prompt(context, tree, top)
     paid = [number for number, spend in spends.items() if spend.reported or spend.estimated or spend.unpriced]
     most_expensive = heapq.nlargest(limit or len(paid), paid, key=lambda number: spends[number].picodollars)
     costs = []

@@ -3,33 +3,33 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 
+from costline.model.cache_misses import Cache
 from costline.model.history import History, Step
 from costline.model.sums import last_reply_of
 from costline.model.tree import Node, SessionStream
-from costline.protocol.chat import MissCause, Point
+from costline.protocol.chat import Point
 from costline.queries.context import SessionContext
 from costline.render.terminal.series import Series
 from costline.render.text import clean
 
-_CACHE_LIFETIME = 300_000  # Milliseconds; the shortest that providers keep a prompt.
-
 
 def prompt_offsets(context: SessionContext, node: Node) -> dict[tuple[str, str], int]:
-    """How many prompts come before each part of a session, so that prompts have one number in every view."""
-    offsets, count = {}, 0
-    own = [(part.file.path, part.name) for part in node.streams]
-    parts: list[tuple[SessionStream, int | None]] = [
-        base for base in node.bases if (base[0].file.path, base[0].name) not in own
+    """How many prompts come before each stream of a session, so that a prompt has one number in every view."""
+    own = {(stream.file.path, stream.name) for stream in node.streams}
+    streams_with_ends: list[tuple[SessionStream, int | None]] = [
+        (stream, end) for stream, end in node.bases if (stream.file.path, stream.name) not in own
     ]
-    for part, end in (*parts, *((part, None) for part in node.streams)):
-        offsets[part.file.path, part.name] = count
-        if history := context.history(part):
+    streams_with_ends += [(stream, None) for stream in node.streams]
+    offsets, count = {}, 0
+    for stream, end in streams_with_ends:
+        offsets[stream.file.path, stream.name] = count
+        if history := context.history(stream):
             count += len(history.turns) - 1 if end is None else history.place_before(end).prompt
     return offsets
 
 
-def _branch(history: History, index: int) -> Iterator[int]:
-    """Replies from one step back to the start."""
+def _replies_back_from(history: History, index: int) -> Iterator[int]:
+    """The indexes of the replies on a branch, from one step back to the start."""
     while index >= 0:
         step = history.steps[index]
         if step.call.kind == "reply":
@@ -38,111 +38,126 @@ def _branch(history: History, index: int) -> Iterator[int]:
 
 
 class Trend:
+    """One point for each reply on the current branch: first those of the session's bases, then its own."""
+
     def __init__(self, context: SessionContext) -> None:
         self.series = Series()
         self.version = 0
-        self.misses: list[int] = []
+        self.misses: list[int] = []  # The indexes of the points that missed the cache.
         self.unsent: dict[int, int | None] = {}  # For each reader, the first point that it lacks, if any.
         self._context = context
         self._basis: object = None  # Everything but the main history's growth; a change starts the points again.
-        self._offset = 0
-        self._earlier = 0  # Points that come from bases.
-        self._path: list[int] = []
-        self._seen = (0, 0)  # The main history's steps and revisions.
-        self._first_cached: int | None = None
+        self._prompts_before_main = 0
+        self._points_from_bases = 0
+        self._branch: list[int] = []  # The main history's steps that have points.
+        self._steps_seen = self._revisions_seen = 0
+        self._steps: list[Step] = []  # Of each point.
+        self._caches = [Cache()]  # As it was before each point, and after the last.
+
+    def idle_before(self, index: int) -> int | None:
+        """How long the cache had lain unused when a point missed it."""
+        miss = self._caches[index].missed_by(self._steps[index])
+        return miss.idle_ms if miss else None
 
     def update(self) -> None:
         context, node = self._context, self._context.node
         history = context.history(node.main) if node else None
-        bases = [(part, context.history(part), end) for part, end in (node.bases if node else ())]
-        versions = [(base, base.version, end) for _, base, end in bases if base]
-        basis = history, versions, context.hints.effort, context.context_windows_version
-        start, new = len(self.series.calls), []
+        bases = [(context.history(stream), end) for stream, end in (node.bases if node else ())]
+        base_versions = [(base, base.version, end) for base, end in bases if base]
+        basis = history, base_versions, context.hints.effort, context.context_windows_version
+        start = len(self.series.calls)
+        new: list[tuple[Step, Point]] = []
         if basis != self._basis:
-            self._basis, self._path, self._seen, start = basis, [], (0, 0), 0
-            offsets = prompt_offsets(context, node) if node else {}
-            self._offset = offsets[node.main.file.path, node.main.name] if node and node.main else 0
-            for part, base, end in bases:
-                if base and node:
-                    foreign = all(own.file is not part.file for own in node.streams)
-                    offset = offsets[part.file.path, part.name]
-                    steps = reversed(list(_branch(base, base.place_before(end).step)))
-                    new += [self._point(base, base.steps[index], offset, foreign) for index in steps]
-            self._earlier = len(new)
+            self._basis, start = basis, 0
+            self._branch, self._steps_seen, self._revisions_seen = [], 0, 0
+            new = self._start_again(node) if node else []
+            self._points_from_bases = len(new)
         if history:
-            kept, added = self._walk(history)
-            self._path[kept:] = added
-            start = min(start, self._earlier + kept)
-            new += [self._point(history, history.steps[index], self._offset, False) for index in added]
-        self._splice(start, new)
+            kept, added = self._follow_branch(history)
+            self._branch[kept:] = added
+            start = min(start, self._points_from_bases + kept)
+            for index in added:
+                step = history.steps[index]
+                new.append((step, self._point(history, step, self._prompts_before_main)))
+        self._mark_misses(start, new)
+        self._replace_points(start, [point for _, point in new])
 
-    def _walk(self, history: History) -> tuple[int, list[int]]:
-        """How much of the path still holds, and the steps that follow it."""
-        steps, revisions = self._seen
-        changed = min([steps - 1, *history.revised[revisions:]])
-        self._seen = len(history.steps), len(history.revised)
+    def _start_again(self, node: Node) -> list[tuple[Step, Point]]:
+        """Returns the points that come from the session's bases."""
+        offsets = prompt_offsets(self._context, node)
+        self._prompts_before_main = offsets[node.main.file.path, node.main.name] if node.main else 0
+        found = []
+        for stream, end in node.bases:
+            base = self._context.history(stream)
+            if base is None:
+                continue
+            is_another_sessions = all(own.file is not stream.file for own in node.streams)
+            for index in reversed(list(_replies_back_from(base, base.place_before(end).step))):
+                step = base.steps[index]
+                point = self._point(base, step, offsets[stream.file.path, stream.name])
+                point.inherited = point.inherited or is_another_sessions
+                found.append((step, point))
+        return found
+
+    def _follow_branch(self, history: History) -> tuple[int, list[int]]:
+        """How many steps of the known branch still hold, and the steps that follow them."""
+        # The step that was last can have changed without being listed as revised.
+        first_changed = min([self._steps_seen - 1, *history.revised[self._revisions_seen :]])
+        self._steps_seen, self._revisions_seen = len(history.steps), len(history.revised)
         added: list[int] = []
-        for index in _branch(history, self._context.hints.tip(history).step):
-            place = bisect_left(self._path, index) if index < changed else len(self._path)
-            if self._path[place : place + 1] == [index]:
-                return place + 1, added[::-1]
+        for index in _replies_back_from(history, self._context.hints.tip(history).step):
+            if index < first_changed:
+                place = bisect_left(self._branch, index)
+                if place < len(self._branch) and self._branch[place] == index:
+                    return place + 1, added[::-1]
             added.append(index)
         return 0, added[::-1]
 
-    def _point(self, history: History, step: Step, offset: int, foreign: bool) -> Point:
+    def _point(self, history: History, step: Step, prompts_before: int) -> Point:
         call, spend = step.call, history.spend_of(step)
         effort = call.effort or step.after.effort or self._context.hints.effort
         return Point(
-            call.time or None,
-            step.after.prompt + offset,
-            clean(call.model),
-            effort and clean(effort),
-            call.input,
-            call.output,
-            call.cache_read,
-            call.cache_write,
-            call.tokens or None,
-            self._context.context_window(last_reply_of(call)),
-            spend.usd,
-            spend.label,
-            call.tools,
-            step.ended - call.began if 0 < call.began <= step.ended else None,
-            step.after.compacted,
-            None,
-            foreign or call.inherited,
+            time=call.time or None,
+            prompt=step.after.prompt + prompts_before,
+            model=clean(call.model),
+            effort=effort and clean(effort),
+            input=call.input,
+            output=call.output,
+            cache_read=call.cache_read,
+            cache_write=call.cache_write,
+            context=call.tokens or None,
+            window=self._context.context_window(last_reply_of(call)),
+            usd=spend.usd,
+            label=spend.label,
+            tools=call.tools,
+            duration_ms=step.ended - call.began if 0 < call.began <= step.ended else None,
+            compaction=step.after.compacted,
+            cache_miss=None,
+            inherited=call.inherited,
         )
 
-    def _splice(self, start: int, new: list[Point]) -> None:
-        calls = self.series.calls
+    def _mark_misses(self, start: int, new: list[tuple[Step, Point]]) -> None:
         del self.misses[bisect_left(self.misses, start) :]
-        if self._first_cached is not None and self._first_cached >= start:
-            self._first_cached = None
-        previous = calls[start - 1] if start else None
-        for index, point in enumerate(new, start):
-            if previous and self._first_cached is not None and (cause := _miss(point, previous)):
-                point.cache_miss = cause
+        del self._steps[start:], self._caches[start + 1 :]
+        for index, (step, point) in enumerate(new, start):
+            cache = self._caches[index]
+            if miss := cache.missed_by(step):
+                point.cache_miss = miss.cause
                 self.misses.append(index)
-            if self._first_cached is None and (point.cache_read or point.cache_write):
-                self._first_cached = index
-            previous = point
+            self._steps.append(step)
+            self._caches.append(cache.after(step))
+
+    def _replace_points(self, start: int, new: list[Point]) -> None:
+        """Put these in place of all points from `start` on. Readers are sent only those that differ."""
+        points = self.series.calls
         same = 0
-        while same < len(new) and start + same < len(calls) and new[same] == calls[start + same]:
+        while same < len(new) and start + same < len(points) and new[same] == points[start + same]:
             same += 1
-        if same < len(new) or start + same < len(calls):
-            first = start + same
+        first = start + same
+        if same < len(new) or first < len(points):
             self.version += 1
             self.series.splice(first, new[same:])
             self.unsent = {reader: first if old is None else min(old, first) for reader, old in self.unsent.items()}
-
-
-def _miss(point: Point, previous: Point) -> MissCause | None:
-    if 2 * point.cache_read >= previous.input + previous.cache_read + previous.cache_write:
-        return None
-    if point.compaction:
-        return "compaction"
-    if point.model != previous.model:
-        return "modelChange"
-    return "idle" if (idle_before(point, previous) or 0) >= _CACHE_LIFETIME else "unknown"
 
 
 def idle_before(point: Point, previous: Point) -> int | None:

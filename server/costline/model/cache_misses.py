@@ -1,0 +1,90 @@
+"""Tells which replies missed the provider's prompt cache, and the likely cause."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from costline.model.history import History, Step
+from costline.model.rows import Call
+
+Cause = Literal["idle", "modelChange", "effortChange", "compaction", "unknown"]
+
+_FIVE_MINUTES = 300_000  # The shortest time for which providers keep a prompt.
+_ONE_HOUR = 3_600_000
+
+
+class Miss(NamedTuple):
+    cause: Cause
+    idle_ms: int | None  # From the end of the reply before it to its own request.
+    lost_tokens: int  # The part of the earlier prompt that had to be paid for in full again.
+
+
+class Cache(NamedTuple):
+    """What the replies so far on one branch have left in the cache."""
+
+    last_reply: Call | None = None
+    effort: str | None = None
+    is_in_use: bool = False  # Whether any reply has read or written it since the model last changed.
+    tokens_kept_an_hour: int = 0
+
+    def after(self, step: Step) -> "Cache":
+        reply, previous = step.call, self.last_reply
+        if not _prompt_size(reply):
+            return self  # A request that failed before it was read says nothing about the cache.
+        was_in_use = self.is_in_use and previous is not None and previous.model == reply.model
+        if reply.cache_write_1h:
+            # One-hour entries must come first in a prompt, so what was read before them lasts as long.
+            kept_an_hour = reply.cache_read + reply.cache_write_1h
+        else:
+            kept_an_hour = min(self.tokens_kept_an_hour, reply.cache_read)
+        return Cache(
+            last_reply=reply,
+            effort=_effort(step),
+            is_in_use=was_in_use or bool(reply.cache_read or reply.cache_write),
+            tokens_kept_an_hour=kept_an_hour,
+        )
+
+    def missed_by(self, step: Step) -> Miss | None:
+        """A reply misses when it reads less than half of what it could have read."""
+        reply, previous = step.call, self.last_reply
+        if previous is None or not self.is_in_use:
+            return None
+        # A prompt that has shrunk, as after a compaction, cannot read more than its own size.
+        reusable = min(_prompt_size(previous), _prompt_size(reply))
+        if 2 * reply.cache_read >= reusable:
+            return None
+        requested = reply.began or reply.time
+        idle_ms = max(requested - previous.time, 0) if requested and previous.time else None
+        return Miss(self._cause(step, previous, idle_ms), idle_ms, lost_tokens=reusable - reply.cache_read)
+
+    def _cause(self, step: Step, previous: Call, idle_ms: int | None) -> Cause:
+        if step.after.compacted:
+            return "compaction"
+        if step.call.model != previous.model:
+            return "modelChange"
+        is_mostly_kept_an_hour = 2 * self.tokens_kept_an_hour > previous.cache_read + previous.cache_write
+        lifetime = _ONE_HOUR if is_mostly_kept_an_hour else _FIVE_MINUTES
+        if idle_ms is not None and idle_ms >= lifetime:
+            return "idle"
+        effort = _effort(step)
+        if effort and self.effort and effort != self.effort:
+            return "effortChange"
+        return "unknown"
+
+
+def misses_in(history: History) -> Iterator[tuple[Step, Miss]]:
+    """The misses on every branch of a stream, inherited ones included."""
+    caches = {-1: Cache()}  # As each reply left it, by the index of its step.
+    for index, step in enumerate(history.steps):
+        if step.call.kind == "reply":
+            before = caches.get(step.after.step, caches[-1])
+            caches[index] = before.after(step)
+            if miss := before.missed_by(step):
+                yield step, miss
+
+
+def _prompt_size(reply: Call) -> int:
+    return reply.input + reply.cache_read + reply.cache_write
+
+
+def _effort(step: Step) -> str | None:
+    return step.call.effort or step.after.effort
