@@ -102,12 +102,14 @@ def merged_facts(old: Facts, new: Facts, has_kept_rows: bool) -> Facts:
         new,
         links=((old.links or {}) | (new.links or {})) or None,
         marks=tuple(dict.fromkeys((*old.marks, *new.marks))),
+        origins=tuple(dict.fromkeys((*old.origins, *new.origins))),
         readings=new.readings or old.readings,
     )
     if has_kept_rows:
         facts.started = old.started or new.started
         facts.parent = old.parent or new.parent
         facts.source = old.source or new.source
+        facts.forked_from = old.forked_from or new.forked_from
         facts.cwd = new.cwd or old.cwd
         facts.role = new.role or old.role
     return facts

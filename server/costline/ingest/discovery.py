@@ -115,7 +115,7 @@ class FileDiscovery:
             reader.feed(block, facts)
             if facts.id or reader.is_foreign() or block.checkpoint.offset > _LONGEST_OPENING:
                 break
-        return SessionHeader(facts.id, facts.parent, facts.cwd) if facts.id else None
+        return facts.header()
 
     def save(self) -> None:
         if self._new_headers:

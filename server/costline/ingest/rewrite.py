@@ -30,7 +30,8 @@ def read_again(
 ) -> Generator[int, None, Content]:
     kind, file = agent.reader(path), SessionFile(Facts(), {})
     content = yield from read_whole(kind.start(path, file.facts), blocks, file)
-    if file.facts.id is None and old_facts.id and content.checkpoint.offset:
+    has_lost_header = file.facts.id is None or file.facts.lacks_header
+    if has_lost_header and old_facts.id and content.checkpoint.offset:
         facts = replace(old_facts, title=None)
         if reader := kind.resume_without_header(facts):
             content = yield from read_whole(reader, source.read(Checkpoint()), SessionFile(facts, {}))

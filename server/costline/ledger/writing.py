@@ -7,7 +7,6 @@ from msgspec import json
 from costline.ledger.checksums import Damaged, checked, inventory_term, with_checksum
 from costline.ledger.records import Change, Chunk, agent_in, encode_record, place_of
 from costline.ledger.schema import Books
-from costline.model.facts import SessionHeader
 
 _SMALL_CHUNK = 8 << 10  # Appends join the last chunk up to this size, so that a long chat is not a chunk per call.
 
@@ -29,7 +28,7 @@ def apply_change(connection: sqlite3.Connection, books: Books, change: Change) -
     chunk_count = 0 if change.replaces_rows else chunk_count or 0
     for chunk in change.chunks:
         chunk_count = _append(connection, name, chunk_count, chunk, may_join=not change.replaces_rows)
-    header = SessionHeader(facts.id, facts.parent, facts.cwd) if facts.id else None
+    header = facts.header()
     connection.execute(
         """INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, FALSE, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET
         id = excluded.id, revision = excluded.revision, change = excluded.change, calls = excluded.calls,

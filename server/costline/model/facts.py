@@ -18,6 +18,7 @@ class SessionHeader(Struct, array_like=True, gc=False):
     id: str
     parent: str | None
     cwd: str | None
+    forked_from: str | None = None
 
 
 class Link(Struct, array_like=True, gc=False):
@@ -63,6 +64,12 @@ class Facts(Struct, omit_defaults=True, gc=False):
     readings: dict[str, list[PlanReading]] | None = None
     branch: str | None = None  # The git branch at the session's start, for calls that name none.
     remote: str | None = None  # The repository's remote as the session recorded it, through `public_remote`.
+    forked_from: str | None = None  # The id of the session that this is a fork of, where that is not `parent`.
+    origins: tuple[str, ...] = ()  # Name the start of its history. A fork has some in common with its source.
+    lacks_header: bool = False  # The file's start is lost, and its id was taken from its name.
+
+    def header(self) -> SessionHeader | None:
+        return SessionHeader(self.id, self.parent, self.cwd, self.forked_from) if self.id else None
 
 
 class SessionFile(Struct, array_like=True, gc=False):
