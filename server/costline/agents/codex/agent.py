@@ -102,6 +102,16 @@ class CodexAgent(Agent):
     def link(self, files: dict[str, SessionFile]) -> list[Node]:
         return linking.link(files)
 
+    def link_keys(self, file: SessionFile) -> Iterator[str | None]:
+        facts = file.facts
+        yield from (facts.id, facts.source, facts.forked_from, *facts.origins, *facts.marks, *ids_in(file.path))
+        yield from (link.run for link in (facts.links or {}).values())
+        yield file.path.removesuffix(".zst")
+        if facts.parent != UNKNOWN_PARENT:
+            yield facts.parent
+        if facts.base:
+            yield facts.base[0]
+
     def title(self, session_id: str) -> str | None:
         indexes = list(filter(os.path.isfile, (os.path.join(home, "session_index.jsonl") for home in self.homes)))
         try:

@@ -171,6 +171,30 @@ class PiAgent(Agent):
     def link(self, files: dict[str, SessionFile]) -> list[Node]:
         return Family(files).nodes()
 
+    def link_keys(self, file: SessionFile) -> Iterator[str | None]:
+        path, facts = file.path, file.facts
+        yield from (facts.id, tail(path), *facts.origins)
+        if facts.parent:
+            yield from (tail(facts.parent), self.id_in_name(facts.parent))
+        runs = [run_of(path), *facts.marks]
+        for link in (facts.links or {}).values():
+            runs.append(link.run)
+            yield from (link.status, link.file and tail(link.file))
+        kind = kind_of(path)
+        if kind == "session":
+            yield path.removesuffix(".jsonl")
+            # Any folder above it, as far as its project's, may be another session's own.
+            folder = os.path.dirname(path)
+            while os.sep in folder and folder not in self.roots:
+                above, _, name = folder.rpartition(os.sep)
+                if name.startswith("--"):
+                    break
+                yield folder
+                folder = above
+        elif kind != "status":
+            runs.append(artifact_link(path).run)
+        yield from (run.partition(":")[0] for run in runs if run)
+
     def load_context_windows(self) -> object:
         return self._windows.refresh()
 
