@@ -50,7 +50,8 @@ export interface Breakdown {
 }
 
 export interface Budget {
-  scope: "chat" | "day";
+  scope: "chat" | "day" | "month" | "week";
+  /** 0 if damage has left no amount; the cap then counts as reached. */
   cap: number;
   spent: Totals;
   percent: number | null;
@@ -58,12 +59,18 @@ export interface Budget {
   level: Level;
   /** "budget ~$1.15/$2.50" */
   text: string;
+  /** Why nothing would stop the agent at this cap. Show it with the cap. */
+  unenforced: string | null;
 }
 
+/** The cap of a period needs neither a target nor a subscription. */
 export interface BudgetParams {
-  /** "2.50", "$2.50", "2,50", "off" or "default"; absent only reads. */
+  /** "2.50", "$2.50", "2,50", "+2", "off" or "default"; absent only reads. */
   cap?: string | number | null;
-  scope?: "chat" | "day";
+  /** By default, the chat. */
+  scope?: "chat" | "day" | "month" | "week" | null;
+  /** In place of both: the user's words, like "week +5". */
+  typed?: string | null;
   target?: Target | null;
   subscription?: number | null;
 }
@@ -140,6 +147,8 @@ export interface HintParams {
   effort?: string | null;
   /** An entry id. It holds until the file gets a new entry. */
   tip?: string | null;
+  /** The client runs inside the agent, and asks `gate` before each request. */
+  enforcesCaps?: boolean;
 }
 
 export type Label = "absent" | "estimate" | "estimatedFloor" | "floor" | "reported" | "unpriced";

@@ -215,10 +215,10 @@ def test_on_input_that_makes_no_sense_the_agent_carries_on_and_is_told(home, age
 
 
 def test_a_fault_lets_a_prompt_through_but_sends_no_command_to_the_model(home, monkeypatch, capsys):
-    def broken(**_):
+    def broken(*_):
         raise RuntimeError("out of\x1b order")
 
-    monkeypatch.setattr(hook_command, "Services", broken)
+    monkeypatch.setattr(hook_command, "open_client_chat", broken)
     reply = hook_in_process(event(Claude(home)), monkeypatch, capsys)
     assert reply == {"systemMessage": "costline failed, so no cap was checked: out of order"}
     typed = event(Claude(home), "UserPromptExpansion", command_name="costline:cost")

@@ -29,10 +29,10 @@ def asked(chat):
 
 def test_the_command_shows_sets_and_lifts_one_chats_cap(home, chat):
     other = Claude(home).start().add_call()
-    assert run_costline(home, "budget", chat.path).stdout == "This chat has no cap.\n"
+    assert run_costline(home, "budget", chat.path).stdout.startswith("This chat has no cap.\n")
 
     done = run_costline(home, "budget", "$2,50", cwd=home / "shop")
-    assert done.stdout == "budget ~$1.20/$2.50 (48%; set by a command)\n"
+    assert done.stdout.startswith("budget ~$1.20/$2.50 (48%; set by a command)\n")
     assert (budgets(chat), budgets(other)) == (["budget ~$1.20/$2.50"], [])
 
     run_costline(home, "budget", "off", chat.id)

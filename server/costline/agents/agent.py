@@ -19,6 +19,7 @@ from costline.sources.source import SessionSource
 if TYPE_CHECKING:
     from costline.agents.hook import HookInput
     from costline.agents.reader import Reader
+    from costline.agents.statusline import StatusLineInput
 
 # Looks up a context window in the price table, by model, time and provider.
 TableWindow = Callable[[str, int, str | None], int | None]
@@ -51,6 +52,8 @@ class Agent(ABC):
     repeats_across_sessions: ClassVar[bool] = False  # Whether one call can appear in several sessions of a tree.
     has_header: ClassVar[bool] = True  # Whether a session's first record always says who it is.
     records_plan_windows: ClassVar[bool] = False  # Whether a chat on a plan always has its plan windows in its files.
+    # What the agent's client cannot stop at a cap, as a clause such as "a running subagent is not stopped".
+    cap_gap: ClassVar[str | None] = None
 
     def __init__(self, configured_roots: Iterable[str]) -> None:
         self.homes = [os.path.realpath(folder) for folder in self.default_homes()]
@@ -186,6 +189,20 @@ class Agent(ABC):
     def context_window(self, reply: LastReply, table: TableWindow) -> int | None:
         """Of a call that records none. It reads only memory."""
         return table(reply.model, reply.time, reply.provider)
+
+    # costline's client inside the agent.
+
+    def why_caps_fail(self, cwd: str | None) -> str | None:
+        """Why nothing would stop a chat in this folder at a cap, as a clause that says what to do. None if all is well.
+
+        A status line asks whenever it shows a cap, so this reads a few small files at most, and never raises.
+        """
+        return f"costline is not installed in it; run `costline install {self.name}`"
+
+    @classmethod
+    def status_line_input(cls) -> "type[StatusLineInput] | None":
+        """The dialect of the agent's status line, if it has one."""
+        return None
 
     @classmethod
     def hook_input(cls) -> "type[HookInput] | None":

@@ -1,32 +1,40 @@
-"""What the agents' hooks have in common. Each agent's `hook.py` has an `Input` that adds its own dialect."""
+"""What `costline hook` asks of an agent's dialect. Each agent's `hook.py` has an `Input` that gives its answers."""
 
 from collections.abc import Collection
+from typing import Literal
 
-from costline.agents.decoding import Shape
+from costline.agents.client_input import ClientInput
 
 Reply = dict[str, object]
+
+# What the hook does at an event. Every duty but "ignore" saves the chat's calls in the ledger.
+# With a cap reached, "refuse" answers with a refusal, and "hold" does not answer until the cap is raised.
+Duty = Literal["ignore", "save", "refuse", "hold"]
 
 COMMANDS = ("cost", "trends", "budget")
 
 
-class HookInput(Shape):
-    hook_event_name: str = ""
-    session_id: str = ""  # The chat's, also inside a subagent.
-    transcript_path: str | None = None
-    cwd: str | None = None
-    agent_id: str | None = None  # Set inside a subagent.
+class HookInput(ClientInput):
+    """One event. It only interprets the agent's JSON and words the replies; the decisions are the hook's."""
+
+    hook_event_name: str = ""  # From the command line, for an agent that does not send it.
+    agent_id: str | None = None
     prompt: str = ""
 
+    def duty(self) -> Duty:
+        return "refuse" if self.hook_event_name == "UserPromptSubmit" else "ignore"
+
     def command(self) -> list[str] | None:
-        """The name and arguments of a costline command that the user typed."""
+        """The name and arguments of one of COMMANDS that the user typed. It is answered whatever the duty."""
         return None
 
     def budget_command(self) -> str | None:
         """The agent's own command for caps, if it has one."""
         return None
 
-    def precedes_request(self) -> bool:
-        return self.hook_event_name == "UserPromptSubmit"
+    def shows_notices(self) -> bool:
+        """Whether the user would see a notice. If not, those that are given only once wait for another event."""
+        return not self.agent_id
 
     def windows(self) -> dict[str, int]:
         """Context windows, by model."""

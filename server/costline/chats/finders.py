@@ -38,8 +38,9 @@ class Candidate(NamedTuple):
 class Finder(ABC):
     """Searches every agent's roots. Like a chat, it is told what may have changed and then updated."""
 
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, agents: tuple[AgentName, ...] = AGENT_NAMES) -> None:
         self.services = services
+        self._agents = agents
         self.seed: Seed | None = None
         self._sets: list[SessionSet] = []
         self._changed: dict[Candidate, None] = {}
@@ -89,7 +90,7 @@ class Finder(ABC):
             raise
 
     def _search(self) -> Job[None]:
-        self._sets = self._sets or [SessionSet(self.services, self.services.agent(name)) for name in AGENT_NAMES]
+        self._sets = self._sets or [SessionSet(self.services, self.services.agent(name)) for name in self._agents]
         candidates = []
         for sessions in self._sets:
             discovery = sessions.begin_search()
@@ -119,8 +120,8 @@ def _sources_in(files: list[Candidate]) -> list[Candidate]:
 
 
 class ById(Finder):
-    def __init__(self, services: Services, session_id: str) -> None:
-        super().__init__(services)
+    def __init__(self, services: Services, session_id: str, agents: tuple[AgentName, ...] = AGENT_NAMES) -> None:
+        super().__init__(services, agents)
         self._id = session_id
 
     @property
@@ -128,7 +129,7 @@ class ById(Finder):
         return self.seed is not None
 
     def _search(self) -> Job[None]:
-        known = [Seed(path, name) for name in AGENT_NAMES for path in self.services.ledger_of(name).paths_of(self._id)]
+        known = [Seed(path, name) for name in self._agents for path in self.services.ledger_of(name).paths_of(self._id)]
         self.seed = min(known, key=self._drawbacks, default=None)
         if self.seed is None:
             yield from super()._search()

@@ -1,6 +1,8 @@
-"""`costline hook AGENT`. An agent waits for it before each request, so it imports as little as it can."""
+"""`costline hook AGENT [EVENT]`. An agent waits for it before each request, so it imports as little as it can.
 
-import os
+The logic is here, once. What an event means and how to reply to it is in each agent's dialect; see `agents/hook.py`.
+"""
+
 import sys
 import time
 
@@ -9,82 +11,30 @@ import msgspec
 from costline.agents import AGENT_NAMES, agent_class
 from costline.agents.decoding import parse
 from costline.agents.hook import HookInput, Reply
-from costline.chats.chat import Chat
+from costline.cli.client_chat import open_client_chat, save_and_close
 from costline.limits import agent_reports
 from costline.model.agent_name import AgentName
 from costline.model.errors import UserError
 from costline.queries.context import SessionContext
 from costline.render.text import clean
 from costline.runtime.jobs import finish
-from costline.runtime.services import Services
-from costline.settings.paths import real_path
 
-_LEDGER_PATIENCE = 0.1  # Seconds.
-_SEARCH_FOR_TODAY = 5.0
-_WAIT_FOR_DISK, _DISK_POLL = 0.3, 0.02
-_USAGE = "usage: costline hook AGENT < JSON\n\nAn agent's budget hook; `costline install` sets it up."
-
-
-def _decide(context: SessionContext, given: HookInput) -> Reply:
-    finish(context.update(_SEARCH_FOR_TODAY))
-    spent = {cap: context.spent(cap.scope) for cap in context.caps}
-    levels = {cap.level(spend) for cap, spend in spent.items()} - {"ok"}
-    if not (levels or context.problems or any(spend.unpriced for spend in spent.values())):
-        return {}  # There is nothing to say, so the words need not be imported.
-    from costline.queries.gate import gate
-
-    files = context.chat.sessions.tracked if context.chat and context.chat.sessions else {}
-    # Only close to a cap is the newest call worth holding the agent up for.
-    if levels == {"warning"}:
-        began = time.monotonic()
-        while given.is_ahead_of_disk(files) and time.monotonic() - began < _WAIT_FOR_DISK:
-            time.sleep(_DISK_POLL)
-        if context.chat:
-            context.chat.look_again()
-        finish(context.update(_SEARCH_FOR_TODAY))
-    # Nobody sees what is said inside a subagent, so one-time notices are left for the chat.
-    decision = gate(context, given.budget_command(), notices=not given.agent_id)
-    if decision.reason:
-        return given.refusal("\n".join(filter(None, (decision.notice, decision.reason))))
-    return given.notice(decision.notice) if decision.notice else {}
-
-
-def _reply(agent: AgentName, given: HookInput) -> Reply:
-    command = given.command()
-    if not (command or given.precedes_request()):
-        return {}
-    services = Services(strict=False, patience=_LEDGER_PATIENCE)
-    chat = (
-        Chat(services, real_path(os.path.expanduser(given.transcript_path)), agent) if given.transcript_path else None
-    )
-    if chat:
-        chat.include_in_reports()
-    context = SessionContext(services, chat, cwd=given.cwd)
-    if chat and (windows := given.windows()):
-        agent_reports.note_context_windows(services, chat.names[0], windows, None)
-    if command:
-        from costline.cli.answers import answer
-
-        reply = given.answer(answer(context, *command))
-    else:
-        reply = _decide(context, given)
-    finish(context.save())
-    services.close()
-    return reply
+_SEARCH_FOR_OTHER_CHATS = 5.0  # Seconds, like the two below.
+_WAIT_FOR_DISK = 0.3
+_DISK_POLL = 0.02
+_USAGE = "usage: costline hook AGENT [EVENT] < JSON\n\nAn agent's hook; `costline install` sets it up."
 
 
 def run(arguments: list[str]) -> int:
-    agent = next((name for name in AGENT_NAMES if arguments == [name]), None)
-    if agent is None or sys.stdin.isatty():
-        asked = bool({"-h", "--help"} & set(arguments))
-        print(_USAGE, file=sys.stdout if asked else sys.stderr)
-        return 0 if asked else 1  # To an agent, 2 would mean "refuse the prompt".
-    given = HookInput()
+    agent = next((name for name in AGENT_NAMES if arguments[:1] == [name]), None)
+    asks_for_help = not {"-h", "--help"}.isdisjoint(arguments)
+    if agent is None or asks_for_help or len(arguments) > 2 or sys.stdin.isatty():
+        print(_USAGE, file=sys.stdout if asks_for_help else sys.stderr)
+        return 0 if asks_for_help else 1  # To an agent, 2 would mean "refuse the prompt".
+    dialect = agent_class(agent).hook_input() or HookInput
+    given = dialect()
     try:
-        dialect = agent_class(agent).hook_input() or HookInput
-        given = parse(sys.stdin.buffer.read(), dialect) or given
-        if not given.hook_event_name:
-            raise UserError("expected the agent's JSON, with a hook_event_name, on standard input")
+        given = _read_event(dialect, event_name=arguments[1] if arguments[1:] else "")
         reply = _reply(agent, given)
     except Exception as error:
         problem = clean(str(error) or type(error).__name__)[:200]
@@ -95,3 +45,97 @@ def run(arguments: list[str]) -> int:
     if reply:
         sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")
     return 0
+
+
+def _read_event(dialect: type[HookInput], event_name: str) -> HookInput:
+    given = parse(sys.stdin.buffer.read(), dialect)
+    if given is None or not (event_name or given.hook_event_name):
+        raise UserError("expected the agent's JSON, with a hook_event_name, on standard input")
+    given.hook_event_name = event_name or given.hook_event_name
+    return given
+
+
+def _reply(agent: AgentName, given: HookInput) -> Reply:
+    if command := given.command():
+        from costline.cli.answers import answer
+
+        context = _open(agent, given)
+        text = answer(context, *command)
+        save_and_close(context)
+        return given.answer(text)
+    match given.duty():
+        case "ignore":
+            return {}
+        case "save":
+            _save(agent, given)
+            return {}
+        case "refuse":
+            return _verdict(_checked(agent, given), given)
+        case "hold":
+            return _hold(agent, given)
+
+
+def _open(agent: AgentName, given: HookInput) -> SessionContext:
+    context = open_client_chat(agent, given)
+    context.hints.enforces_caps = True
+    if context.chat and (windows := given.windows()):
+        agent_reports.note_context_windows(context.services, context.chat.names[0], windows, metered=None)
+    return context
+
+
+def _save(agent: AgentName, given: HookInput) -> None:
+    context = _open(agent, given)
+    if context.chat:
+        finish(context.chat.update())
+        if _waited_for_disk(context, given):
+            finish(context.chat.update())
+    save_and_close(context)
+
+
+def _checked(agent: AgentName, given: HookInput) -> SessionContext:
+    """The chat with its caps and what is spent against them, read and saved."""
+    context = _open(agent, given)
+    finish(context.update(_SEARCH_FOR_OTHER_CHATS))
+    # Only close to a cap is the newest call worth holding the agent up for.
+    if _levels(context) - {"ok"} == {"warning"} and _waited_for_disk(context, given):
+        finish(context.update(_SEARCH_FOR_OTHER_CHATS))
+    save_and_close(context)
+    return context
+
+
+def _levels(context: SessionContext) -> set[str]:
+    return {cap.level(context.spent(cap.scope)) for cap in context.caps}
+
+
+def _waited_for_disk(context: SessionContext, given: HookInput) -> bool:
+    """Give the agent a moment to write its newest call. True if the chat must then be updated again."""
+    chat, began = context.chat, time.monotonic()
+    if chat is None or chat.sessions is None:
+        return False
+    while given.is_ahead_of_disk(chat.sessions.tracked) and time.monotonic() - began < _WAIT_FOR_DISK:
+        time.sleep(_DISK_POLL)
+    chat.poll()
+    return not chat.is_current
+
+
+def _verdict(context: SessionContext, given: HookInput) -> Reply:
+    has_blind_spot = any(context.spent(cap.scope).unpriced for cap in context.caps)
+    if _levels(context) <= {"ok"} and not (context.problems or has_blind_spot):
+        return {}  # There is nothing to say, so the words need not be imported.
+    from costline.queries.gate import gate
+
+    decision = gate(context, given.budget_command(), notices=given.shows_notices())
+    if decision.reason:
+        return given.refusal("\n".join(filter(None, (decision.notice, decision.reason))))
+    return given.notice(decision.notice) if decision.notice else {}
+
+
+def _hold(agent: AgentName, given: HookInput) -> Reply:
+    context = _checked(agent, given)
+    while "error" in _levels(context):
+        from costline.cli.hold import wait_for_news
+
+        if not wait_for_news(context):
+            return {}
+        context = _checked(agent, given)
+    return _verdict(context, given)

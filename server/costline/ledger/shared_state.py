@@ -5,6 +5,7 @@ Their JSON is stored by field name, so a renamed field would lose its value.
 """
 
 import os
+import stat
 import time
 from contextlib import suppress
 from typing import TypeVar
@@ -16,16 +17,24 @@ from costline.settings.atomic_write import write_atomically
 
 T = TypeVar("T")
 
+_LARGEST_ENTRY = 1 << 18
 _DAY = 86_400
 # How many seconds an untouched file is kept, by the start of its name. Caps are kept for good.
 _KEPT_FOR = {"said-": 60 * _DAY, "chat-": 60 * _DAY, "windows-": 60 * _DAY, "today-": _DAY, ".": _DAY}
 
 
-def _content(path: str) -> bytes | None:
+class DamagedEntryError(Exception):
+    """An entry is there, and its value cannot be read."""
+
+
+def _content(path: str, largest: int = -1) -> bytes | None:
+    """None if there is no such file. Raises OSError."""
     try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise OSError("not a regular file")  # Opening a pipe would wait for ever.
         with open(path, "rb") as file:
-            return file.read()
-    except FileNotFoundError:
+            return file.read(largest)
+    except (FileNotFoundError, NotADirectoryError):
         return None
 
 
@@ -43,11 +52,19 @@ class SharedState:
         self.folder = os.path.join(state_dir, "board")
 
     def read(self, topic: str, name: str, kind: type[T]) -> T | None:
+        """For values that can be done without. A damaged entry counts as none."""
         try:
-            data = _content(self._path(topic, name))
-            return msgspec.json.decode(data, type=kind) if data else None
-        except (OSError, ValueError):
+            return self.read_or_fail(topic, name, kind)
+        except DamagedEntryError:
             return None
+
+    def read_or_fail(self, topic: str, name: str, kind: type[T]) -> T | None:
+        """None if there is no such entry. Raises DamagedEntryError."""
+        try:
+            data = _content(self._path(topic, name), _LARGEST_ENTRY)
+            return None if data is None else msgspec.json.decode(data, type=kind)
+        except (OSError, ValueError, RecursionError):
+            raise DamagedEntryError from None
 
     def write(self, topic: str, name: str, value: object) -> None:
         """None removes the entry. Raises OSError."""

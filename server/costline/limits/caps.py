@@ -3,23 +3,23 @@
 import os
 from typing import Literal, NamedTuple
 
-from costline.model.caps import parse_cap
+from costline.limits.stored_caps import OFF, read_cap, write_cap
+from costline.model.caps import ADJECTIVES, LARGEST_CAP, SCOPES, Scope, parse_cap
 from costline.model.errors import UserError
 from costline.model.spend import Spend
 from costline.runtime.services import Services
 from costline.settings.config import PROJECT_FILE
 
-Scope = Literal["chat", "day"]
-
 VARIABLE = "COSTLINE_BUDGET"
 _WARNING_PERCENT = 80
-_EVERY_CHAT = [""]
+_EVERY_CHAT = [""]  # What a period's cap is filed under.
 
 
 class Cap(NamedTuple):
     scope: Scope
-    picodollars: int
+    picodollars: int  # 0 if damage has left no amount. Such a cap counts as reached until it is set again.
     source: str
+    is_damaged: bool = False
 
     def level(self, spent: Spend) -> Literal["ok", "warning", "error"]:
         if spent.picodollars >= self.picodollars:
@@ -37,7 +37,31 @@ def variable_problem() -> str | None:
     return None
 
 
-def _default(services: Services, scope: Scope) -> tuple[int | None, str]:
+def caps(services: Services, chat_names: list[str], cwd: str | None) -> list[Cap]:
+    """`chat_names` is empty if there is no chat."""
+    found = []
+    for scope in SCOPES:
+        names = chat_names if scope == "chat" else _EVERY_CHAT
+        if names and (cap := _cap(services, scope, names, cwd)):
+            found.append(cap)
+    return found
+
+
+def _cap(services: Services, scope: Scope, names: list[str], cwd: str | None) -> Cap | None:
+    # What the user set by command beats the settings, so that raising a cap always works.
+    for name in names:
+        if stored := read_cap(services.shared_state, scope, name):
+            if stored.picodollars == OFF:
+                return None
+            return Cap(scope, stored.picodollars or 0, source="a command", is_damaged=stored.is_damaged)
+    # A project can lower the user's cap, and never raise it.
+    by_project = parse_cap(getattr(services.project_settings(cwd).settings.budget, scope)), PROJECT_FILE
+    candidates = _users_setting(services, scope), by_project
+    return min((Cap(scope, amount, source) for amount, source in candidates if amount), default=None)
+
+
+def _users_setting(services: Services, scope: Scope) -> tuple[int | None, str]:
+    """The amount, and where it is set."""
     if scope == "chat" and (value := os.environ.get(VARIABLE, "").strip()):
         try:
             return parse_cap(value), VARIABLE
@@ -47,30 +71,32 @@ def _default(services: Services, scope: Scope) -> tuple[int | None, str]:
     return parse_cap(getattr(services.config.budget, scope)), "config.toml"
 
 
-def _cap(services: Services, scope: Scope, names: list[str], cwd: str | None) -> Cap | None:
-    for name in names:
-        # What the user set by command beats everything, so that raising a cap always works. 0 is "off".
-        if (chosen := services.shared_state.read(f"cap-{scope}", name, int)) is not None:
-            return Cap(scope, chosen, "a command") if chosen > 0 else None
-    project = parse_cap(getattr(services.project_settings(cwd).settings.budget, scope)), PROJECT_FILE
-    return min((Cap(scope, cap, source) for cap, source in (_default(services, scope), project) if cap), default=None)
-
-
-def caps(services: Services, names: list[str], cwd: str | None) -> list[Cap]:
-    """`names` are the chat's, and empty if there is none."""
-    found = _cap(services, "chat", names, cwd) if names else None, _cap(services, "day", _EVERY_CHAT, cwd)
-    return [cap for cap in found if cap]
-
-
-def set_cap(services: Services, scope: Scope, names: list[str], value: str | float) -> None:
-    """`value` is an amount, "off", or "default" to go back to the settings."""
-    cap = None if str(value).strip().lower() == "default" else parse_cap(value) or 0
-    if scope == "chat" and not names:
+def set_cap(
+    services: Services, scope: Scope, chat_names: list[str], change: str | float, cwd: str | None = None
+) -> None:
+    """`change` is an amount, "+" and an amount to add, "off", or "default" to go back to the settings."""
+    names = chat_names if scope == "chat" else _EVERY_CHAT
+    text = str(change).strip().lower()
+    if text == "default":
+        picodollars = None
+    elif text.startswith("+"):
+        picodollars = _raised(_cap(services, scope, names, cwd), scope, by=text.removeprefix("+"))
+    else:
+        picodollars = parse_cap(change) or OFF
+    if not names:
         raise UserError("there is no chat to cap here yet; for every chat, set chat under [budget] in config.toml")
-    first, *others = names if scope == "chat" else _EVERY_CHAT
     try:
-        services.shared_state.write(f"cap-{scope}", first, cap)
-        for name in others:
-            services.shared_state.write(f"cap-{scope}", name, None)
+        write_cap(services.shared_state, scope, names[0], picodollars)
+        for other_name in names[1:]:
+            write_cap(services.shared_state, scope, other_name, None)
     except OSError as error:
         raise UserError(f"the cap cannot be saved in {services.shared_state.folder}: {error.strerror}") from None
+
+
+def _raised(cap: Cap | None, scope: Scope, by: str) -> int:
+    more = parse_cap(by)
+    if more is None:
+        raise UserError("expected an amount to add to the cap, such as +2")
+    if cap is None or not cap.picodollars:
+        raise UserError(f"there is no {ADJECTIVES[scope]} cap to add to; give a whole amount, or name another cap")
+    return min(cap.picodollars + more, LARGEST_CAP)

@@ -58,12 +58,13 @@ class Context(Wire):
 
 
 class Budget(Wire):
-    scope: Literal["chat", "day"]
-    cap: float
+    scope: Literal["chat", "day", "week", "month"]
+    cap: float  # 0 if damage has left no amount; the cap then counts as reached.
     spent: Totals
     percent: float | None
     level: Level  # A warning from 80%, an error at the cap.
     text: str  # "budget ~$1.15/$2.50"
+    unenforced: str | None = None  # Why nothing would stop the agent at this cap. Show it with the cap.
 
 
 class PlanWindow(Wire):

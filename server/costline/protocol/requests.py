@@ -41,6 +41,7 @@ class HintParams(Wire):
     model: str | None = None  # The model that `contextWindow` is for; by default, the latest one.
     effort: str | UnsetType | None = UNSET
     tip: str | UnsetType | None = UNSET  # An entry id. It holds until the file gets a new entry.
+    enforces_caps: bool | UnsetType = UNSET  # The client runs inside the agent, and asks `gate` before each request.
 
 
 class RenderParams(ChatParams):
@@ -60,8 +61,11 @@ class Page(Wire):
 
 
 class BudgetParams(ChatParams):
-    cap: str | float | None = None  # "2.50", "$2.50", "2,50", "off" or "default"; absent only reads.
-    scope: Literal["chat", "day"] = "chat"
+    """The cap of a period needs neither a target nor a subscription."""
+
+    cap: str | float | None = None  # "2.50", "$2.50", "2,50", "+2", "off" or "default"; absent only reads.
+    scope: Literal["chat", "day", "week", "month"] | None = None  # By default, the chat.
+    typed: Annotated[str, Meta(max_length=200)] | None = None  # In place of both: the user's words, like "week +5".
 
 
 class Budgets(Wire):

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from costline.chats.chat import Chat
 from costline.chats.tree import Tree
 from costline.limits import agent_reports
-from costline.limits.caps import Cap, Scope, caps, variable_problem
+from costline.limits.caps import Cap, caps, variable_problem
+from costline.model.caps import ADJECTIVES, Scope
 from costline.model.facts import PlanReading
 from costline.model.spend import Spend
 from costline.model.sums import LastReply
@@ -33,10 +34,12 @@ class SessionContext:
         path: str | None = None,
         subagent: str | None = None,
         cwd: str | None = None,
+        chat_id: str | None = None,
     ) -> None:
         """It is about the session with the id `subagent`, or else the one whose source is `path` or the chat's seed.
 
-        `cwd` is where to look for project settings until the chat says where it runs.
+        `cwd` is where to look for project settings until the chat says where it runs. `chat_id` is for a chat
+        that its agent has named and not yet stored, so that it can have a cap.
         """
         self.services, self.chat = services, chat
         self.hints = ClientHints()
@@ -44,6 +47,8 @@ class SessionContext:
         self.node: Node | None = None
         self.settings = Settings()
         self.caps: list[Cap] = []
+        self.unenforced: list[str] = []  # Why nothing would stop the chat at those caps; with no chat, any agent.
+        self._chat_id = chat_id
         self.updates = 0  # It rises with each update, for whoever keeps results.
         self._path, self._subagent, self._cwd = path or (chat.seed if chat else ""), subagent, cwd
         self._own_problems: list[str] = []
@@ -59,15 +64,23 @@ class SessionContext:
         Raises UserError if the target proves to be no session file.
         """
         if self.chat:
+            if self.hints.enforces_caps:
+                self.chat.include_in_reports()
             yield from self.chat.update()
             self._find_session(self.chat)
             yield from self._load_words(self.chat)
             self._load_agent_report(self.chat)
         self.settings, project_problem = self.services.project_settings(self.cwd)
         self._own_problems = [problem for problem in (project_problem, variable_problem()) if problem]
-        caps_in_force = caps(self.services, self.chat.names if self.chat else [], self.cwd)
+        caps_in_force = caps(self.services, self.chat_names, self.cwd)
         yield from self._load_period_spend(caps_in_force, seconds)
         self.caps = caps_in_force
+        self._own_problems += [
+            f"The file of the {ADJECTIVES[cap.scope]} cap is damaged; set the cap again."
+            for cap in self.caps
+            if cap.is_damaged
+        ]
+        self.unenforced = self._find_unenforced()
         self.updates += 1
 
     def save(self) -> Job[None]:
@@ -107,6 +120,21 @@ class SessionContext:
 
             self._period_spend = self._period_spend or PeriodSpend(self.services)
             yield from self._period_spend.update(periods, self.chat.tree if self.chat else None, seconds)
+
+    def _find_unenforced(self) -> list[str]:
+        if not self.caps or self.hints.enforces_caps:
+            return []
+        from costline.limits.enforcement import agents_in_use, why_unenforced
+
+        sessions = self.chat.sessions if self.chat else None
+        return why_unenforced([sessions.agent] if sessions else agents_in_use(self.services), self.cwd)
+
+    @property
+    def chat_names(self) -> list[str]:
+        """What the chat's cap is filed under, best first. Empty if there is no chat."""
+        if self.chat:
+            return self.chat.names
+        return [self._chat_id] if self._chat_id else []
 
     @property
     def cwd(self) -> str | None:

@@ -1,76 +1,67 @@
-"""Whether an agent may send its next request, and what to tell the user about their caps."""
+"""Whether an agent may send its next request, and what to tell the user."""
 
 import time
 
 from costline.limits.caps import Cap
+from costline.model.caps import ADJECTIVES, Scope
 from costline.protocol.chat import Budget
-from costline.protocol.requests import Budgets, Gate
+from costline.protocol.requests import Gate
 from costline.queries.context import SessionContext
-from costline.queries.limits import budgets, cap_text
-from costline.render.text import clean, counted, percent
+from costline.queries.limits import blind_spot, budgets, cap_text
+from costline.render.text import clean, percent
 
-_TERMINAL = "costline budget"
-
-
-def _spender(budget: Budget) -> str:
-    return "This chat and its subagents have" if budget.scope == "chat" else "Today's chats have"
-
-
-def _how_to_raise(cap: Cap, budget: Budget, context: SessionContext, command: str | None) -> str:
-    enough = f"{max(budget.cap * 2, (budget.spent.usd or 0) + budget.cap, 0.01):.2f}"
-    if command:
-        scope = "" if cap.scope == "chat" else "day "
-        return f"Raise it with `{command} {scope}{enough}` or lift it with `{command} {scope}off`."
-    if cap.scope == "day":
-        return f"In a terminal, raise it with `{_TERMINAL} --day {enough}` or lift it with `{_TERMINAL} --day off`."
-    name = context.chat.names[0] if context.chat else ""
-    # The user will paste this into a shell, and an id comes from a session file.
-    chat = f" {name}" if name.replace("-", "").replace("_", "").isalnum() else ""
-    return f"In a terminal, raise it with `{_TERMINAL} {enough}{chat}` or lift it with `{_TERMINAL} off{chat}`."
-
-
-def _blind_spot(budget: Budget) -> str:
-    unpriced = counted(budget.spent.unpriced_calls, "call")
-    return f"The {'chat' if budget.scope == 'chat' else 'daily'} cap cannot see {unpriced} with no known price."
+_SPENDERS: dict[Scope, str] = {
+    "chat": "This chat and its subagents",
+    "day": "Today's chats",
+    "week": "This week's chats",
+    "month": "This month's chats",
+}
+# Formats of `time.strftime` that name the current period, so that each period gets its own warning.
+_PERIOD_NAMES: dict[Scope, str] = {"chat": "", "day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
 
 
 def gate(context: SessionContext, command: str | None = None, notices: bool = True) -> Gate:
     """`command` is the agent's own command for caps, such as "/budget", if it has one."""
-    reasons, said = [], []
-    chat = context.chat.names[0] if context.chat else ""
+    reasons, to_say = [], []
+    chat = context.chat_names[0] if context.chat_names else ""
 
-    def first_time(*subject: object) -> bool:
+    def is_first_time(*subject: object) -> bool:
         return notices and context.services.shared_state.claim(chat, " ".join(map(str, subject)))
 
     for cap, budget in zip(context.caps, budgets(context), strict=True):
-        period = time.strftime("%Y-%m-%d") if cap.scope == "day" else ""
-        of_cap = f"of the {cap_text(cap.picodollars)} {'budget' if cap.scope == 'chat' else 'daily budget'}"
-        spent = f"{_spender(budget)} spent {budget.spent.text} {of_cap}"
+        period = time.strftime(_PERIOD_NAMES[cap.scope])
         if budget.level == "error":
-            reasons.append(f"{spent}. {_how_to_raise(cap, budget, context, command)}")
-        elif budget.level == "warning" and first_time("near", cap.picodollars, period):
-            said.append(f"{spent} ({percent(budget.percent)}).")
-        if budget.spent.unpriced_calls and first_time("unpriced", period):
-            said.append(_blind_spot(budget))
-    said += [clean(problem) for problem in context.problems if first_time(problem)]
-    return Gate(not reasons, _signed(reasons), _signed(said))
+            reasons.append(f"{_standing(cap, budget)}. {_how_to_raise(budget, chat, command)}")
+        elif budget.level == "warning" and is_first_time("near", cap.picodollars, period):
+            to_say.append(f"{_standing(cap, budget)} ({percent(budget.percent)}).")
+        if budget.spent.unpriced_calls and is_first_time("unpriced", period):
+            to_say.append(blind_spot(budget))
+    to_say += [clean(problem) for problem in context.problems if is_first_time(problem)]
+    return Gate(allow=not reasons, reason=_signed(reasons), notice=_signed(to_say))
+
+
+def _standing(cap: Cap, budget: Budget) -> str:
+    name = "budget" if cap.scope == "chat" else f"{ADJECTIVES[cap.scope]} budget"
+    spent = f"{_SPENDERS[cap.scope]} have spent {budget.spent.text}"
+    if not cap.picodollars:
+        return f"{spent}, and the amount of the {name} is lost"
+    return f"{spent} of the {cap_text(cap.picodollars)} {name}"
+
+
+def _how_to_raise(budget: Budget, chat: str, command: str | None) -> str:
+    enough = f"{max(budget.cap * 2, (budget.spent.usd or 0) + max(budget.cap, 0.01)):.2f}"
+    if not budget.cap:
+        enough = f"{max((budget.spent.usd or 0) * 2, 1):.2f}"
+    if command:
+        typed = command if budget.scope == "chat" else f"{command} {budget.scope}"
+        return f"Raise it with `{typed} {enough}` or lift it with `{typed} off`."
+    typed, target = f"costline budget --{budget.scope}", ""
+    if budget.scope == "chat":
+        # The user will paste this into a shell, and an id comes from a session file.
+        is_safe = chat.replace("-", "").replace("_", "").isalnum()
+        typed, target = "costline budget", f" {chat}" if is_safe else ""
+    return f"In a terminal, raise it with `{typed} {enough}{target}` or lift it with `{typed} off{target}`."
 
 
 def _signed(sentences: list[str]) -> str | None:
     return f"costline: {' '.join(sentences)}" if sentences else None
-
-
-def budgets_view(context: SessionContext) -> Budgets:
-    found, lines = budgets(context), []
-    for cap, budget in zip(context.caps, found, strict=True):
-        state = "reached" if budget.level == "error" else percent(budget.percent)
-        lines.append(
-            f"{budget.text} ({state}; set by {cap.source})"
-            if budget.percent
-            else f"{budget.text} (set by {cap.source})"
-        )
-        if budget.spent.unpriced_calls:
-            lines.append(_blind_spot(budget))
-    if context.chat and all(budget.scope != "chat" for budget in found):
-        lines.insert(0, "This chat has no cap.")
-    return Budgets(found, "\n".join(lines) or "There is no daily cap.")

@@ -72,6 +72,13 @@ def _context(state: Status, _: SessionContext) -> Texts:
         yield f"ctx {amount}", _context_level(fullness)
 
 
+def _budgets(state: Status, _: SessionContext) -> Texts:
+    for budget in state.budgets:
+        yield budget.text, budget.level
+    if any(budget.unenforced for budget in state.budgets):
+        yield "not enforced", "warning"
+
+
 def _today(state: Status, context: SessionContext) -> Texts:
     has_daily_cap = any(budget.scope == "day" for budget in state.budgets)
     # A daily cap's segment already gives the figure.
@@ -98,7 +105,7 @@ _SEGMENTS: dict[SegmentName, Callable[[Status, SessionContext], Texts]] = {
     "context": _context,
     "effort": lambda state, _: _plain(state.effort),
     "model": lambda state, _: _plain(state.model),
-    "budget": lambda state, _: ((budget.text, budget.level) for budget in state.budgets),
+    "budget": _budgets,
     "windows": lambda state, _: ((window.text, window.level) for window in state.windows),
     "today": _today,
     "burn": _burn_rate,

@@ -10,7 +10,7 @@ from msgspec import UNSET
 from pygls.exceptions import JsonRpcException, JsonRpcInternalError, JsonRpcInvalidParams
 
 from costline.limits.agent_reports import replace_plan_readings
-from costline.limits.caps import set_cap
+from costline.model.caps import BudgetCommand, parse_budget_command
 from costline.model.errors import UserError
 from costline.model.facts import PlanReading
 from costline.protocol import requests as wire
@@ -19,9 +19,11 @@ from costline.protocol.doctor import Doctor
 from costline.protocol.frame import Frame
 from costline.protocol.listings import Export, Report, Sessions
 from costline.protocol.prices import Prices
+from costline.queries.budgets import run_budget_command
+from costline.queries.context import SessionContext
 from costline.queries.doctor import doctor
 from costline.queries.export import export
-from costline.queries.gate import budgets_view, gate
+from costline.queries.gate import gate
 from costline.queries.listings import report, sessions
 from costline.queries.prices import prices_view
 from costline.queries.status import status
@@ -94,6 +96,8 @@ async def _hint(open_chats: OpenChats, params: wire.HintParams) -> None:
                 context.hints.context_windows[model] = params.context_window
         if params.effort is not UNSET:
             context.hints.effort = params.effort
+        if params.enforces_caps is not UNSET:
+            context.hints.enforces_caps = params.enforces_caps
         if params.tip is not UNSET:
             context.hints.choose_tip(params.tip, context.history(context.node.main if context.node else None))
         await run(context.update())
@@ -116,19 +120,33 @@ async def _page(open_chats: OpenChats, params: wire.PageParams) -> wire.Page:
 
 @request("budget")
 async def _budget(open_chats: OpenChats, params: wire.BudgetParams) -> wire.Budgets:
-    async with open_chats.viewing(params, detailed=False) as view:
-        context = view.context
-        if params.cap is not None:
-            set_cap(open_chats.services, params.scope, context.chat.names if context.chat else [], params.cap)
-            await run(context.update())
-            open_chats.push_all()
-        return budgets_view(context)
+    if params.typed is None:
+        command = BudgetCommand(params.scope, params.cap)
+    elif params.scope is None and params.cap is None:
+        command = parse_budget_command(params.typed)
+    else:
+        raise UserError("give either typed, or a cap and a scope")
+    if params.target is None and params.subscription is None:
+        context = SessionContext(open_chats.services, None, cwd=open_chats.connection.workspace_folder)
+        result = await run(run_budget_command(context, command))
+    else:
+        async with open_chats.viewing(params, detailed=False) as view:
+            result = await run(run_budget_command(view.context, command))
+    if command.change is not None:
+        open_chats.push_all()
+    return result
 
 
 @request("gate")
 async def _gate(open_chats: OpenChats, params: wire.GateParams) -> wire.Gate:
     async with open_chats.viewing(params, detailed=False) as view:
-        return gate(view.context, params.command, params.notices)
+        context = view.context
+        if context.chat:
+            # Only an agent's own client asks. What it has spent must count in other processes' caps at once.
+            context.chat.include_in_reports()
+            await run(context.update())
+            await run(context.save())
+        return gate(context, params.command, params.notices)
 
 
 @request("windows")

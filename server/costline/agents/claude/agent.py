@@ -17,6 +17,7 @@ from costline.sources.source import SessionSource
 if TYPE_CHECKING:
     from costline.agents.hook import HookInput
     from costline.agents.reader import Reader
+    from costline.agents.statusline import StatusLineInput
 
 _STANDARD_WINDOW = 200_000
 
@@ -94,6 +95,17 @@ class ClaudeAgent(Agent):
                 yield from (
                     path for path in discovery.sources(root, deep=True) if path.endswith(os.path.basename(chat))
                 )
+
+    def why_caps_fail(self, cwd: str | None) -> str | None:
+        from costline.agents.claude.enforcement import is_installed, why_hooks_are_off
+
+        return why_hooks_are_off(self.homes[0], cwd) if is_installed(self.homes[0]) else super().why_caps_fail(cwd)
+
+    @classmethod
+    def status_line_input(cls) -> "type[StatusLineInput]":
+        from costline.agents.claude.statusline import Input
+
+        return Input
 
     @classmethod
     def hook_input(cls) -> "type[HookInput]":

@@ -6,9 +6,16 @@ from collections.abc import Collection
 from msgspec import field
 
 from costline.agents.decoding import Count, Name, Shape
-from costline.agents.hook import COMMANDS, HookInput, Reply
+from costline.agents.hook import COMMANDS, Duty, HookInput, Reply
 
 _COMMANDS = {f"costline:{name}": name for name in COMMANDS}
+_DUTIES: dict[str, Duty] = {
+    "UserPromptSubmit": "refuse",
+    "PostToolBatch": "refuse",
+    "Stop": "save",
+    "SubagentStop": "save",
+    "SessionEnd": "save",
+}
 _TAIL = 1 << 20
 
 
@@ -34,11 +41,15 @@ class Input(HookInput):
     def budget_command(self) -> str:
         return "/costline:budget"
 
-    def precedes_request(self) -> bool:
-        if self.hook_event_name != "UserPromptSubmit":
-            return self.hook_event_name == "PostToolBatch"
-        # Our own commands pass here on their way to UserPromptExpansion, and must do so at the cap too.
-        return not any(word.startswith("/") and word[1:] in _COMMANDS for word in self.prompt.split(maxsplit=1)[:1])
+    def duty(self) -> Duty:
+        # Our own commands pass UserPromptSubmit on their way to UserPromptExpansion, and must do so at the cap too.
+        if self.hook_event_name == "UserPromptSubmit" and self._is_our_command():
+            return "ignore"
+        return _DUTIES.get(self.hook_event_name, "ignore")
+
+    def _is_our_command(self) -> bool:
+        words = self.prompt.split(maxsplit=1)
+        return bool(words) and words[0].startswith("/") and words[0][1:] in _COMMANDS
 
     def windows(self) -> dict[str, int]:
         size = self.context_window.context_window_size

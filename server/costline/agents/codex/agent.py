@@ -93,6 +93,12 @@ class CodexAgent(Agent):
                 wanted.update(children.get(UNKNOWN_PARENT, ()))
         yield from (path for path, (thread, rollout) in paths.items() if thread in wanted or rollout in wanted)
 
+    def why_caps_fail(self, cwd: str | None) -> str | None:
+        from costline.agents.codex.enforcement import installed_hooks, why_hooks_are_off
+
+        hooks = installed_hooks(self.homes[0])
+        return why_hooks_are_off(self.homes[0], hooks) if hooks else super().why_caps_fail(cwd)
+
     @classmethod
     def hook_input(cls) -> "type[HookInput]":
         from costline.agents.codex.hook import Input

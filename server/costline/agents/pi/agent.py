@@ -162,6 +162,10 @@ class PiAgent(Agent):
             folders.append(os.path.join(child.link.status, "..", "..", "..", "artifacts"))
         return [os.path.normpath(folder) for folder in folders if folder]
 
+    def why_caps_fail(self, cwd: str | None) -> str | None:
+        is_installed = os.path.isfile(os.path.join(self.homes[0], "extensions", "costline", "index.ts"))
+        return None if is_installed else super().why_caps_fail(cwd)
+
     @classmethod
     def hook_input(cls) -> "type[HookInput]":
         from costline.agents.pi.hook import Input

@@ -1,8 +1,10 @@
 """What the Pi extension asks from inside a subagent, where no server runs."""
 
-from costline.agents.hook import HookInput
+from costline.agents.hook import Duty, HookInput
+
+_DUTIES: dict[str, Duty] = {"turn_start": "refuse", "agent_end": "save"}
 
 
 class Input(HookInput):
-    def precedes_request(self) -> bool:
-        return self.hook_event_name == "turn_start"
+    def duty(self) -> Duty:
+        return _DUTIES.get(self.hook_event_name, "ignore")

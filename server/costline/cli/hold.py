@@ -1,0 +1,44 @@
+"""Holds an agent before its next request, by keeping its hook from answering."""
+
+import os
+import select
+import sys
+import time
+
+from costline.limits.caps import caps
+from costline.queries.context import SessionContext
+from costline.settings import paths
+from costline.sources.files import stamp_if_any
+
+_LOOK_EVERY = 0.5  # Seconds.
+_LONGEST_WAIT = 300  # Seconds. Spend can fall too, as when a chat is forgotten, and no small file shows that.
+
+
+def wait_for_news(context: SessionContext) -> bool:
+    """Sleep until a cap may no longer be reached. False if the agent has stopped waiting for the hook."""
+    before, began = _what_caps_depend_on(context), time.monotonic()
+    is_outdated = caps(context.services, context.chat_names, context.cwd) != context.caps
+    while not is_outdated:
+        if not _sleep_while_heard(_LOOK_EVERY):
+            return False
+        is_outdated = _what_caps_depend_on(context) != before or time.monotonic() - began > _LONGEST_WAIT
+    return True
+
+
+def _what_caps_depend_on(context: SessionContext) -> object:
+    settings = [stamp_if_any(path) for path in (paths.config_file(), paths.prices_file())]
+    return caps(context.services, context.chat_names, context.cwd), settings, time.strftime("%Y-%m-%d")
+
+
+def _sleep_while_heard(seconds: float) -> bool:
+    """False once nobody reads standard output. That shows that the agent is gone even with a shell in between."""
+    if sys.platform == "win32":
+        time.sleep(seconds)
+        try:
+            os.write(sys.stdout.fileno(), b" ")  # Only a write finds a closed pipe, and JSON may begin with spaces.
+        except OSError:
+            return False
+        return True
+    output = select.poll()
+    output.register(sys.stdout.fileno(), select.POLLERR | select.POLLHUP)
+    return not output.poll(seconds * 1000)

@@ -1,0 +1,24 @@
+"""Whether anything would stop an agent at a cap, so that no cap seems to protect where it does not."""
+
+import os
+
+from costline.agents import AGENT_NAMES
+from costline.agents.agent import Agent
+from costline.runtime.services import Services
+
+
+def agents_in_use(services: Services) -> list[Agent]:
+    """Those that have stored a session on this machine, and so spend against the cap of a period."""
+    agents = [services.agent(name) for name in AGENT_NAMES]
+    return [agent for agent in agents if any(map(os.path.exists, agent.roots))]
+
+
+def why_unenforced(agents: list[Agent], cwd: str | None) -> list[str]:
+    """A sentence for each of these agents that nothing stops."""
+    causes = {agent: agent.why_caps_fail(cwd) for agent in agents}
+    return [f"Not enforced in {agent.display_name}: {cause}." for agent, cause in causes.items() if cause]
+
+
+def enforcement_gaps(agents: list[Agent]) -> list[str]:
+    """A sentence for each of these agents whose client cannot stop every request."""
+    return [f"In {agent.display_name}, {agent.cap_gap}." for agent in agents if agent.cap_gap]
