@@ -12,7 +12,7 @@ from contextlib import closing
 import pytest
 
 from costline.ingest import in_turn, session_set
-from costline.ingest.tracked_session import TrackedSession
+from costline.ingest.source_reading import SourceReading
 from costline.ledger import writing
 from tests.support.homes import AGENTS, Claude, totals
 from tests.support.looking import Onlooker, glance, look, report
@@ -47,7 +47,7 @@ def test_a_locked_ledger_is_reported_and_catches_up_later(lock, home, chat, ledg
         found = look(chat.path)
         assert run_costline(home, "budget", "5", chat.path).stdout.startswith("budget ")
     assert summary_faults(found, chat.truth()) == []
-    assert "database is locked" in found["notes"][0]
+    assert "database is locked" in found["notes"][-1]
 
     assert reported(home, chat) == ""
     chat.path.unlink()
@@ -124,10 +124,8 @@ def test_helper_processes_share_a_large_first_read(home, monkeypatch):
     for name, value in (("_BYTES_PER_PROCESS", 1), ("_COST_OF_STARTING", 0), ("_processors", lambda: 3)):
         monkeypatch.setattr(f"costline.ingest.parallel_read.{name}", value)
     chats = [kind(home).start().fill(200_000) for kind in AGENTS.values() for _ in range(3)]
-    read_here, source = [], TrackedSession._read_source
-    monkeypatch.setattr(
-        TrackedSession, "_read_source", lambda session: read_here.append(session.path) or source(session)
-    )
+    read_here, source = [], SourceReading.read
+    monkeypatch.setattr(SourceReading, "read", lambda *arguments: read_here.append(1) or source(*arguments))
 
     assert totals_faults(report()["total"], totals(chats)) == []
     assert len(read_here) == 3

@@ -211,6 +211,7 @@ class Chat:
     def _copies(self, sessions: SessionSet, known: dict[str, SessionFile]) -> Iterator[str]:
         """The same session elsewhere under the agent's roots, as reports would count it."""
         session_id = known[self.seed].facts.id if self.seed in known else None
+        session_id = session_id or sessions.agent.id_in_name(self.seed)
         if session_id and sessions.agent.holds(self.seed):
             yield from filter(sessions.agent.holds, sessions.ledger.paths_of(session_id))
 

@@ -15,7 +15,7 @@ _PROMPTS_PER_STEP = 200
 
 
 class _SourceWords(NamedTuple):
-    rewrites: int  # The session's count of them when these were read.
+    content_version: object  # The session's, when these were read.
     by_position: dict[int, str | None]
     turns_read: dict[str, tuple[object, int]]  # By stream: the history, and how many of its turns.
 
@@ -63,8 +63,8 @@ class Previews:
 
     def _words_of(self, session: TrackedSession) -> _SourceWords:
         words = self._sources.get(session.path)
-        if words is None or words.rewrites != session.rewrites:
-            words = self._sources[session.path] = _SourceWords(session.rewrites, {}, {})
+        if words is None or words.content_version != session.content_version:
+            words = self._sources[session.path] = _SourceWords(session.content_version, {}, {})
         return words
 
     def _load(self, session: TrackedSession, positions: Iterable[int]) -> dict[int, str | None]:

@@ -3,7 +3,7 @@
 Calls that the source no longer has are kept at the start of their stream, before an `EndOfKept` row.
 """
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
 
 from msgspec.structs import replace
 
@@ -78,6 +78,21 @@ def joined(kept: Streams, current: Streams) -> Streams:
     for stream, rows in current.items():
         streams.setdefault(stream, []).extend(rows)
     return streams
+
+
+def kept_anew(streams: Streams, others: Iterable[Streams], same_calls: SameCalls) -> tuple[Streams, Streams]:
+    """Like `split_kept`, less the kept calls that have come back, and plus the calls that only `others` have."""
+    kept, current = split_kept(streams)
+    kept = rows_to_keep(kept, current, same_calls)
+    for other in others:
+        for stream, rows in rows_to_keep(other, joined(kept, current), same_calls).items():
+            kept.setdefault(stream, []).extend(rows)
+    return kept, current
+
+
+def without_positions(facts: Facts) -> Facts:
+    """For facts that outlive the content that they were read from."""
+    return replace(facts, title=None)
 
 
 def restore_branches(old: Streams, new: Streams) -> None:

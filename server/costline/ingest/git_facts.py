@@ -25,7 +25,7 @@ def repository_of(cwd: str) -> Repository | None:
 def note_branches(streams: Streams, facts: Facts, source_modified: int) -> None:
     """Give each call that names no branch the one that git's files show, or else the one its session began on."""
     now = time.time() * 1000
-    may_be_new = facts.cwd and abs(now - source_modified / 10**6) < _AS_IT_HAPPENS
+    may_be_new = facts.cwd and abs(now - source_modified) < _AS_IT_HAPPENS
     if not (may_be_new or facts.branch):
         return
     new_calls = []

@@ -2,9 +2,6 @@
 
 from collections.abc import Generator, Iterable
 from typing import NamedTuple
-from zlib import crc32
-
-from msgspec.structs import replace
 
 from costline.agents.agent import Agent
 from costline.ingest import accumulate
@@ -20,11 +17,6 @@ class Rewritten(NamedTuple):
     displaced: Streams  # Calls of another session, which was stored in this place before.
 
 
-def displaced_name(path: str, session_id: str) -> str:
-    """What a session is called in the ledger once another has taken its place. No such file exists."""
-    return f"{path}#displaced-{crc32(session_id.encode()):08x}"
-
-
 def read_again(
     agent: Agent, path: str, source: SessionSource, blocks: Iterable[Block | Restart], old_facts: Facts
 ) -> Generator[int, None, Content]:
@@ -32,7 +24,7 @@ def read_again(
     content = yield from read_whole(kind.start(path, file.facts), blocks, file)
     has_lost_header = file.facts.id is None or file.facts.lacks_header
     if has_lost_header and old_facts.id and content.checkpoint.offset:
-        facts = replace(old_facts, title=None)
+        facts = accumulate.without_positions(old_facts)
         if reader := kind.resume_without_header(facts):
             content = yield from read_whole(reader, source.read(Checkpoint()), SessionFile(facts, {}))
     return content
@@ -57,7 +49,7 @@ def rewrite(agent: Agent, old_file: SessionFile, old_rows: Streams, new: Content
         # It is empty or unreadable, and does not say whose it is. It is read from the start at its next change too.
         if agent.has_header and old_facts.id and new.checkpoint.offset and not file.skipped:
             file.skipped = file.first_skipped = 1
-        file.facts = replace(old_facts, title=None)
+        file.facts = accumulate.without_positions(old_facts)
         new = new._replace(checkpoint=Checkpoint(new.checkpoint.stamp))
     elif kept or not same_records:
         file.facts = accumulate.merged_facts(old_facts, file.facts, has_kept_rows=bool(kept))
