@@ -176,6 +176,17 @@ class Agent(ABC):
     def link(self, files: dict[str, SessionFile]) -> list[Node]:
         """The sessions in any set of sources. It does no I/O, and the result must not depend on their order."""
 
+    def link_keys(self, file: SessionFile) -> Iterable[str | None]:
+        """Names that tie a source to others, so that a report need link again only what a change can affect.
+
+        If one source can change what `link` or `named` makes of another, a chain of shared keys must join the two.
+        A key too many only costs time. A file that has not been read is given with blank facts.
+        """
+        facts = file.facts
+        yield from (facts.id, facts.parent, facts.source, facts.forked_from, facts.base[0] if facts.base else None)
+        yield from (*facts.marks, *facts.origins)
+        yield from (link.run for link in (facts.links or {}).values())
+
     # What the agent keeps beside its sessions.
 
     def title(self, session_id: str) -> str | None:

@@ -1,6 +1,6 @@
 """Every chat under the agents' roots, with those that only the ledger remembers."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Container, Iterable
 from typing import NamedTuple
 
 from costline.agents import AGENT_NAMES
@@ -10,6 +10,7 @@ from costline.chats.tree import Tree
 from costline.ingest.saving import save
 from costline.ingest.session_set import SessionSet, update, update_without_reading
 from costline.ingest.tracked_session import TrackedSession
+from costline.ledger.records import Stored
 from costline.model.agent_name import AgentName
 from costline.model.facts import SessionFile
 from costline.model.tree import Node, forest
@@ -20,39 +21,65 @@ from costline.settings.paths import is_within
 _TREES_AT_ONCE = 64  # Their keys are all in memory together.
 
 
+class LinkedChats(NamedTuple):
+    """The chats in one set of sources."""
+
+    sessions: SessionSet
+    trees: list[Tree]
+    strays: list[SessionFile]  # Files and folders that cannot be read well enough to say whose they are.
+    ownerless: list[SessionFile]  # Those of them that lie in no chat's own folder.
+    sources_missing_before: int  # The ledger may lack whole sources from before this time.
+
+    @property
+    def history_incomplete_before(self) -> int:
+        """Any total that reaches back before this time may lack calls: the ledger was damaged or cannot be read."""
+        return max([self.sources_missing_before, *(session.lost_at for session in self.sessions.tracked.values())])
+
+
 class AllChats(NamedTuple):
     """The result of one scan. It is not kept up to date."""
 
-    sets: list[SessionSet]
-    trees: list[Tree]
-    strays: list[SessionFile]  # Files and folders that cannot be read, and belong to no known chat.
-    # Any total that reaches back before this time may lack calls, because the ledger is damaged or cannot be read.
-    history_incomplete_before: int
+    by_agent: list[LinkedChats]
+
+    @property
+    def sets(self) -> list[SessionSet]:
+        return [linked.sessions for linked in self.by_agent]
+
+    @property
+    def trees(self) -> list[Tree]:
+        return [tree for linked in self.by_agent for tree in linked.trees]
+
+    @property
+    def strays(self) -> list[SessionFile]:
+        """Files and folders that cannot be read, and belong to no known chat."""
+        return [stray for linked in self.by_agent for stray in linked.ownerless]
+
+    @property
+    def history_incomplete_before(self) -> int:
+        return max((linked.history_incomplete_before for linked in self.by_agent), default=0)
 
 
 def scan_all_chats(services: Services, agents: Iterable[AgentName] = AGENT_NAMES, reads: bool = True) -> Job[AllChats]:
-    """Without `reads`, the chats are as the ledger has them."""
+    """Load and link everything. Without `reads`, the chats are as the ledger has them."""
     failed_reads = services.ledger.failed_reads
     sets = [SessionSet(services, services.agent(name)) for name in agents]
     to_read = []
     for sessions in sets:
-        to_read += yield from _open_all(sessions, reads)
+        on_disk = yield from list_roots(sessions)
+        stored = sessions.ledger.all_records()
+        to_read += yield from open_for_reports(sessions, [*on_disk, *stored], stored, set(on_disk), reads=reads)
     yield from update(to_read)
     for sessions in sets:
-        sessions.track_displaced(list(sessions.tracked.values()))
-        yield from _add_named(sessions, reads)
-    yield from save(session for sessions in sets for session in sessions.tracked.values())
-    services.maintain()
+        yield from add_named(sessions, reads=reads)
+    return AllChats((yield from save_and_link(services, sets, failed_reads)))
 
-    books = services.ledger.books()
-    incomplete_before = history_incomplete_before(books if services.ledger.failed_reads == failed_reads else None)
-    trees, strays = [], []
-    for sessions in sets:
-        own_trees, own_strays = yield from _link(sessions, incomplete_before)
-        trees += own_trees
-        strays += own_strays
-    losses = [session.lost_at for sessions in sets for session in sessions.tracked.values() if session.file.lost_calls]
-    return AllChats(sets, trees, strays, max([incomplete_before, *losses]))
+
+def list_roots(sessions: SessionSet) -> Job[list[str]]:
+    on_disk = []
+    for root in sessions.agent.roots:
+        on_disk += sessions.discovery.on_disk(root, deep=True)
+        yield None
+    return on_disk
 
 
 def may_be_read(session: TrackedSession) -> bool:
@@ -60,20 +87,19 @@ def may_be_read(session: TrackedSession) -> bool:
     return session.listing != "root" or session.agent.holds(session.path)
 
 
-def _open_all(sessions: SessionSet, reads: bool) -> Job[list[TrackedSession]]:
-    """Returns the sessions that are still to be read."""
-    agent = sessions.agent
-    on_disk = []
-    for root in agent.roots:
-        on_disk += sessions.discovery.on_disk(root, deep=True)
-        yield None
-    stored = sessions.ledger.all_records()
-    listed = [path for path, (_, record) in stored.items() if record.listing != "none"]
-    paths = [*on_disk, *listed] if reads else listed
+def open_for_reports(
+    sessions: SessionSet, paths: Collection[str], stored: dict[str, Stored], on_disk: Container[str], *, reads: bool
+) -> Job[list[TrackedSession]]:
+    """Open the paths that are in reports for their own sake. Returns the sessions that are still to be read."""
+
+    def is_in_reports(path: str) -> bool:
+        is_listed = path in stored and stored[path].record.listing != "none"
+        return (is_listed or (reads and path in on_disk)) and sessions.agent.read_by_default(path)
+
     to_read: list[TrackedSession] = []
     left_unread: list[TrackedSession] = []
-    for session in sessions.open(filter(agent.read_by_default, paths), stored):
-        is_read = reads and (sessions.discovery.has_listed(session.path) or may_be_read(session))
+    for session in sessions.open(filter(is_in_reports, paths), stored):
+        is_read = reads and (session.path in on_disk or may_be_read(session))
         if is_read and session.listing == "none":
             session.list_in_reports("root")  # A link under a root leads to it.
         (to_read if is_read else left_unread).append(session)
@@ -81,9 +107,10 @@ def _open_all(sessions: SessionSet, reads: bool) -> Job[list[TrackedSession]]:
     return to_read
 
 
-def _add_named(sessions: SessionSet, reads: bool) -> Job[None]:
+def add_named(sessions: SessionSet, *, reads: bool) -> Job[None]:
     """Add the sources that others point to, wherever they lie."""
     agent, discovery = sessions.agent, sessions.discovery
+    sessions.track_displaced(list(sessions.tracked.values()))
     unread = {
         path for path, session in sessions.tracked.items() if not (discovery.has_listed(path) or may_be_read(session))
     }
@@ -98,11 +125,25 @@ def _add_named(sessions: SessionSet, reads: bool) -> Job[None]:
         yield from sessions.grow(lambda known: agent.named(known, discovery), reads=False)
 
 
-def _link(sessions: SessionSet, incomplete_before: int) -> Job[tuple[list[Tree], list[SessionFile]]]:
+def save_and_link(services: Services, sets: list[SessionSet], failed_reads: int) -> Job[list[LinkedChats]]:
+    """`failed_reads` is the ledger's count of them from before the first source was loaded."""
+    yield from save(session for sessions in sets for session in sessions.tracked.values())
+    services.maintain()
+    books = services.ledger.books()
+    missing_before = history_incomplete_before(books if services.ledger.failed_reads == failed_reads else None)
+    found = []
+    for sessions in sets:
+        found.append((yield from _link(sessions, missing_before)))
+    return found
+
+
+def _link(sessions: SessionSet, missing_before: int) -> Job[LinkedChats]:
     nodes = sessions.agent.link(sessions.files)
     members = forest(nodes)
-    strays_by_chat, strays = _place_strays(sessions, nodes, [tree[0] for tree in members])
-    trees = [Tree(sessions, tree, strays_by_chat.get(tree[0].id, []), incomplete_before) for tree in members]
+    folders = unlisted_folders(sessions)
+    strays = unplaced_files(sessions, nodes) + folders
+    strays_by_chat, ownerless = _place_strays(sessions, strays, folders, [tree[0] for tree in members])
+    trees = [Tree(sessions, tree, strays_by_chat.get(tree[0].id, []), missing_before) for tree in members]
     has_rivals = [tree for tree in members if len(tree) > 1 or len(tree[0].streams) > 1 or tree[0].owners]
     for start in range(0, len(has_rivals), _TREES_AT_ONCE):
         deduplicators = [Deduplicator(sessions, tree) for tree in has_rivals[start : start + _TREES_AT_ONCE]]
@@ -112,17 +153,17 @@ def _link(sessions: SessionSet, incomplete_before: int) -> Job[tuple[list[Tree],
         for deduplicator in deduplicators:
             deduplicator.release()
         yield None
-    return trees, strays
+    return LinkedChats(sessions, trees, strays, ownerless, missing_before)
 
 
 def _place_strays(
-    sessions: SessionSet, nodes: list[Node], roots: list[Node]
+    sessions: SessionSet, strays: list[SessionFile], folders: list[SessionFile], roots: list[Node]
 ) -> tuple[dict[str, list[SessionFile]], list[SessionFile]]:
     """The strays that may belong to each chat, and those that lie in no chat's own folder."""
-    agent, folders = sessions.agent, unlisted_folders(sessions)
+    agent = sessions.agent
     by_chat: dict[str, list[SessionFile]] = {}
     ownerless = []
-    for stray in unplaced_files(sessions, nodes) + folders:
+    for stray in strays:
         owners = [root for root in roots if is_within(stray.path, agent.own_folder(root.path))][:1]
         if not owners:
             ownerless.append(stray)

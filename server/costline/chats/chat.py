@@ -11,7 +11,7 @@ from costline.ingest.recognise import agent_of
 from costline.ingest.saving import save
 from costline.ingest.session_set import SessionSet, update, update_changed, update_without_reading
 from costline.ingest.tracked_session import TrackedSession
-from costline.ledger.sums import SumsWriter
+from costline.ledger.sums_writer import SumsWriter
 from costline.model.agent_name import AgentName
 from costline.model.facts import MAIN, SessionFile
 from costline.model.tree import Node, forest
@@ -278,15 +278,7 @@ class Chat:
 
     def write_sums(self, writer: SumsWriter, new_revisions: dict[str, int]) -> None:
         """Keep the ledger's sums by day in step with this chat, so that its spend counts in every cap at once."""
-        tree = self._tree
-        if tree is None or not self.is_current or not writer.is_kept_up(self.services.table.fingerprint):
-            return
-        own = [
-            session
-            for session in self._tracked()
-            if tree.nodes_in([session.path]) or tree.agent.is_description(session.path)
-        ]
-        revisions = {session.path: new_revisions.get(session.path, session.revision) for session in own}
-        is_saved = all(session.path in new_revisions for session in own if session.is_unsaved)
-        if is_saved and self._history_incomplete_before != FOR_EVER:
-            writer.replace_one(tree.for_ledger() if tree.is_in_reports else None, revisions)
+        if self._tree and self.is_current and writer.is_kept_up:
+            from costline.chats.groups import write_sums_of_chat
+
+            write_sums_of_chat(self._tree, writer, new_revisions, self._history_incomplete_before)

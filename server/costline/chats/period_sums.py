@@ -1,19 +1,32 @@
-"""Brings the ledger's sums by day up to date, so that they give what a report would."""
+"""Brings the ledger's sums by day up to date, so that they give what linking every chat would."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Collection, Iterable
 from functools import partial
+from typing import NamedTuple
 
 from costline.agents import AGENT_NAMES
-from costline.chats.chat import Chat
+from costline.chats.all_chats import LinkedChats, scan_all_chats
+from costline.chats.changed_sources import stamps_after_reading, survey
+from costline.chats.floors import FOR_EVER, history_incomplete_before
+from costline.chats.groups import LOOK_AGAIN, basis_of_sums, groups_of
+from costline.chats.relinking import Relinking
 from costline.ingest.saving import commit, save
 from costline.ingest.session_set import SessionSet, update
-from costline.ledger.sums import paths_not_summed, write_sums
+from costline.ledger.schema import Books
+from costline.ledger.sums import StoredSums, SumsState, Troubles, paths_not_summed, read_sums
+from costline.ledger.sums_writer import NewSums, write_sums
 from costline.model.agent_name import AgentName
-from costline.model.errors import UserError
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
 
-_MOST_SUMMED_SINGLY = 24  # With more sources to sum than this, linking all of an agent's chats at once is quicker.
+
+class SumsUpdate(NamedTuple):
+    """What it took to bring one agent's sums up to date."""
+
+    linked: LinkedChats | None  # None if nothing had changed.
+    is_whole: bool = False  # Every one of the agent's chats was linked.
+    is_stored: bool = True  # If not, the ledger could not take the result, which is then always whole.
 
 
 def read_recent_sources(services: Services, since: int, in_parallel: bool) -> Job[None]:
@@ -48,54 +61,155 @@ def read_recent_sources(services: Services, since: int, in_parallel: bool) -> Jo
 
 
 def catch_up_sums(services: Services) -> Job[bool]:
-    """Sum whatever any process has put in the ledger. No source is read. False if the sums could not be written."""
+    """Sum whatever any process has put in the ledger, without reading on. False if the sums could not be written."""
     books = services.ledger.books()
     if books is None:
         return False
-    waiting, is_written = paths_not_summed(services.ledger), True
-    for agent in AGENT_NAMES:
-        paths, state = waiting.get(agent, []), books.sums.get(agent)
-        is_kept_up = state is not None and state.prices == services.table.fingerprint
-        if agent not in books.inventory or (is_kept_up and not paths):
-            continue
-        if is_kept_up and len(paths) <= _MOST_SUMMED_SINGLY and (yield from _sum_singly(services, agent, paths)):
-            continue
-        is_written &= yield from _sum_all(services, agent)
-    return is_written
+    agents = [agent for agent in AGENT_NAMES if agent in books.inventory]
+    updates = yield from update_sums(services, agents, reads=False)
+    return all(each.is_stored for each in updates.values())
 
 
-def _sum_singly(services: Services, agent: AgentName, paths: Iterable[str]) -> Job[bool]:
-    """Through the chat of each source. False if that was not enough."""
-    ledger, done = services.ledger_of(agent), set[str]()
-    for path in paths:
-        if path in done:
-            continue
-        chat = Chat(services, path, agent, reads=False)
-        try:
-            yield from chat.update()
-        except UserError:
-            return False
-        if not (chat.tree and chat.tree.is_in_reports):
-            return False
-        yield from chat.save()
-        write_sums(ledger, partial(chat.write_sums, new_revisions={}))
-        done.update(chat.tree.sessions.tracked)
+def update_sums(services: Services, agents: Collection[AgentName], *, reads: bool) -> Job[dict[AgentName, SumsUpdate]]:
+    """With `reads`, first look at every source that still exists, and read what is new."""
+    books, waiting = services.ledger.books(), paths_not_summed(services.ledger)
+    updates = {}
+    for agent in agents:
+        if books and agent in books.sums:
+            partial_update = yield from _sum_what_changed(services, agent, books, waiting.get(agent, []), reads=reads)
+            if partial_update:
+                updates[agent] = partial_update
+    return updates | (
+        yield from sum_everything(services, [each for each in agents if each not in updates], reads=reads)
+    )
+
+
+def sum_everything(services: Services, agents: list[AgentName], *, reads: bool) -> Job[dict[AgentName, SumsUpdate]]:
+    if not agents:
+        return {}
     books = services.ledger.books()
-    still_waiting = set(paths_not_summed(services.ledger).get(agent, ()))
-    return books is not None and agent in books.sums and still_waiting.isdisjoint(paths)
+    failed_reads = services.ledger.failed_reads
+    found = yield from scan_all_chats(services, agents, reads)
+    updates = {}
+    for linked in found.by_agent:
+        is_stored = False
+        if books and services.ledger.failed_reads == failed_reads and _is_saved(linked):
+            is_stored = _store_whole(linked, books, reads=reads)
+        updates[linked.sessions.agent.name] = SumsUpdate(linked, is_whole=True, is_stored=is_stored)
+        yield None
+    return updates
 
 
-def _sum_all(services: Services, agent: AgentName) -> Job[bool]:
-    from costline.chats.all_chats import scan_all_chats
+def _store_whole(linked: LinkedChats, books: Books, *, reads: bool) -> bool:
+    sessions = linked.sessions
+    state = SumsState(
+        basis=basis_of_sums(linked.sources_missing_before),
+        reader_version=sessions.agent.version,
+        prices=sessions.services.table.fingerprint,
+        troubles=_troubles_of(linked),
+        folders=_folders_outside_roots(sessions),
+    )
+    new = _new_sums(linked, set(sessions.discovery.listed) if reads else set(), books, reads=reads)
+    return write_sums(sessions.ledger, lambda writer: writer.replace_all(new, state))
 
-    ledger, failed_reads = services.ledger_of(agent), services.ledger.failed_reads
-    # Sources that are in no report are summed too, to nothing.
-    waiting = ledger.records(paths_not_summed(services.ledger).get(agent, []))
-    revisions: dict[str, int | None] = {path: stored.revision for path, stored in waiting.items()}
-    found = yield from scan_all_chats(services, [agent], reads=False)
-    revisions |= {path: session.revision for path, session in found.sets[0].tracked.items()}
-    chats = [tree.for_ledger() for tree in found.trees]
-    if services.ledger.failed_reads > failed_reads:
-        return False
-    prices = services.table.fingerprint
-    return write_sums(ledger, lambda writer: writer.replace_all(chats, revisions, prices))
+
+def _sum_what_changed(
+    services: Services, agent: AgentName, books: Books, not_summed: list[str], *, reads: bool
+) -> Job[SumsUpdate | None]:
+    """None if that is not enough."""
+    ledger, table, failed_reads = services.ledger, services.table, services.ledger.failed_reads
+    stored = read_sums(ledger, agent, lambda sums: (sums.state, sums.stamps() if reads else {}))
+    if stored is None or stored[0].basis != basis_of_sums(history_incomplete_before(books)):
+        return None
+    state, stamps = stored
+    is_repriced = state.prices != table.fingerprint
+    if not (reads or not_summed or is_repriced):
+        return SumsUpdate(linked=None)
+
+    sessions = SessionSet(services, services.agent(agent))
+    changed, under_roots = set(not_summed), set[str]()
+    if reads:
+        if state.reader_version != sessions.agent.version:
+            return None
+        found = yield from survey(sessions, state, stamps)
+        if _encoded(found.unlisted) != state.troubles.unlisted:
+            return None
+        changed, under_roots = changed | found.changed, found.under_roots
+    if not (changed or is_repriced):
+        return SumsUpdate(linked=None)
+
+    repriced_models = _repriced_models(services, state) if is_repriced else set()
+    groups = read_sums(ledger, agent, partial(_groups_that_used, models=repriced_models))
+    if groups is None:
+        return None
+    relinking = Relinking(sessions, state.troubles, under_roots, reads=reads)
+    linked = yield from relinking.run(changed, groups)
+    if linked is None or ledger.failed_reads > failed_reads or not _is_saved(linked):
+        return None
+    troubles = _troubles_of(linked)
+    if not troubles.strays <= state.troubles.strays or basis_of_sums(linked.sources_missing_before) != state.basis:
+        return None  # A new stray can belong to any chat.
+    troubles.ownerless &= state.troubles.ownerless
+
+    def update_state(now: SumsState) -> bool:
+        if (now.basis, now.prices, now.troubles) != (state.basis, state.prices, state.troubles):
+            return False
+        if is_repriced and now.checksums != state.checksums:
+            return False  # Another process has summed more, at the old prices.
+        now.prices, now.troubles = table.fingerprint, troubles
+        now.folders |= _folders_outside_roots(sessions)
+        for model in repriced_models:
+            now.model_prices.pop(model, None)
+        return True
+
+    new = _new_sums(linked, relinking.looked_at, books, reads=reads)
+    is_stored = write_sums(sessions.ledger, lambda writer: writer.replace_some(new, update_state))
+    return SumsUpdate(linked) if is_stored else None
+
+
+def _repriced_models(services: Services, state: SumsState) -> set[str]:
+    return {model for model, prices in state.model_prices.items() if services.table.fingerprint != prices}
+
+
+def _groups_that_used(sums: StoredSums, models: set[str]) -> set[int]:
+    every_group = sums.spend_by_group(0, FOR_EVER) if models else []
+    return {
+        number
+        for number, chats in every_group
+        if any(bucket.model in models for chat in chats for bucket in chat.buckets)
+    }
+
+
+def _is_saved(linked: LinkedChats) -> bool:
+    """Sums that are stored must rest on nothing but what the ledger holds."""
+    is_unsaved = any(session.is_unsaved for session in linked.sessions.tracked.values())
+    return not is_unsaved and linked.sources_missing_before != FOR_EVER
+
+
+def _new_sums(linked: LinkedChats, looked_at: set[str], books: Books, *, reads: bool) -> NewSums:
+    sessions = linked.sessions
+    if reads:
+        stamps = stamps_after_reading(sessions, looked_at)
+    else:
+        stamps = dict.fromkeys([*looked_at, *sessions.tracked], LOOK_AGAIN)
+    groups = groups_of(sessions.tracked.values(), linked.trees)
+    return NewSums(groups, stamps, began_at=books.change, model_prices=lambda _: sessions.services.table.fingerprint)
+
+
+def _troubles_of(linked: LinkedChats) -> Troubles:
+    sessions = linked.sessions
+    return Troubles(
+        unreadable=_encoded(path for path, session in sessions.tracked.items() if session.file.problem),
+        strays=_encoded(stray.path for stray in linked.strays),
+        unlisted=_encoded(sessions.discovery.unlisted),
+        ownerless=_encoded(stray.path for stray in linked.ownerless),
+    )
+
+
+def _folders_outside_roots(sessions: SessionSet) -> dict[bytes, bool]:
+    searched = sessions.discovery.folders.items()
+    return {os.fsencode(folder): deep for folder, deep in searched if not sessions.agent.holds(folder + os.sep)}
+
+
+def _encoded(paths: Iterable[str]) -> set[bytes]:
+    return set(map(os.fsencode, paths))

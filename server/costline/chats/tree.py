@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from costline.chats.floors import FOR_EVER, FloorReason, is_damaged
 from costline.ingest.session_set import SessionSet
 from costline.ingest.tracked_session import TrackedSession
-from costline.ledger.sums import ChatRecord, ChatSums
+from costline.ledger.sums import ChatSpend, as_stored_text
 from costline.model.facts import MAIN, SessionFile
 from costline.model.repository import Repository
 from costline.model.spend import PICO, Spend, total
@@ -200,13 +200,19 @@ class Tree:
                 above.active = max(above.active, active)
                 above = figures.get(above.node.parent or "")
 
-    def for_ledger(self) -> ChatSums:
-        buckets = self.buckets(self.nodes)
-        record = ChatRecord(
-            path=self.root.path.encode(errors="replace").decode(),
+    def paths(self) -> set[str]:
+        """Its own sources, and the strays that may be its own."""
+        paths = {stream.file.path for node in self.nodes for stream in node.streams}
+        return paths.union(stray.path for stray in self._strays)
+
+    def spend(self) -> ChatSpend:
+        streams = [stream for node in self.nodes for stream in node.streams]
+        return ChatSpend(
+            agent=self.agent.name,
+            id=as_stored_text(self.root.id),
+            path=as_stored_text(self.root.path),
             cwd=self.cwd,
             repository=self.repository,
-            started=self.root.started,
-            active=self.figures()[self.root.id].active,
+            buckets=self.buckets(self.nodes),
+            active=max([self.sums(stream).active for stream in streams], default=0),
         )
-        return ChatSums(self.root.id, record, buckets, subagents=[node.id for node in self.nodes[1:]])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from costline.ingest.tracked_session import TrackedSession
 from costline.ledger.schema import Books
-from costline.ledger.sums import SumsWriter
+from costline.ledger.sums_writer import SumsWriter
 from costline.ledger.writing import apply_change
 from costline.runtime.jobs import Job
 

@@ -16,6 +16,7 @@ from costline.model.facts import SessionFile
 from costline.model.rows import Call
 from costline.model.sums import Sums, own_calls
 from costline.runtime.services import Services
+from costline.sources.source import Stamp
 
 if TYPE_CHECKING:
     from costline.model.history import History
@@ -73,6 +74,12 @@ class TrackedSession:
     @property
     def has_records(self) -> bool:
         return bool(self._rows.record.checkpoint.offset)
+
+    @property
+    def stamp_when_read(self) -> Stamp | None:
+        """None unless this release's reader has read it to its end."""
+        record = self._rows.record
+        return record.checkpoint.stamp if record.reader_version == self.agent.version else None
 
     @property
     def has_keys(self) -> bool:

@@ -24,8 +24,8 @@ def erase(database: Database, names: Collection[bytes]) -> list[str]:
         for name in names:
             remove_source(connection, books, name)
         # Without these sources other chats may be counted differently, so all sums are made again when needed.
-        connection.execute("DELETE FROM chats")
-        connection.execute("DELETE FROM day_sums")
+        connection.execute("DELETE FROM chat_groups")
+        connection.execute("DELETE FROM sum_pages")
         books.sums.clear()
         books.removals += 1
         return True

@@ -24,10 +24,11 @@ TABLES = (
     "CREATE INDEX headers ON sources (name, calls, header)",
     "CREATE TABLE row_chunks (name BLOB NOT NULL, number INTEGER NOT NULL, keys BLOB NOT NULL, rows BLOB NOT NULL)",
     "CREATE UNIQUE INDEX row_chunks_in_order ON row_chunks (name, number)",
-    # The last two tables are made from the others, and can be emptied at any time.
-    "CREATE TABLE chats (name BLOB PRIMARY KEY, change INTEGER NOT NULL, chat BLOB NOT NULL) WITHOUT ROWID",
-    "CREATE TABLE day_sums (day INTEGER, chat BLOB, sums BLOB NOT NULL, PRIMARY KEY (day, chat)) WITHOUT ROWID",
-    "CREATE INDEX day_sums_by_chat ON day_sums (chat)",
+    # The last two tables are made from the others, and can be emptied at any time. `ledger.sums` describes them.
+    """CREATE TABLE chat_groups (
+        agent TEXT, number INTEGER, change INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (agent, number)
+        ) WITHOUT ROWID""",
+    "CREATE TABLE sum_pages (agent TEXT, kind TEXT, number INTEGER, page BLOB NOT NULL, UNIQUE (agent, kind, number))",
 )
 
 _BOOKS = b"books"
@@ -45,23 +46,16 @@ class Repair(Struct):
     all_accounted_for: bool  # False if sources may have been lost without a trace.
 
 
-class SumsState(Struct):
-    """What one agent's rows in `chats` and `day_sums` were made with."""
-
-    prices: str
-    latest_start: int  # When the newest of its chats began.
-
-
 class Books(Struct):
     """Stored by field name, so a new field needs only a default."""
 
     identity: int  # Random. A cursor from a ledger with another identity means nothing here.
-    change: int = 0  # The cursor: it rises with each commit, and each changed source or chat is stamped with it.
-    removals: int = 0  # How often chats were removed. A removed chat leaves no row to stamp.
+    change: int = 0  # The cursor: it rises with each commit, and each changed source or group is stamped with it.
+    removals: int = 0  # How often chats were forgotten. A forgotten chat leaves no row to stamp.
     calls: int = 0
     calls_at_backup: int = 0
     inventory: dict[str, int] = {}  # By agent, the sum of `inventory_term` over its sources.
-    sums: dict[str, SumsState] = {}  # By agent. Without an entry, the agent's sums must all be made again.
+    sums: dict[str, int] = {}  # By agent, the checksum of its sums. Without an entry, they must all be made again.
     repairs: list[Repair] = []
 
 

@@ -1,61 +1,223 @@
 """Each chat's spend by day, with copied calls already left out, so that a period's total needs no linking.
 
-These rows are made from the sources. A source whose change is not in them yet is marked as not `summed`.
+All of this is made from the sources, and is made again if it is found damaged. A source whose change is not in it yet
+is marked as not `summed`. Each agent has:
+
+- `chat_groups`: one row for each group of sources that must be linked together. Most groups are one chat.
+- In `sum_pages`: a page of spend for each UTC day, pages that lead from a link key to its group, pages that hold the
+  stamp at which each source was summed, and a page with the agent's `SumsState`.
+
+The books hold the checksum of the state, and the state holds that of every other page. So a page that is missing is
+noticed like one that has changed, without a look at any page but those that are wanted.
 """
 
 import os
 import sqlite3
-from collections.abc import Callable, Collection
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Literal, TypeVar
+from zlib import crc32
 
-from msgspec import Raw, Struct, json
+from msgspec import Struct, field, json, msgpack
 
-from costline.ledger.agent_ledger import AgentLedger
-from costline.ledger.checksums import Damaged, checked, with_checksum
+from costline.ledger.checksums import Damaged, checked
 from costline.ledger.database import Database
 from costline.ledger.records import place_of
-from costline.ledger.schema import Books, SumsState
+from costline.ledger.schema import Books, read_books
+from costline.model.agent_name import AgentName
 from costline.model.repository import Repository
 from costline.model.spend import Spend, total
 from costline.model.sums import Bucket
 
-_DAY = 86_400_000
+T = TypeVar("T")
+
+DAY = 86_400_000
+PAGES_PER_INDEX = 64  # Keys and stamps are spread over this many pages, so that a small change writes little.
+
+PageKind = Literal["state", "day", "keys", "stamps"]
 
 
-class ChatRecord(Struct, omit_defaults=True, gc=False):
-    path: str
-    cwd: str | None = None
-    repository: Repository | None = None
-    started: int = 0
-    active: int = 0
+class ChatSpend(Struct, array_like=True, gc=False):
+    """Some or all of a chat's spend, subagents included, with what a report can group it by."""
 
-
-class ChatSums(NamedTuple):
+    agent: AgentName
     id: str
-    record: ChatRecord
+    path: str
+    cwd: str | None
+    repository: Repository | None
     buckets: list[Bucket]
-    subagents: list[str]  # Their ids. Any of them may have been taken for a chat until its parent was found.
+    active: int = 0  # Its last call or prompt. Of its entries by day, only the one for that day has it.
 
 
-_day_sums = json.Decoder(tuple[Spend, Raw])
-_buckets = json.Decoder(list[Bucket])
+class GroupRecord(Struct, array_like=True, gc=False):
+    """Sources that share link keys. No source outside a group can change the figures of the chats in it."""
+
+    revisions: dict[bytes, int | None]  # By path.
+    keys: list[int]  # In order. The first is the group's number.
+    days: list[int]
+
+
+class ChatGroup(Struct):
+    """A group as a linking found it."""
+
+    revisions: dict[str, int | None] = {}  # Of its sources, by path.
+    keys: list[int] = []
+    chats: list[ChatSpend] = []
+    lost_at: int = 0
+
+
+class Troubles(Struct):
+    """What could not be read. These few are looked at again whenever anything is linked."""
+
+    unreadable: set[bytes] = set()
+    strays: set[bytes] = set()  # Files that are in no chat's tree, and folders that cannot be listed.
+    unlisted: set[bytes] = set()  # The folders among those.
+    ownerless: set[bytes] = set()  # The strays that lie in no chat's own folder.
+
+
+class SumsState(Struct):
+    """What one agent's sums were made with, and what was learnt on the way."""
+
+    basis: str  # If this differs, everything must be linked again.
+    reader_version: int
+    prices: str = ""  # The fingerprint of the price table,
+    model_prices: dict[str, str] = {}  # and that of each model's prices.
+    troubles: Troubles = field(default_factory=Troubles)
+    losses: dict[int, int] = {}  # By group, when damage to the ledger took calls that are still missing.
+    folders: dict[bytes, bool] = {}  # Those outside the roots that sessions point to, each with whether in depth.
+    checksums: dict[PageKind, dict[int, int]] = {}  # By page number.
+
+
+class SumsUnusable(Exception):
+    """The sums are missing or damaged. The rest of the ledger may be sound, so this is no reason to repair it."""
+
+
+_states = msgpack.Decoder(SumsState)
+_groups = msgpack.Decoder(GroupRecord)
+_keys = msgpack.Decoder(dict[int, int])
+_stamps = msgpack.Decoder(dict[bytes, int])
+_days = json.Decoder(dict[int, list[ChatSpend]])  # By group. JSON, because an amount can need more than 64 bits.
+
+
+def key_number(key: str) -> int:
+    """Two keys with one number only make two groups into one."""
+    return crc32(key.encode(errors="backslashreplace"))
+
+
+class StoredSums:
+    """Reads one agent's sums within a transaction. Every method can raise SumsUnusable."""
+
+    def __init__(self, connection: sqlite3.Connection, books: Books, agent: str) -> None:
+        self._connection, self._agent = connection, agent
+        if agent not in books.sums:
+            raise SumsUnusable
+        self.state = _states.decode(self._checked_page("state", 0, books.sums[agent]))
+
+    def page(self, kind: PageKind, number: int) -> bytes | None:
+        checksum = self.state.checksums.get(kind, {}).get(number)
+        return None if checksum is None else self._checked_page(kind, number, checksum)
+
+    def _checked_page(self, kind: PageKind, number: int, checksum: int) -> bytes:
+        query = "SELECT page FROM sum_pages WHERE agent = ? AND kind = ? AND number = ?"
+        row = self._connection.execute(query, (self._agent, kind, number)).fetchone()
+        if row is None or type(row[0]) is not bytes or crc32(row[0]) != checksum:
+            raise SumsUnusable
+        return row[0]
+
+    def spend_by_group(self, start: int, end: int) -> list[tuple[int, list[ChatSpend]]]:
+        """Of the UTC days that a span of time touches. A group is listed once for each day."""
+        found: list[tuple[int, list[ChatSpend]]] = []
+        for day, checksum in self.state.checksums.get("day", {}).items():
+            if start // DAY <= day <= (end - 1) // DAY:
+                found += _days.decode(self._checked_page("day", day, checksum)).items()
+        return found
+
+    def stamps(self) -> dict[str, int]:
+        """By path."""
+        found: dict[bytes, int] = {}
+        for number, checksum in self.state.checksums.get("stamps", {}).items():
+            found |= _stamps.decode(self._checked_page("stamps", number, checksum))
+        return dict(zip(map(os.fsdecode, found), found.values(), strict=True))
+
+    def groups_with(self, keys: Iterable[int]) -> dict[int, GroupRecord]:
+        """By number."""
+        pages: dict[int, dict[int, int]] = {}
+        numbers = set()
+        for key in keys:
+            page_number = key % PAGES_PER_INDEX
+            if page_number not in pages:
+                page = self.page("keys", page_number)
+                pages[page_number] = _keys.decode(page) if page else {}
+            if key in pages[page_number]:
+                numbers.add(pages[page_number][key])
+        return {number: self._group(number) for number in numbers}
+
+    def _group(self, number: int) -> GroupRecord:
+        query = "SELECT record FROM chat_groups WHERE agent = ? AND number = ?"
+        row = self._connection.execute(query, (self._agent, number)).fetchone()
+        try:
+            return _groups.decode(checked(row and row[0], place_of(self._agent.encode(), number)))
+        except Damaged:
+            raise SumsUnusable from None
+
+    def groups_changed_since(self, change: int) -> list[int]:
+        """For whoever copies the ledger elsewhere: every call that is new, revised or repriced is in one of these."""
+        query = "SELECT number FROM chat_groups WHERE agent = ? AND change > ?"
+        return [number for (number,) in self._connection.execute(query, (self._agent, change))]
+
+
+def read_sums(database: Database, agent: str, work: Callable[[StoredSums], T]) -> T | None:
+    """None if the ledger cannot be read, or the agent's sums must be made again."""
+
+    def read(connection: sqlite3.Connection) -> T:
+        return work(StoredSums(connection, read_books(connection), agent))
+
+    try:
+        return database.read(read)
+    except SumsUnusable:
+        _discard(database, agent)
+        return None
+
+
+def _discard(database: Database, agent: str) -> None:
+    """So that the next process to need the sums makes them again, whichever pages it wants."""
+    books = database.books()
+    if books and agent in books.sums:
+        database.write(lambda _, books: books.sums.pop(agent, None))
+
+
+def chats_of_agent_between(database: Database, agent: str, start: int, end: int) -> list[ChatSpend] | None:
+    """One entry for each chat and each UTC day that the span touches, so some buckets can lie outside it."""
+    groups = read_sums(database, agent, lambda sums: sums.spend_by_group(start, end))
+    return None if groups is None else [chat for _, chats in groups for chat in chats]
+
+
+def chats_between(database: Database, start: int, end: int) -> list[ChatSpend] | None:
+    """The same for all agents. None if any agent's sums cannot be had."""
+    books = database.books()
+    if books is None:
+        return None
+    found = []
+    for agent in books.inventory:
+        chats = chats_of_agent_between(database, agent, start, end)
+        if chats is None:
+            return None
+        found += chats
+    return found
 
 
 def spend_between(database: Database, start: int, end: int, except_chat: bytes | None) -> Spend | None:
-    """Of all agents, from `start` and before `end`. None if the ledger cannot be read."""
+    """Of all agents, from `start` and before `end`. `except_chat` is the `stored_name` of a chat's id."""
+    chats = chats_between(database, start, end)
+    if chats is None:
+        return None
+    excepted = as_stored_text(os.fsdecode(except_chat or b""))
+    others = [chat for chat in chats if f"{chat.agent}:{chat.id}" != excepted]
+    return total(bucket for chat in others for bucket in chat.buckets if start <= bucket.first < end)
 
-    def read(connection: sqlite3.Connection) -> Spend:
-        spend = Spend()
-        query = "SELECT day, chat, sums FROM day_sums WHERE day BETWEEN ? AND ? AND chat IS NOT ?"
-        for day, chat, stored in connection.execute(query, (start // _DAY, end // _DAY, except_chat)):
-            whole_day, buckets = _day_sums.decode(checked(stored, place_of(chat, day)))
-            if start <= day * _DAY and (day + 1) * _DAY <= end:
-                spend.add(whole_day)
-            else:
-                spend.add(total(bucket for bucket in _buckets.decode(buckets) if start <= bucket.first < end))
-        return spend
 
-    return database.read(read)
+def as_stored_text(text: str) -> str:
+    """A file's name can hold bytes that JSON cannot."""
+    return text.encode(errors="replace").decode()
 
 
 def paths_not_summed(database: Database) -> dict[str, list[str]]:
@@ -71,95 +233,3 @@ def paths_not_summed(database: Database) -> dict[str, list[str]]:
         return found
 
     return database.read(read) or {}
-
-
-class SumsWriter:
-    """Writes one agent's sums within a transaction."""
-
-    def __init__(self, connection: sqlite3.Connection, books: Books, ledger: AgentLedger) -> None:
-        self._connection, self._books, self._ledger = connection, books, ledger
-
-    def is_kept_up(self, prices: str) -> bool:
-        """Sums are made when a period's total is first needed, and only from then on kept up."""
-        state = self._books.sums.get(self._ledger.agent)
-        return state is not None and state.prices == prices
-
-    def replace_one(self, chat: ChatSums | None, revisions: dict[str, int | None]) -> None:
-        """`revisions` are those of the sources that the sums were made from. If any has moved on, nothing is written.
-
-        A chat that is in no report has no sums, and is given as None.
-        """
-        state = self._books.sums.get(self._ledger.agent)
-        if state is None or self._unchanged(revisions) != revisions.keys():
-            return
-        self._mark_summed(revisions)
-        if chat is None:
-            return
-        is_new = self._write(chat)
-        self._remove([self._ledger.name(session) for session in chat.subagents])
-        if is_new and chat.record.started < state.latest_start:
-            # It has turned up late, so it may be the source of a fork that was summed without it.
-            del self._books.sums[self._ledger.agent]
-        state.latest_start = max(state.latest_start, chat.record.started)
-
-    def replace_all(self, chats: list[ChatSums], revisions: dict[str, int | None], prices: str) -> None:
-        rows = self._connection.execute("SELECT name FROM chats WHERE name BETWEEN ? AND ?", self._ledger.name_range())
-        self._remove({name for (name,) in rows} - {self._ledger.name(chat.id) for chat in chats})
-        for chat in chats:
-            self._write(chat)
-        unchanged = self._unchanged(revisions)
-        self._mark_summed(unchanged)
-        # Another process may have summed a newer state of these, which was just overwritten.
-        moved_on = [(self._ledger.name(path),) for path in revisions.keys() - unchanged]
-        self._connection.executemany("UPDATE sources SET summed = FALSE WHERE name = ?", moved_on)
-        latest_start = max((chat.record.started for chat in chats), default=0)
-        self._books.sums[self._ledger.agent] = SumsState(prices, latest_start)
-
-    def _unchanged(self, revisions: dict[str, int | None]) -> set[str]:
-        rows = self._ledger.for_each(self._connection, "SELECT name, revision FROM sources WHERE", list(revisions))
-        stored = {self._ledger.path(name): revision for name, revision in rows}
-        return {path for path, revision in revisions.items() if stored.get(path) == revision}
-
-    def _mark_summed(self, paths: Collection[str]) -> None:
-        query = "SELECT name FROM sources WHERE NOT summed"
-        waiting = [row for row in self._connection.execute(query) if row[0].startswith(self._ledger.name(""))]
-        done = [row for row in waiting if self._ledger.path(row[0]) in paths]
-        self._connection.executemany("UPDATE sources SET summed = TRUE WHERE name = ?", done)
-
-    def _write(self, chat: ChatSums) -> bool:
-        """Only what differs is written. Returns whether the chat is new."""
-        connection, name = self._connection, self._ledger.name(chat.id)
-        record, days = with_checksum(json.encode(chat.record), name), _encoded_days(name, chat.buckets)
-        old_record = connection.execute("SELECT chat FROM chats WHERE name = ?", (name,)).fetchone()
-        old_days = dict(connection.execute("SELECT day, sums FROM day_sums WHERE chat = ?", (name,)))
-        if old_record != (record,) or old_days != days:
-            connection.execute("REPLACE INTO chats VALUES (?, ?, ?)", (name, self._books.change, record))
-            emptied = [(day, name) for day in old_days.keys() - days.keys()]
-            connection.executemany("DELETE FROM day_sums WHERE day = ? AND chat = ?", emptied)
-            changed = [(day, name, sums) for day, sums in days.items() if sums != old_days.get(day)]
-            connection.executemany("REPLACE INTO day_sums VALUES (?, ?, ?)", changed)
-        return old_record is None
-
-    def _remove(self, names: Collection[bytes]) -> None:
-        rows = [(name,) for name in names]
-        if self._connection.executemany("DELETE FROM chats WHERE name = ?", rows).rowcount > 0:
-            self._connection.executemany("DELETE FROM day_sums WHERE chat = ?", rows)
-            self._books.removals += 1
-
-
-def write_sums(ledger: AgentLedger, work: Callable[[SumsWriter], None]) -> bool:
-    """In a transaction of their own. False if the ledger cannot be written."""
-
-    def write(connection: sqlite3.Connection, books: Books) -> bool:
-        work(SumsWriter(connection, books, ledger))
-        return True
-
-    return bool(ledger.database.write(write))
-
-
-def _encoded_days(name: bytes, buckets: list[Bucket]) -> dict[int, bytes]:
-    """By UTC day. Its total comes first, so that only the days at the ends of a period need their buckets decoded."""
-    days: dict[int, list[Bucket]] = {}
-    for bucket in buckets:
-        days.setdefault(bucket.first // _DAY, []).append(bucket)
-    return {day: with_checksum(json.encode((total(some), some)), place_of(name, day)) for day, some in days.items()}

@@ -12,7 +12,7 @@ from costline.queries.limits import budgets, plan_windows
 from costline.queries.notes import notes
 from costline.queries.prompts import prompt_costs
 from costline.queries.summary import name_of, summary, totals
-from costline.queries.trends import Trend, idle_before
+from costline.queries.trends import Trend
 from costline.render.text import clean
 
 _MOST_MISSES = 20
@@ -98,7 +98,7 @@ def _tools(context: SessionContext, nodes: list[Node]) -> tuple[list[ToolUse], T
 
 
 def _miss(trend: Trend, index: int) -> CacheMiss:
-    previous, point = trend.series.calls[index - 1 : index + 1]
+    point = trend.series.calls[index]
     paid = point.input + point.cache_write
     cause = point.cache_miss or "unknown"
-    return CacheMiss(index, point.prompt, cause, idle_before(point, previous), paid, point.usd, point.label)
+    return CacheMiss(index, point.prompt, cause, trend.idle_before(index), paid, point.usd, point.label)

@@ -158,7 +158,3 @@ class Trend:
             self.version += 1
             self.series.splice(first, new[same:])
             self.unsent = {reader: first if old is None else min(old, first) for reader, old in self.unsent.items()}
-
-
-def idle_before(point: Point, previous: Point) -> int | None:
-    return max(point.time - previous.time, 0) if point.time and previous.time else None

@@ -1,0 +1,91 @@
+"""The chats that spent anything within a span of time, at a cost that does not grow with the history before it."""
+
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from costline.chats.all_chats import LinkedChats
+from costline.chats.floors import history_incomplete_before
+from costline.chats.period_sums import SumsUpdate, sum_everything, update_sums
+from costline.chats.relinking import Relinking
+from costline.chats.tree import Tree
+from costline.ingest.session_set import SessionSet
+from costline.ledger.sums import ChatSpend, StoredSums, SumsState, read_sums
+from costline.model.agent_name import AgentName
+from costline.runtime.jobs import Job
+from costline.runtime.services import Services
+
+SpendByGroup = list[tuple[int, list[ChatSpend]]]
+
+
+class _AgentSums(NamedTuple):
+    state: SumsState
+    groups: SpendByGroup
+
+
+class PeriodChats:
+    """As of one look at the agents' folders. It is not kept up to date.
+
+    Where the ledger's sums cannot be written or read, an agent's chats are all linked in memory, with the same result.
+    """
+
+    def __init__(self, services: Services, start: int, end: int) -> None:
+        """In Unix milliseconds. The end is not included."""
+        self.chats: list[ChatSpend] = []  # A chat can have several entries, and some buckets lie outside the span.
+        self.strays = 0  # Files and folders that cannot be read, and belong to no known chat.
+        self.history_incomplete_before = 0  # Any total that reaches back before this time may lack calls.
+        self.linked_trees: list[Tree] = []  # Every chat that had changed, and perhaps others.
+        self._services, self._start, self._end = services, start, end
+        self._from_sums: dict[AgentName, _AgentSums] = {}
+        self._in_memory: list[LinkedChats] = []
+
+    def load(self, agents: Collection[AgentName]) -> Job[None]:
+        services = self._services
+        updates = yield from update_sums(services, agents, reads=True)
+        unusable = [agent for agent, update in updates.items() if not self._take(agent, update)]
+        for agent, update in (yield from sum_everything(services, unusable, reads=True)).items():
+            self._take(agent, update)
+        if self._from_sums:
+            self._note_incomplete_before(history_incomplete_before(services.ledger.books()))
+
+    def _take(self, agent: AgentName, update: SumsUpdate) -> bool:
+        """False if the agent's sums are needed and cannot be read."""
+        if update.linked:
+            self.linked_trees += update.linked.trees
+        if update.linked and update.is_whole:
+            self._in_memory.append(update.linked)
+            self.chats += [tree.spend() for tree in update.linked.trees]
+            self.strays += len(update.linked.ownerless)
+            self._note_incomplete_before(update.linked.history_incomplete_before)
+            return True
+        sums = read_sums(self._services.ledger, agent, self._read_span)
+        if sums is None:
+            return False
+        self._from_sums[agent] = sums
+        self.chats += [chat for _, chats in sums.groups for chat in chats]
+        self.strays += len(sums.state.troubles.ownerless)
+        self._note_incomplete_before(max(sums.state.losses.values(), default=0))
+        return True
+
+    def _read_span(self, sums: StoredSums) -> _AgentSums:
+        return _AgentSums(sums.state, sums.spend_by_group(self._start, self._end))
+
+    def _note_incomplete_before(self, time: int) -> None:
+        self.history_incomplete_before = max(self.history_incomplete_before, time)
+
+    def trees(self, is_wanted: Callable[[ChatSpend], bool]) -> Job[list[Tree]]:
+        """Load the chats of which any entry is wanted, for what sums cannot tell. Others may come with them."""
+        found = [tree for linked in self._in_memory for tree in linked.trees]
+        for agent, sums in self._from_sums.items():
+            groups = {number for number, chats in sums.groups if any(map(is_wanted, chats))}
+            if groups:
+                found += yield from trees_of_groups(self._services, agent, sums.state, groups)
+        return found
+
+
+def trees_of_groups(services: Services, agent: AgentName, state: SumsState, groups: set[int]) -> Job[list[Tree]]:
+    """Other chats may come with them."""
+    sessions = SessionSet(services, services.agent(agent))
+    linked = yield from Relinking(sessions, state.troubles, under_roots=(), reads=True).run((), groups)
+    if linked is None:
+        linked = (yield from sum_everything(services, [agent], reads=True))[agent].linked
+    return linked.trees if linked else []
