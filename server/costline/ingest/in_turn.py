@@ -8,6 +8,7 @@ from costline.ingest.tracked_session import TrackedSession
 from costline.runtime.jobs import Job
 
 _SAVE_EVERY = 16 << 20  # Bytes read. A status line that is cancelled keeps what it had saved.
+_SAVE_EVERY_IN_BULK = 48 << 20  # Each commit waits for the disk, and holds up the other processes of a large scan.
 _COST_OF_A_FILE = 40_000  # Opening and recording a file takes as long as reading this many bytes.
 _STAMPS_PER_STEP = 1024
 
@@ -33,8 +34,8 @@ def find_unread(sessions: Iterable[TrackedSession]) -> Job[list[Unread]]:
     return found
 
 
-def read_in_turn(backlog: list[Unread], release: bool = False) -> Job[None]:
-    """With `release`, each session drops what it can once it is saved, which keeps a large scan's memory small."""
+def read_in_turn(backlog: list[Unread], in_bulk: bool = False) -> Job[None]:
+    """`in_bulk` saves less often, and has each session drop what it can once it is saved."""
     total = sum(size for size, _ in backlog)
     done = saved = 0
     unsaved: list[TrackedSession] = []
@@ -42,9 +43,9 @@ def read_in_turn(backlog: list[Unread], release: bool = False) -> Job[None]:
         unsaved.append(session)
         for size in session.update():
             done += size
-            if done - saved > _SAVE_EVERY:
+            if done - saved > (_SAVE_EVERY_IN_BULK if in_bulk else _SAVE_EVERY):
                 commit(unsaved)
-                if release:
+                if in_bulk:
                     for finished in unsaved[:-1]:
                         finished.release()
                 unsaved, saved = [session], done

@@ -43,7 +43,7 @@ def read_in_parallel(backlog: list[Unread]) -> Job[None]:
             for share in shares:
                 workers.append(_start_worker(share))
         total = sum(size for size, _ in backlog)
-        for progress in read_in_turn(own, release=True):
+        for progress in read_in_turn(own, in_bulk=True):
             yield (total * progress[0] // max(progress[1], 1), total) if progress else None
         commit(session for _, session in own)
         for worker in workers:
@@ -142,7 +142,7 @@ def main() -> None:
         session = TrackedSession(services, services.agent(agent), ledger, path, stored.get((agent, path)), log)
         session.list_in_reports(listing)
         sessions.append(session)
-    for _ in read_in_turn([Unread(0, session) for session in sessions], release=True):
+    for _ in read_in_turn([Unread(0, session) for session in sessions], in_bulk=True):
         if services.ledger.problem:
             return
     commit(sessions)

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator
 
 from costline.ledger.agent_ledger import AgentLedger
-from costline.ledger.records import Chunk, StoredKeys, decode_keys, decode_rows, encode_line
+from costline.ledger.records import Chunk, StoredKeys, decode_keys, decode_rows, encode_line, lines_in, packed
 from costline.model.rows import Call, Row
 
 Streams = dict[str, list[Row]]
@@ -61,7 +61,7 @@ class RowStore:
         if stored is None:
             raise Outdated
         for lines in (*stored, *(chunk.rows for chunk in self._unsaved)):
-            yield from map(decode_rows, lines.splitlines())
+            yield from map(decode_rows, lines_in(lines))
 
     def all_rows(self) -> Generator[int, None, Streams]:
         streams: Streams = {}
@@ -87,7 +87,8 @@ class RowStore:
             groups[-1].append(chunk)
             size += len(chunk.rows)
         return [
-            Chunk(b"".join(chunk.keys for chunk in group), b"".join(chunk.rows for chunk in group)) for group in groups
+            Chunk(b"".join(chunk.keys for chunk in group), packed(b"".join(chunk.rows for chunk in group)))
+            for group in groups
         ]
 
     def reader_state(self) -> bytes:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Raw, Struct, json
 
 from costline.ledger.checksums import Damaged
-from costline.ledger.records import Chunk, Record, decode_keys, decode_rows
+from costline.ledger.records import Chunk, Record, decode_keys, decode_rows, packed
 from costline.ledger.restore import restore
 from costline.ledger.salvage import UNREADABLE, Remains, Salvage, readable_rows
 from costline.ledger.schema import create_tables, read_books, write_books
@@ -87,4 +87,4 @@ def _add_chunk(remains: Remains, keys: Any, rows: Any) -> None:
         decode_keys(keys)
         for line in rows.splitlines():
             decode_rows(line)
-        remains.chunks[len(remains.chunks)] = Chunk(keys, rows)
+        remains.chunks[len(remains.chunks)] = Chunk(keys, packed(rows))

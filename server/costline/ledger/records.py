@@ -1,6 +1,7 @@
 """What the ledger holds for each source: a record, its reader's state, and append-only chunks of rows."""
 
 import os
+from functools import cache
 from typing import Literal, NamedTuple
 
 from msgspec import Raw, Struct, json
@@ -11,6 +12,8 @@ from costline.model.facts import SessionFile, SessionHeader
 from costline.model.rows import Row
 from costline.model.sums import SUMS_VERSION, Sums
 from costline.sources.source import Checkpoint
+
+SMALL_CHUNK = 8 << 10  # Appends join the last chunk up to this size, so that a long chat is not a chunk per call.
 
 # Why a source belongs in reports: it was found under a root, or its agent's client named it. One that somebody only
 # looked at does not.
@@ -40,7 +43,7 @@ class Chunk(NamedTuple):
     """Lines of JSON, so that chunks can be joined. The calls' keys lie apart, as they are needed far more often."""
 
     keys: bytes
-    rows: bytes
+    rows: bytes  # Through `packed`.
 
 
 class Stored(NamedTuple):
@@ -62,7 +65,6 @@ class Change(NamedTuple):
 StoredKeys = list[tuple[str, list[str]]]  # Each with its stream.
 
 _keys = json.Decoder(tuple[str, list[str]])
-_rows = json.Decoder(tuple[str, list[Row]])
 _records = json.Decoder(tuple[Record, int, Raw])
 _sums = json.Decoder(dict[str, Sums])
 _headers = json.Decoder(SessionHeader)
@@ -88,8 +90,36 @@ def encode_line(stream: str, items: list[Row] | list[str]) -> bytes:
     return json.encode((stream, items)) + b"\n"
 
 
+def packed(lines: bytes) -> bytes:
+    """Rows as a chunk stores them. A small chunk stays plain, so that appends can join it."""
+    if len(lines) < 2 * SMALL_CHUNK:
+        return lines
+    from costline.sources.zstd import compress
+
+    return compress(lines, level=1)
+
+
+def is_plain(rows: bytes) -> bool:
+    return rows.startswith(b"[")
+
+
+def lines_in(rows: bytes) -> list[bytes]:
+    """Undoes `packed`."""
+    if is_plain(rows):
+        return rows.splitlines()
+    from costline.sources.zstd import decompress
+
+    return decompress(rows).splitlines()
+
+
 def decode_rows(line: bytes) -> tuple[str, list[Row]]:
-    return _rows.decode(line)
+    return _rows_decoder().decode(line)
+
+
+@cache
+def _rows_decoder() -> "json.Decoder[tuple[str, list[Row]]]":
+    """Made late, since a status line seldom reads rows."""
+    return json.Decoder(tuple[str, list[Row]])
 
 
 def decode_keys(lines: bytes) -> StoredKeys:

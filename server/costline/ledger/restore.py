@@ -4,7 +4,7 @@ import sqlite3
 import time
 from typing import NamedTuple
 
-from costline.ledger.records import Change, Loss, Record, decode_rows
+from costline.ledger.records import Change, Loss, Record, decode_rows, lines_in
 from costline.ledger.salvage import Remains, Salvage
 from costline.ledger.schema import Books, random_number
 from costline.ledger.writing import apply_change
@@ -66,6 +66,6 @@ def _calls_in(record: Record | None) -> int:
 def _count_calls(remains: Remains) -> int:
     streams: dict[str, list[Row]] = {}
     for number in sorted(remains.chunks):
-        for stream, rows in map(decode_rows, remains.chunks[number].rows.splitlines()):
+        for stream, rows in map(decode_rows, lines_in(remains.chunks[number].rows)):
             streams.setdefault(stream, []).extend(rows)
     return sum(call.count for rows in streams.values() for call in own_calls(rows))

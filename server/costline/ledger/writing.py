@@ -5,10 +5,8 @@ import sqlite3
 from msgspec import json
 
 from costline.ledger.checksums import Damaged, checked, inventory_term, with_checksum
-from costline.ledger.records import Change, Chunk, agent_in, encode_record, place_of
+from costline.ledger.records import SMALL_CHUNK, Change, Chunk, agent_in, encode_record, is_plain, place_of
 from costline.ledger.schema import Books
-
-_SMALL_CHUNK = 8 << 10  # Appends join the last chunk up to this size, so that a long chat is not a chunk per call.
 
 
 def apply_change(connection: sqlite3.Connection, books: Books, change: Change) -> bool:
@@ -69,12 +67,12 @@ def _take_off_the_books(books: Books, name: bytes, calls: int) -> None:
 def _append(connection: sqlite3.Connection, name: bytes, count: int, chunk: Chunk, may_join: bool) -> int:
     """Returns how many chunks the source now has."""
     number = count
-    if may_join and count and len(chunk.rows) < _SMALL_CHUNK:
+    if may_join and count and is_plain(chunk.rows):
         query = "SELECT keys, rows FROM row_chunks WHERE name = ? AND number = ? AND length(rows) < ?"
-        if last := connection.execute(query, (name, count - 1, _SMALL_CHUNK)).fetchone():
-            number = count - 1
-            place = place_of(name, number)
-            chunk = Chunk(checked(last[0], place) + chunk.keys, checked(last[1], place) + chunk.rows)
+        if row := connection.execute(query, (name, count - 1, SMALL_CHUNK)).fetchone():
+            last = Chunk(*(checked(value, place_of(name, count - 1)) for value in row))
+            if is_plain(last.rows):
+                number, chunk = count - 1, Chunk(last.keys + chunk.keys, last.rows + chunk.rows)
     place = place_of(name, number)
     values = with_checksum(chunk.keys, place), with_checksum(chunk.rows, place), name, number
     if number < count:

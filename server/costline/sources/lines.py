@@ -1,7 +1,6 @@
 """A session that is a file of JSON lines, plain or compressed. A record's position is its offset in bytes."""
 
 import io
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
@@ -75,10 +74,8 @@ class JsonLines:
             if not self._is_compressed:
                 yield file
                 return
-            if sys.version_info >= (3, 14):
-                from compression import zstd
-            else:
-                from backports import zstd
+            from costline.sources import zstd
+
             try:
                 yield zstd.ZstdFile(file)
             except (EOFError, zstd.ZstdError) as error:
