@@ -28,6 +28,7 @@ SUITES = {
         live.many,
         endurance.soak,
         endurance.kill,
+        endurance.damage,
     )
 }
 

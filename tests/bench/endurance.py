@@ -1,6 +1,7 @@
 """Long runs that must end with exact totals."""
 
 import json
+import shutil
 import signal
 import time
 from functools import partial
@@ -9,7 +10,9 @@ from tests.bench.client import Server
 from tests.bench.commands import daily_report, statusline_after_append
 from tests.bench.table import line, megabytes, row
 from tests.bench.workloads import empty_ledger
+from tests.support.damage import survive, write_deleted_history
 from tests.support.homes import AGENTS
+from tests.support.sidecar import run_costline
 
 _APPENDS_A_CYCLE = 50
 _KILLS_A_LEDGER = 5
@@ -92,3 +95,22 @@ def kill(bench):
         f"totals through {kills} kills of `report`, `statusline` and `serve`, {megabytes(bench.sizes.kill_home)} home"
     )
     line(work, "exact", target="exact", result="met")
+
+
+def damage(bench):
+    """200 random bit flips and zeroed pages in a ledger whose session files are gone"""
+    home = bench.folder / "damage"
+    shutil.rmtree(home, ignore_errors=True)
+    home.mkdir()
+
+    def report_total():
+        return json.loads(run_costline(home, "report", "--json").stdout)["total"]
+
+    def exported_calls():
+        return sum(json.loads(each)["calls"] for each in run_costline(home, "export").stdout.splitlines())
+
+    truth = write_deleted_history(home, chats=100, read=report_total)
+    outcomes = survive(home, truth, bench.rng, bench.sizes.kills, exported_calls, report_total)
+    assert not any(outcome.startswith("wrong") for outcome in outcomes), outcomes
+    found = "; ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
+    line(f"{bench.sizes.kills} bit flips and zeroed pages", found, target="exact, or a floor with 90%", result="met")

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -12,8 +13,8 @@ from hypothesis import strategies as st
 
 from costline.model.errors import UserError
 from costline.sources import lines
-from tests.support.homes import AGENTS, Claude, Pi, Usage
-from tests.support.looking import Onlooker, glance, look, report
+from tests.support.homes import AGENTS, Claude, Codex, Pi, Usage
+from tests.support.looking import Onlooker, glance, look, report, sessions
 from tests.support.recordings import Recording, append, summary_faults
 
 each_agent = pytest.mark.parametrize("kind", AGENTS.values(), ids=AGENTS)
@@ -246,3 +247,20 @@ def test_spoilt_fields_never_crash_a_reader_or_add_tokens(name, seed, home, monk
         except UserError:
             continue
         assert found["inclusive"] == glance(path)["inclusive"]
+
+
+def test_a_folder_that_cannot_be_listed_makes_the_same_floor_in_every_view(home, monkeypatch):
+    chat = Codex(home, clock=time.time() - 3 * 86_400).start().add_call()
+    chat.clock = time.time() - 60
+    hidden, scandir = str(chat.spawn().add_call().path.parent), os.scandir
+
+    def refusing(path):
+        if path == hidden:
+            raise PermissionError(13, "Permission denied")
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)  # A mode of 000 does not stop root.
+    spent = glance(chat.path)["inclusive"]
+
+    assert (spent["calls"], spent["label"]) == (1, "estimatedFloor")
+    assert sessions()[0]["inclusive"] == report()["total"] == spent

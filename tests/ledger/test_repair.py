@@ -205,3 +205,16 @@ def test_the_ledger_keeps_no_write_ahead_log_which_a_network_home_cannot_share(h
     glance(long_chat(home).path)
     with closing(sqlite3.connect(ledger)) as connection:
         assert connection.execute("PRAGMA journal_mode").fetchone() == ("delete",)
+
+
+def test_a_ledger_that_a_newer_release_upgrades_under_a_follower_is_not_taken_for_damaged(home, ledger):
+    chat = long_chat(home)
+    follower = Onlooker(chat.path, detailed=False).refresh()
+    execute(ledger, "UPDATE sources SET record = CAST(record || '?' AS BLOB)")
+    with closing(sqlite3.connect(ledger)) as connection:
+        connection.execute("PRAGMA user_version = 999")
+    upgraded = ledger.read_bytes()
+    follower.chat.want_detail()
+
+    assert summary_faults(follower.refresh([chat.add_call().path]).everything(), chat.truth()) == []
+    assert (ledger.read_bytes(), list(ledger.parent.glob("*corrupt*"))) == (upgraded, [])

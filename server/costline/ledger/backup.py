@@ -14,6 +14,7 @@ from costline.settings.atomic_write import replace_file
 
 _GROWTH = 0.04  # A backup is due once this share of the calls is not in it,
 _LONGEST_BEHIND = 86_400  # or once it has been behind for this many seconds.
+_LONGEST_BACKUP = 600  # Seconds.
 
 
 def path_of(ledger: str) -> str:
@@ -41,6 +42,7 @@ def is_due(ledger: str, books: Books) -> bool:
 
 def back_up(connection: sqlite3.Connection, ledger: str) -> None:
     """Raises Damaged, and keeps the earlier backup, if the ledger is not sound."""
+    _remove_abandoned_drafts(ledger)
     draft = f"{path_of(ledger)}.{os.getpid()}.tmp"
     try:
         with closing(connect(draft, patience=0)) as copy:
@@ -58,6 +60,15 @@ def back_up(connection: sqlite3.Connection, ledger: str) -> None:
     finally:
         with suppress(FileNotFoundError):
             os.remove(draft)
+
+
+def _remove_abandoned_drafts(ledger: str) -> None:
+    """A status line can be cancelled while it makes one."""
+    folder, name = os.path.split(path_of(ledger))
+    for entry in list(os.scandir(folder)):
+        with suppress(FileNotFoundError):
+            if entry.name.startswith(f"{name}.") and time.time() - entry.stat().st_mtime > _LONGEST_BACKUP:
+                os.remove(entry.path)
 
 
 def _put_in_place(connection: sqlite3.Connection, ledger: str, draft: str, copied: Books) -> None:
