@@ -320,7 +320,7 @@ export interface ToolUse {
   outputBytes: number | null;
 }
 
-export type Topic = "breakdown" | "status" | "trends";
+export type Topic = "status" | "trends" | "breakdown";
 
 export interface Totals {
   calls: number;

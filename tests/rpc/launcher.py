@@ -11,7 +11,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import EventEmitter
 
 from costline import cli
-from costline.rpc import change_monitor, followers, jobs, methods, open_chats
+from costline.rpc import change_monitor, chat_follower, jobs, methods, subscriptions, target_follower
 
 
 def exhausted():
@@ -27,17 +27,17 @@ def silent():
 
 
 def quick_rescan():
-    change_monitor._RESCAN = 0.5, 1.0
+    change_monitor._RESCAN = change_monitor._Pace(shortest_interval=0.5, share_of_a_core=1.0)
 
 
 def no_polling():
-    """Only a hint can show a change."""
-    change_monitor.ChangeMonitor._poll = lambda *_: None
+    """Only a change event can show a change."""
+    change_monitor.ChangeMonitor._poll = change_monitor.ChangeMonitor._look_at_ledger = lambda *_: None
 
 
 def hold():
     """A large load gets no further than its first block while ~/hold exists. It says so by making ~/held."""
-    run = followers.run
+    run = jobs.run
 
     def held(work):
         with closing(work):
@@ -52,7 +52,7 @@ def hold():
                     time.sleep(0.002)
                     yield None
 
-    followers.run = lambda work: run(held(work))
+    chat_follower.run = target_follower.run = lambda work: run(held(work))
 
 
 def eager():
@@ -65,7 +65,7 @@ def two_processors():
 
 
 def few_subscriptions():
-    open_chats.MOST_SUBSCRIPTIONS = 3
+    subscriptions.MOST_SUBSCRIPTIONS = 3
 
 
 def faulty_prices():
@@ -74,13 +74,13 @@ def faulty_prices():
 
 def trace():
     """Says on standard error when a chat is opened, updated and closed."""
-    for name, word in (("__init__", "opened"), ("catch_up", "updated"), ("close", "closed")):
+    for name, word in (("__init__", "opened"), ("_catch_up", "updated"), ("close", "closed")):
 
-        def traced(*arguments, method=getattr(followers.ChatFollower, name), word=word):  # noqa: B008
+        def traced(*arguments, method=getattr(chat_follower.ChatFollower, name), word=word):  # noqa: B008
             print(f"[{word}]", file=sys.stderr, flush=True)
             return method(*arguments)
 
-        setattr(followers.ChatFollower, name, traced)
+        setattr(chat_follower.ChatFollower, name, traced)
 
 
 if __name__ == "__main__":

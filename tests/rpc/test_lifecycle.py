@@ -20,7 +20,7 @@ def test_requests_are_refused_before_initialize_and_after_shutdown(home):
     with Sidecar(home, "--stdio", initialize=False) as server:
         server.notify("initialized", {})
         assert [server.error(method).code for method in ("costline/prices", "shutdown", "nothing")] == [-32002] * 3
-        for wrong in (None, {"capabilities": 1}, {"capabilities": {}, "initializationOptions": {"statusProgress": 1}}):
+        for wrong in (None, {"capabilities": 1}):
             assert server.error("initialize", wrong).code == -32602
         result = server.initialize()
         assert result["serverInfo"]["name"] == "costline"

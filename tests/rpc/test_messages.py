@@ -18,7 +18,9 @@ HERE = {"cwd": "/nowhere"}
 
 def answers(server):
     """Every reply so far but that to a last request, which shows that the server still works."""
-    assert "pi" in server.request("costline/settings")
+    # Its id is no number, so it is never that of the message under test.
+    server.send({"id": "last", "method": "costline/settings"})
+    assert "pi" in server.reply("last")["result"]
     replies, server.replies = server.replies, {}
     return {key: reply.get("error", {}).get("code") for key, reply in replies.items()}
 

@@ -12,12 +12,14 @@ import pytest
 from jsonschema import Draft202012Validator, ValidationError
 
 from costline.render.terminal import keys
-from costline.rpc.methods import NOTIFICATIONS, REQUESTS
+from costline.rpc.methods import REQUESTS
+from costline.rpc.topics import TOPICS
 from tests.rpc.checks import by_file
 from tests.support.homes import Pi, Usage
 from tests.support.recordings import recordings
 from tests.support.sidecar import PATIENCE, Sidecar, environment
 
+NOTIFICATIONS = [f"costline/{name}" for name in TOPICS]
 ROOT = Path(__file__).parents[2]
 DOCUMENT = (ROOT / "protocol.md").read_text("utf-8")
 SCHEMA = json.loads((ROOT / "docs/protocol.schema.json").read_text("utf-8"))

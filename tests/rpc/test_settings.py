@@ -64,11 +64,19 @@ def test_an_edited_config_is_pushed_and_a_bad_one_keeps_the_last_good_one(home, 
         assert "config.toml" in complaint(server)
         subscription, by_id = server.subscribe(chat.path), server.subscribe({"sessionId": elsewhere.id})
         save(home, "config.toml", '[status]\nsegments = ["model", "budget"]\n[budget]\nchat = 1')
-        pushed(server, subscription, lambda status: status["text"] == "claude-sonnet-4-6 · budget ~$0.30/$1.00")
+        pushed(
+            server,
+            subscription,
+            lambda status: status["text"] == "claude-sonnet-4-6 · budget ~$0.30/$1.00 · not enforced",
+        )
         save(home, "config.toml", "[budget]\nchta = 5")
         assert "chta" in complaint(server)
         chat.add_call(Usage(100_000))
-        pushed(server, subscription, lambda status: status["text"] == "claude-sonnet-4-6 · budget ~$0.60/$1.00")
+        pushed(
+            server,
+            subscription,
+            lambda status: status["text"] == "claude-sonnet-4-6 · budget ~$0.60/$1.00 · not enforced",
+        )
         save(home, "config.toml", f"[roots]\nclaude = ['{tmp_path / '.claude'}']")
         settles(server, by_id, elsewhere)
         assert settles(server, subscription, chat)["budgets"] == []

@@ -9,9 +9,10 @@ from costline.cli.options import parser
 
 def run(arguments: list[str]) -> int:
     parser("demo").parse_args(arguments)
-    import asyncio
     from pathlib import Path
     from tempfile import TemporaryDirectory
+
+    import anyio
 
     from costline.tui.demo import print_pushes, watch
     from costline.tui.sample import Sample
@@ -22,4 +23,4 @@ def run(arguments: list[str]) -> int:
         signal.signal(signal.Signals[name], lambda number, _: sys.exit(128 + number))
     show = watch if sys.stdin.isatty() and sys.stdout.isatty() else print_pushes
     with TemporaryDirectory(prefix="costline-demo-", ignore_cleanup_errors=True) as home:
-        return asyncio.run(show(Sample(Path(home).resolve())))
+        return anyio.run(show, Sample(Path(home).resolve()))

@@ -27,7 +27,6 @@ class Greeting(Wire):
     root_uri: str | None = None
     root_path: str | None = None
     workspace_folders: list[Folder] | None = None
-    initialization_options: Options | None = None
 
     @property
     def shows_progress(self) -> bool:

@@ -9,7 +9,8 @@ from costline.protocol.chat import Budget, Target
 from costline.protocol.wire import Wire
 from costline.settings.config import PiSettings
 
-Topic = Literal["status", "breakdown", "trends"]
+# The title tells the schema generator to spell this type as the names in `rpc.topics`.
+TopicName = Annotated[str, Meta(title="Topic")]
 # The title tells the schema generator to spell this type as the names in `queries.dimensions`.
 Grouping = Annotated[str, Meta(title="Grouping")]
 # The title tells the schema generator to spell this type as the views that `render` has.
@@ -19,7 +20,7 @@ Positive = Annotated[int, Meta(ge=1, le=10**9)]
 
 class SubscribeParams(Wire):
     target: Target
-    topics: Annotated[list[Topic], Meta(min_length=1)]
+    topics: Annotated[list[TopicName], Meta(min_length=1)]
 
 
 class Subscribed(Wire):

@@ -1,10 +1,11 @@
-"""The answers about one session that need every call: its trend and its breakdown."""
+"""The answers about one session: its status, and the trend and breakdown that need every call."""
 
 from msgspec.structs import replace
 
-from costline.protocol.chat import Breakdown, Trends
+from costline.protocol.chat import Breakdown, Status, Trends
 from costline.queries.breakdown import breakdown, with_limits
 from costline.queries.context import SessionContext
+from costline.queries.status import status
 from costline.queries.summary import name_of
 from costline.queries.trends import Trend
 from costline.render.terminal.plain import as_text, cost_report, trends_report
@@ -14,10 +15,14 @@ _MOST_EXPENSIVE_PROMPTS = 20
 
 
 class SessionDetail:
-    """It makes each answer at most once for each update of its context, whose chat must be a detailed one."""
+    """It makes each answer at most once for each update of its context.
+
+    For all but the status, the context's chat must be a detailed one.
+    """
 
     def __init__(self, context: SessionContext) -> None:
         self.context, self.trend = context, Trend(context)
+        self._status: tuple[int, Status] | None = None
         self._trend_made_at: int | None = None
         self._breakdown: tuple[int, Breakdown] | None = None
         self._spending: tuple[object, Breakdown] | None = None
@@ -26,6 +31,11 @@ class SessionDetail:
     def title(self) -> str:
         node = self.context.node
         return (name_of(node, self.context.title(node)) if node else None) or ""
+
+    def status(self) -> Status:
+        if self._status is None or self._status[0] != self.context.updates:
+            self._status = self.context.updates, status(self.context)
+        return self._status[1]
 
     def series(self) -> Series:
         if self._trend_made_at != self.context.updates:

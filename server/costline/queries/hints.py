@@ -7,6 +7,9 @@ from costline.model.facts import PlanReading
 if TYPE_CHECKING:
     from costline.model.history import History, Place
 
+# An entry is looked up by each ending of its id, which takes seconds for a huge one. No agent's ids are this long.
+_LONGEST_ENTRY_ID = 512
+
 
 class ClientHints:
     def __init__(self) -> None:
@@ -18,7 +21,7 @@ class ClientHints:
 
     def choose_tip(self, entry: str | None, history: "History | None") -> None:
         """The branch that ends at this entry is the current one, until the session gets a new entry."""
-        self._tip = (entry, len(history.places)) if entry is not None and history else None
+        self._tip = (entry[-_LONGEST_ENTRY_ID:], len(history.places)) if entry is not None and history else None
 
     def tip(self, history: "History") -> "Place":
         if self._tip and self._tip[1] == len(history.places):

@@ -1,163 +1,200 @@
-"""Keeps the hub true to the disk: passes on hints, and polls for what hints can miss."""
+"""Tells the followers what has changed on the disk: it passes on change events, and polls for what those can miss."""
 
-import asyncio
-import os
+import math
 import time
+from typing import NamedTuple
 
 import anyio
+from anyio.abc import TaskGroup
 
-from costline.limits.caps import variable_problem
-from costline.render.text import clean
+from costline.rpc.asyncio_edge import LoopHandle
 from costline.rpc.connection import log
-from costline.rpc.followers import ChatFollower
-from costline.rpc.open_chats import OpenChats
+from costline.rpc.settings_monitor import SettingsMonitor
+from costline.rpc.state import ServerState
+from costline.rpc.wakeup import Wakeup
 from costline.settings import paths
-from costline.settings.paths import real_path
 from costline.sources.files import stamp_if_any
 from costline.sources.source import ChangeEvent
 from costline.sources.watcher import Watcher
 
-# Each is the shortest interval in seconds, and the share of a core that stretches it for a large tree or home.
-_POLL = 2.0, 0.0002  # Look at the files that are known.
-_RESCAN = 10.0, 0.0002  # Look for new ones.
-_WITHOUT_HINTS = 0.4, 0.02  # Do both, when hints are known not to arrive.
-_LONGEST_INTERVAL = 120.0
-_DISTRUST_FOR = 120.0
-_SETTINGS_SETTLE = 0.05  # An editor empties a file before it writes it.
+_LONGEST_INTERVAL = 120.0  # Seconds, like all times here.
+_DISTRUST_EVENTS_FOR = 120.0
+_LEDGER_INTERVAL = 1.5
+_SETTINGS_PAUSE = 0.05  # An editor empties a file before it writes it.
+# A database's files are written before its commit can be seen, and no event marks the commit itself. So the last
+# event is passed on again after each of these pauses.
+_COMMIT_PAUSES = (0.003, 0.012, 0.05, 0.2, 0.5)
 
 
-def _interval(rule: tuple[float, float], cost: float) -> float:
-    return min(max(rule[0], cost / rule[1]), _LONGEST_INTERVAL)
+class _Pace(NamedTuple):
+    """How often to do something whose cost grows with a chat or a home."""
+
+    shortest_interval: float
+    share_of_a_core: float
+
+    def interval(self, cost: float) -> float:
+        return min(max(self.shortest_interval, cost / self.share_of_a_core), _LONGEST_INTERVAL)
 
 
-def _settings_stamp() -> list[object]:
-    # Something that is no regular file has no stamp, and must be refused all the same.
-    return [
-        stamp_if_any(path) or os.path.lexists(path)
-        for path in (paths.config_file(), paths.prices_file(), paths.updated_prices_file())
-    ]
+_POLL = _Pace(shortest_interval=2.0, share_of_a_core=0.0002)  # Looking at the files that are known.
+_RESCAN = _Pace(shortest_interval=10.0, share_of_a_core=0.0002)  # Looking for new ones.
+_WITHOUT_EVENTS = _Pace(shortest_interval=0.4, share_of_a_core=0.02)  # Both, where events are known not to arrive.
 
 
 class ChangeMonitor:
-    def __init__(self, open_chats: OpenChats) -> None:
-        self._open_chats, self._loop = open_chats, asyncio.get_running_loop()
-        self._watcher = Watcher(self._from_thread)
-        self._hints: dict[ChangeEvent, None] = {}
-        self._must_watch = asyncio.Event()
-        self._watched: dict[str, bool] = {}
-        self._is_stale = False
-        self._settings = _settings_stamp()
-        self._settings_dir, self._board_dir = (
-            real_path(paths.config_dir()),
-            real_path(open_chats.services.shared_state.folder),
-        )
-        self._reported: set[str] = set()
-        self._polled = self._rescanned = time.monotonic()
+    """Every change reaches the followers that it concerns: at once where events work, and otherwise by `tick`."""
+
+    def __init__(self, state: ServerState, settings: SettingsMonitor, folders_changed: Wakeup) -> None:
+        self._state = state
+        self._settings = settings
+        self._loop = LoopHandle()
+        self._settings_folder = paths.real_path(paths.config_dir())
+        self._shared_folder = paths.real_path(state.services.shared_state.folder)
+
+        self._watcher = Watcher(self._queue_event)
+        self._folders_changed = folders_changed
+        self._watched: dict[str, bool] | None = {}  # None once the watches no longer match the disk.
+        self._queued_events: set[ChangeEvent] = set()
+        self._settings_written = Wakeup()
+        self._database_written = Wakeup()
+        self._database_events: set[ChangeEvent] = set()
+
+        self._last_poll = self._last_rescan = self._last_look_at_ledger = time.monotonic()
         self._poll_cost = 0.0
-        self._unannounced: set[str] = set()
-        self._distrust_until = 0.0
-        open_chats.on_places_changed = self._must_watch.set
+        self._ledger_stamp = stamp_if_any(state.services.ledger.path)
+        self._changed_without_event: set[str] = set()
+        self._distrust_events_until = 0.0
 
-    def _from_thread(self, hint: ChangeEvent) -> None:
-        # A busy writer raises the same hint many times; one in the queue is enough.
-        if hint not in self._hints:
-            self._hints[hint] = None
-            self._loop.call_soon_threadsafe(self._hear, hint)
+    def start(self, tasks: TaskGroup) -> None:
+        tasks.start_soon(self._keep_watching)
+        tasks.start_soon(self._check_settings_after_writes)
+        tasks.start_soon(self._repeat_database_events)
 
-    def _hear(self, hint: ChangeEvent) -> None:
-        self._hints.pop(hint, None)
-        self._unannounced -= {hint.path, hint.path.removesuffix("-wal")}
-        if paths.is_within(hint.path, self._settings_dir):
-            self._loop.call_later(_SETTINGS_SETTLE, self.check_settings)
-        elif paths.is_within(hint.path, self._board_dir):
-            self._open_chats.push_all()
+    # Change events.
+
+    def _queue_event(self, event: ChangeEvent) -> None:
+        """It runs on the watcher's thread."""
+        # A busy writer raises the same event many times; one in the queue is enough.
+        if event not in self._queued_events:
+            self._queued_events.add(event)
+            self._loop.post(self._take_event, event)
+
+    def _take_event(self, event: ChangeEvent) -> None:
+        self._queued_events.discard(event)
+        if paths.is_within(event.path, self._settings_folder):
+            self._settings_written.wake()
+        elif paths.is_within(event.path, self._shared_folder):
+            self._state.wake_all()
         else:
-            for follower in self._open_chats.listeners:
-                follower.hear(hint)
+            database = self._database_of(event.path)
+            if database:
+                self._database_events.add(event)
+                self._database_written.wake()
+            self._changed_without_event.discard(database or event.path)
+            self._pass_on(event)
 
-    def _places(self) -> dict[str, bool]:
-        followers = self._open_chats.followers
-        wanted = {self._settings_dir: False, self._board_dir: False} if followers else {}
-        for folder, deep in (place for follower in followers for place in follower.places):
-            wanted[folder] = deep or wanted.get(folder, False)
-        tops = {folder for folder, deep in wanted.items() if deep}
+    def _database_of(self, path: str) -> str | None:
+        agents = {agent for follower in self._state.listening_followers() for agent in follower.agents}
+        return next(filter(None, (agent.database_of(path) for agent in agents)), None)
+
+    def _pass_on(self, event: ChangeEvent) -> None:
+        for follower in self._state.listening_followers():
+            follower.notice(event)
+
+    async def _repeat_database_events(self) -> None:
+        pauses: list[float] = []
+        while True:
+            until = anyio.current_time() + pauses.pop(0) if pauses else math.inf
+            if await self._database_written.wait(until):
+                pauses = list(_COMMIT_PAUSES)
+                continue
+            for event in self._database_events:
+                self._pass_on(event)
+            if not pauses:
+                self._database_events.clear()
+
+    async def _check_settings_after_writes(self) -> None:
+        while True:
+            await self._settings_written.wait()
+            await anyio.sleep(_SETTINGS_PAUSE)
+            try:
+                self._settings.check()
+            except Exception:
+                log.exception("The settings could not be read again")
+
+    # Watching.
+
+    def _folders_to_watch(self) -> dict[str, bool]:
+        """Each with whether to watch it in depth."""
+        followers = self._state.subscribed_followers()
+        wanted = {self._settings_folder: False, self._shared_folder: False} if followers else {}
+        for follower in followers:
+            for folder, deep in follower.folders:
+                wanted[folder] = deep or wanted.get(folder, False)
+        deep_folders = {folder for folder, deep in wanted.items() if deep}
         return {
             folder: deep
             for folder, deep in wanted.items()
-            if not any(top != folder and paths.is_within(folder, top) for top in tops)
+            if not any(top != folder and paths.is_within(folder, top) for top in deep_folders)
         }
 
-    async def keep_watching(self) -> None:
+    async def _keep_watching(self) -> None:
         while True:
-            await self._must_watch.wait()
-            self._must_watch.clear()
-            wanted = self._places()
-            if wanted == self._watched and not self._is_stale:
+            await self._folders_changed.wait()
+            wanted = self._folders_to_watch()
+            if wanted == self._watched:
                 continue
-            self._watched, self._is_stale = wanted, False
+            self._watched = wanted
             try:
                 begun = await anyio.to_thread.run_sync(self._watcher.watch, wanted, abandon_on_cancel=True)
             except Exception:
                 log.exception("Folders could not be watched")
-                self._watcher.is_blind = True
                 continue
             # Anything could have happened there before the watch began.
             for folder in begun:
-                self._hear(ChangeEvent(folder, is_folder=True))
+                self._take_event(ChangeEvent(folder, is_folder=True))
 
-    def check_settings(self) -> None:
-        if (stamp := _settings_stamp()) != self._settings:
-            self._settings = stamp
-            self._open_chats.services.reload()
-            self._reported.clear()
-            for follower in self._open_chats.followers:
-                follower.look_again()
-                follower.wake()
-            self._open_chats.push_all()
-        self.report_problems()
-
-    def report_problems(self) -> None:
-        services = self._open_chats.services
-        problems = [*services.problems, *services.project_problems, *filter(None, [variable_problem()])]
-        if self._open_chats.connection.greeting:
-            for problem in problems:
-                if problem not in self._reported:
-                    log.warning("%s", clean(problem))
-                    self._open_chats.connection.show(f"costline: {clean(problem)}")
-            self._reported = set(problems)
+    # Polling.
 
     def tick(self) -> None:
-        open_chats, now = self._open_chats, time.monotonic()
-        if not (open_chats.chats or open_chats.targets):
+        """Call it at least once a second. It does whatever is due."""
+        followers, now = self._state.followers(), time.monotonic()
+        if not followers:
             return
-        for chat in open_chats.chats:
-            if chat.chat.is_unsaved and open_chats.services.ledger.is_worth_trying():
-                chat.must_save = True
-                chat.wake()
-        if self._unannounced:
-            self._unannounced, self._distrust_until = set(), now + _DISTRUST_FOR
-        without_hints = self._watcher.is_blind or now < self._distrust_until
-        is_polling = now - self._polled >= _interval(_WITHOUT_HINTS if without_hints else _POLL, self._poll_cost)
-        if self._watcher.is_out_of_date(thorough=is_polling):
-            self._is_stale = True
-            self._must_watch.set()
-        if is_polling or open_chats.services.problems:
-            self.check_settings()
-        if is_polling:
-            self._poll(now, without_hints)
-
-    def _poll(self, now: float, without_hints: bool) -> None:
-        followers, began = self._open_chats.followers, time.process_time()
         for follower in followers:
-            if isinstance(follower, ChatFollower):
-                # If no event for these has come by the next tick, events do not work here.
-                self._unannounced.update(follower.poll())
-        self._polled, self._poll_cost = now, time.process_time() - began
-        cost = sum(follower.search_cost for follower in followers)
-        if now - self._rescanned >= _interval(_WITHOUT_HINTS if without_hints else _RESCAN, cost):
-            self._rescanned = now
+            follower.save_soon()
+        if self._changed_without_event:
+            # The last poll found these changes, and still no event has come: events do not work here.
+            self._changed_without_event.clear()
+            self._distrust_events_until = now + _DISTRUST_EVENTS_FOR
+        events_work = not self._watcher.is_blind and now >= self._distrust_events_until
+        is_poll_due = now - self._last_poll >= (_POLL if events_work else _WITHOUT_EVENTS).interval(self._poll_cost)
+        if self._watcher.is_out_of_date(thorough=is_poll_due):
+            self._watched = None
+            self._folders_changed.wake()
+        if is_poll_due or self._state.services.problems:
+            self._settings.check()
+        if is_poll_due:
+            self._poll(now, _RESCAN if events_work else _WITHOUT_EVENTS)
+        if now - self._last_look_at_ledger >= _LEDGER_INTERVAL:
+            self._look_at_ledger(now)
+
+    def _poll(self, now: float, rescan: _Pace) -> None:
+        followers, began = self._state.subscribed_followers(), time.process_time()
+        for follower in followers:
+            self._changed_without_event.update(follower.poll())
+        self._last_poll, self._poll_cost = now, time.process_time() - began
+        if now - self._last_rescan >= rescan.interval(sum(follower.search_cost for follower in followers)):
+            self._last_rescan = now
             for follower in followers:
                 follower.look_again()
                 follower.wake()
-            self._open_chats.push_all()
-        self._open_chats.retire()
+        self._state.chats.close_unused()
+
+    def _look_at_ledger(self, now: float) -> None:
+        """What another process has saved counts in a day's, week's or month's spend."""
+        self._last_look_at_ledger = now
+        stamp = stamp_if_any(self._state.services.ledger.path)
+        if stamp != self._ledger_stamp:
+            self._ledger_stamp = stamp
+            self._state.wake_all()

@@ -18,7 +18,8 @@ from pygls.protocol import (
 from pygls.uris import to_fs_path
 
 from costline import VERSION
-from costline.protocol.initialize import Greeting
+from costline.protocol.initialize import Greeting, Options
+from costline.protocol.wire import encode
 from costline.rpc.transport import Outbox
 from costline.sources.lenient_json import encode_soundly, parse_leniently
 
@@ -28,10 +29,10 @@ OWN_ID = "costline/"  # Begins the id of each request that the server sends.
 log = logging.getLogger("costline")
 
 
-def _tables(value: Any, depth: int = 2) -> Any:
+def _empty_lists_as_objects(value: Any, depth: int = 2) -> Any:
     """Lua cannot tell an empty object from an empty array, and sends the array."""
     if isinstance(value, dict) and depth:
-        return {key: _tables(item, depth - 1) for key, item in value.items()}
+        return {key: _empty_lists_as_objects(item, depth - 1) for key, item in value.items()}
     return {} if value == [] else value
 
 
@@ -59,14 +60,30 @@ def _converter() -> Any:
 
 
 class Connection:
+    """Only a well-formed request that is allowed at that point reaches pygls. Any other gets its error here."""
+
     def __init__(self, outbox: Outbox, on_ready: Callable[[], None], on_exit: Callable[[int], None]) -> None:
         self.outbox = outbox
         self.server = Server("costline", VERSION, protocol_cls=Protocol, converter_factory=_converter)
         self.server.protocol.set_writer(outbox, include_headers=False)
-        self.greeting: Greeting | None = None
-        self.is_shut_down = False
+        self._greeting: Greeting | None = None
+        self._options = Options()
+        self._is_shut_down = False
         self._on_ready: Callable[[], None] | None = on_ready
         self._on_exit = on_exit
+
+    @property
+    def greeting(self) -> Greeting | None:
+        """None until the client has sent `initialize`."""
+        return self._greeting
+
+    @property
+    def options(self) -> Options:
+        return self._options
+
+    @property
+    def is_shut_down(self) -> bool:
+        return self._is_shut_down
 
     @property
     def workspace_folder(self) -> str | None:
@@ -77,15 +94,22 @@ class Connection:
         return (to_fs_path(uri) if uri else None) or greeting.root_path
 
     def notify(self, method: str, params: msgspec.Struct) -> None:
-        """Past pygls, whose encoder takes ten times as long."""
-        self.outbox.write(msgspec.json.encode({"jsonrpc": "2.0", "method": method, "params": params}))
+        """It does not go through pygls, whose encoder takes ten times as long."""
+        self.outbox.write(encode({"jsonrpc": "2.0", "method": method, "params": params}))
 
     def show(self, message: str, kind: types.MessageType = types.MessageType.Warning) -> None:
         self.server.window_show_message(types.ShowMessageParams(kind, message))
 
+    async def create_progress(self, token: str) -> bool:
+        """Returns whether the client will show work-done progress for this token."""
+        if not (self.greeting and self.greeting.shows_progress):
+            return False
+        method, params = types.WINDOW_WORK_DONE_PROGRESS_CREATE, types.WorkDoneProgressCreateParams(token)
+        return bool(await self.server.protocol.send_request_async(method, params, token))
+
     def refuse(self, request: int | str | None, error: errors.JsonRpcException) -> None:
         reply = {"jsonrpc": "2.0", "id": request, "error": {"code": error.code, "message": error.message}}
-        self.outbox.write(msgspec.json.encode(reply))
+        self.outbox.write(encode(reply))
 
     def receive(self, body: bytes) -> None:
         request = None
@@ -116,11 +140,11 @@ class Connection:
         elif not isinstance(params, dict | list | None):
             raise errors.JsonRpcInvalidRequest('"params" must be an object or an array')
         elif request is None:
-            self._notice(method, params)
+            self._notification(method, params)
         else:
             self._request(request, method, params or {})
 
-    def _notice(self, method: str, params: Any) -> None:
+    def _notification(self, method: str, params: Any) -> None:
         handle, fields = self.server.protocol.handle_message, params if isinstance(params, dict) else {}
         if method == types.EXIT:
             self._on_exit(0 if self.is_shut_down else 1)
@@ -144,7 +168,7 @@ class Connection:
         elif self.greeting is None:
             raise errors.JsonRpcServerNotInitialized("send initialize first")
         elif method == types.SHUTDOWN:
-            self.is_shut_down, params = True, None
+            self._is_shut_down, params = True, None
         elif method == types.WORKSPACE_EXECUTE_COMMAND:
             method, params = "costline/cost", _cost_params(params, self.workspace_folder)
         elif method not in self.server.protocol.fm.features:
@@ -155,13 +179,17 @@ class Connection:
         if self.greeting:
             raise errors.JsonRpcInvalidRequest("initialize was already sent")
         try:
-            if isinstance(params, dict):
-                params |= {
-                    name: _tables(params[name]) for name in ("capabilities", "initializationOptions") if name in params
-                }
-            self.greeting = msgspec.convert(params, Greeting)
+            if isinstance(params, dict) and "capabilities" in params:
+                params["capabilities"] = _empty_lists_as_objects(params["capabilities"])
+            self._greeting = msgspec.convert(params, Greeting)
         except msgspec.ValidationError as error:
             raise errors.JsonRpcInvalidParams(str(error)) from None
+        # LSP lets the options be any value. Only an object can hold ours.
+        if isinstance(options := params.get("initializationOptions"), dict):
+            try:
+                self._options = msgspec.convert(options, Options)
+            except msgspec.ValidationError as error:
+                self.show(f"costline: initializationOptions were ignored: {error}")
         return types.InitializeParams(capabilities=types.ClientCapabilities())
 
 

@@ -1,6 +1,5 @@
-"""Runs the engine's jobs on the event loop, with work-done progress for the long ones."""
+"""Runs jobs on the event loop, with work-done progress for the long ones."""
 
-import asyncio
 import time
 from contextlib import closing
 from contextvars import ContextVar
@@ -11,6 +10,7 @@ import anyio
 from anyio.lowlevel import checkpoint
 from lsprotocol import types
 
+from costline.rpc.asyncio_edge import RunningRequest
 from costline.rpc.connection import OWN_ID, Connection
 from costline.runtime.jobs import Job
 
@@ -18,41 +18,28 @@ T = TypeVar("T")
 
 _SLICE = 0.003  # Seconds for which a job may keep other requests waiting.
 _WORTH_REPORTING = 8 << 20  # Bytes.
-_tokens = count(1)
+_PATIENCE_FOR_A_TOKEN = 1.0  # Seconds.
+_token_numbers = count(1)
 
 
-async def create_token(connection: Connection) -> str | None:
-    """None unless the client takes server-made progress."""
-    if not (connection.greeting and connection.greeting.shows_progress):
-        return None
-    token = f"{OWN_ID}{next(_tokens)}"
-    params = types.WorkDoneProgressCreateParams(token)
-    with anyio.move_on_after(1):
-        if await connection.server.protocol.send_request_async(types.WINDOW_WORK_DONE_PROGRESS_CREATE, params, token):
-            return token
-    return None
+class RequestProgress:
+    """Shows the client how far one request has got, if it has much to read. Cancelling that cancels the request."""
 
-
-class Reporter:
-    """The progress of one request. Cancelling it cancels the request."""
-
-    def __init__(self, connection: Connection, token: int | str | None) -> None:
-        self._connection, self._token = connection, token
+    def __init__(self, connection: Connection, request: RunningRequest, token: int | str | None) -> None:
+        self._connection = connection
+        self._request = request
+        self._token = token
         self._progress = connection.server.work_done_progress
-        self._percent: int | None = None
+        self._percent: int | None = None  # None until there is enough to report.
 
     async def report(self, done: int, total: int) -> None:
         if total < _WORTH_REPORTING:
             return
         if self._percent is None:
             self._percent = 0
-            if self._token is None:
-                self._token = await create_token(self._connection)
-            if self._token is not None and (task := asyncio.current_task()):
-                begin = types.WorkDoneProgressBegin("Reading session files", cancellable=True, percentage=0)
-                self._progress.begin(self._token, begin)
-                self._progress.tokens[self._token].add_done_callback(lambda _: task.cancel())
-        if self._token is not None and (percent := 100 * done // total) > self._percent:
+            await self._begin()
+        percent = 100 * done // total
+        if self._token is not None and percent > self._percent:
             self._percent = percent
             self._progress.report(self._token, types.WorkDoneProgressReport(percentage=percent))
 
@@ -60,21 +47,33 @@ class Reporter:
         if self._percent is not None and self._token is not None:
             self._progress.end(self._token, types.WorkDoneProgressEnd())
 
+    async def _begin(self) -> None:
+        if self._token is None:
+            token = f"{OWN_ID}{next(_token_numbers)}"
+            with anyio.move_on_after(_PATIENCE_FOR_A_TOKEN):
+                if await self._connection.create_progress(token):
+                    self._token = token
+        if self._token is not None:
+            begin = types.WorkDoneProgressBegin("Reading session files", cancellable=True, percentage=0)
+            self._progress.begin(self._token, begin)
+            self._progress.tokens[self._token].add_done_callback(lambda _: self._request.cancel())
 
-reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
+
+current_progress: ContextVar[RequestProgress | None] = ContextVar("current_progress", default=None)
 
 
-async def run(work: Job[T]) -> T:
-    paused = time.monotonic()
-    with closing(work):
+async def run(job: Job[T]) -> T:
+    """Other tasks get their turn in the job's pauses. If this task is cancelled, the job is dropped."""
+    last_turn = time.monotonic()
+    with closing(job):
         while True:
             try:
-                progress = next(work)
-            except StopIteration as done:
-                result: T = done.value
+                done_and_total = next(job)
+            except StopIteration as finished:
+                result: T = finished.value
                 return result
-            if progress and (listener := reporter.get()):
-                await listener.report(*progress)
-            if time.monotonic() - paused > _SLICE:
+            if done_and_total and (progress := current_progress.get()):
+                await progress.report(*done_and_total)
+            if time.monotonic() - last_turn > _SLICE:
                 await checkpoint()
-                paused = time.monotonic()
+                last_turn = time.monotonic()

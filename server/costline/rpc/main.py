@@ -1,33 +1,39 @@
 """The life of the server process. Every way out ends here, promptly and with no child left."""
 
-import asyncio
 import io
 import logging
 import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
 from typing import NoReturn
 
 import anyio
 from anyio.abc import TaskGroup
 from pygls.exceptions import JsonRpcInvalidRequest, JsonRpcParseError
 
-from costline.queries.context import save_chat
+from costline.rpc.asyncio_edge import LoopHandle
 from costline.rpc.change_monitor import ChangeMonitor
 from costline.rpc.connection import Connection, log
-from costline.rpc.methods import Methods
-from costline.rpc.open_chats import OpenChats
+from costline.rpc.dispatch import Dispatcher
+from costline.rpc.follower import Surroundings
 from costline.rpc.plain_editor import show_status
+from costline.rpc.settings_monitor import SettingsMonitor
+from costline.rpc.state import ServerState
 from costline.rpc.transport import FramingError, Outbox, read_messages, take_standard_streams
-from costline.runtime.jobs import finish
+from costline.rpc.wakeup import Wakeup
 from costline.runtime.services import Services
 
-_TICK = 0.6  # Seconds. A folder that appears must be noticed within one.
+_TICK = 0.6  # Seconds, like all times here. A folder that appears must be noticed within one.
 _LEDGER_PATIENCE = 0.05  # Waiting for a lock holds up every request.
-_LAST_ANSWERS = 0.3  # For requests that were piped in just before the input closed.
-_MOST_UNHANDLED = 64
+_TIME_FOR_LAST_ANSWERS = 0.3  # For requests that were piped in just before the input closed.
+_TIME_TO_CANCEL = 1.0
+_MOST_UNHANDLED_MESSAGES = 64
+
+if sys.platform == "win32":
+    _ENDING_SIGNALS: tuple[signal.Signals, ...] = signal.SIGINT, signal.SIGBREAK
+else:
+    _ENDING_SIGNALS: tuple[signal.Signals, ...] = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
 
 def _is_alive(process: int) -> bool:
@@ -46,114 +52,132 @@ def _is_alive(process: int) -> bool:
         return False
 
 
-class Process:
-    def __init__(self, tasks: TaskGroup, output: io.BufferedWriter, client: int | None) -> None:
-        self._tasks, self._loop = tasks, asyncio.get_running_loop()
-        self._client = client
-        self.ended: asyncio.Future[int] = self._loop.create_future()
-        self.outbox = Outbox(output, lambda: self._soon(self.open_chats.push_all), lambda: self._soon(self.end, 0))
-        self.connection = Connection(self.outbox, self._on_ready, self.end)
-        self.open_chats = OpenChats(Services(strict=False, patience=_LEDGER_PATIENCE), self.connection, tasks)
-        self.change_monitor = ChangeMonitor(self.open_chats)
-        self.methods = Methods(self.open_chats, self.change_monitor)
+class ServerProcess:
+    """Puts the server together, feeds it the client's messages, and saves what it has read before it ends."""
 
-    def _soon(self, callback: Callable[..., object], *arguments: object) -> None:
-        self._loop.call_soon_threadsafe(callback, *arguments)
+    def __init__(self, tasks: TaskGroup, output: io.BufferedWriter, client_process: int | None) -> None:
+        self._tasks = tasks
+        self._client_process = client_process
+        self._loop = LoopHandle()
+        self._ended = anyio.Event()
+        self._exit_status = 0
+        self._is_input_over = False
 
-    def end(self, status: int) -> None:
-        if not self.ended.done():
-            self.ended.set_result(status)
+        self._outbox = Outbox(
+            output,
+            on_drained=lambda: self._loop.post(self._state.wake_all),
+            on_broken=lambda: self._loop.post(self._end, 0),
+        )
+        self._connection = Connection(self._outbox, on_ready=self._on_ready, on_exit=self._end)
+        services, folders_changed = Services(strict=False, patience=_LEDGER_PATIENCE), Wakeup()
+        self._state = ServerState(Surroundings(services, self._connection, tasks, folders_changed))
+        self._settings = SettingsMonitor(self._state)
+        self._changes = ChangeMonitor(self._state, self._settings, folders_changed)
+        self._dispatcher = Dispatcher(self._state, self._settings)
+
+    async def serve(self, requests: io.BufferedReader) -> None:
+        """Until the server must end. Then cancel the task group, and call `exit`."""
+        self._changes.start(self._tasks)
+        self._tasks.start_soon(self._end_on_signals)
+        self._tasks.start_soon(self._keep_ticking)
+        threading.Thread(target=self._listen, args=(requests,), daemon=True).start()
+        await self._ended.wait()
+        if self._is_input_over:
+            await self._dispatcher.wait_for_answers(_TIME_FOR_LAST_ANSWERS)
+        self._dispatcher.cancel_all()
+        await self._dispatcher.wait_for_answers(_TIME_TO_CANCEL)
+
+    async def exit(self) -> NoReturn:
+        for number in _ENDING_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)  # A second one must not cut the saving short.
+        try:
+            await self._state.chats.close_all()
+            self._state.services.close()
+        except Exception:
+            log.exception("The ledger could not be brought up to date")
+        finally:
+            self._outbox.close()
+            # An ordinary exit would wait for the threads that are blocked on the input and on the watches.
+            os._exit(self._exit_status)
+
+    def _end(self, exit_status: int) -> None:
+        if not self._ended.is_set():
+            self._exit_status = exit_status
+            self._ended.set()
+
+    def _end_of_input(self) -> None:
+        self._is_input_over = not self._ended.is_set()
+        self._end(0)
 
     def _on_ready(self) -> None:
-        self.change_monitor.report_problems()
-        greeting = self.connection.greeting
-        if greeting and greeting.initialization_options and greeting.initialization_options.status_progress:
-            self._tasks.start_soon(show_status, self.open_chats, self.connection.workspace_folder or os.getcwd())
+        self._settings.report_problems()
+        if self._connection.options.status_progress:
+            self._tasks.start_soon(show_status, self._state)
 
-    def listen(self, stream: io.BufferedReader) -> None:
-        """Runs on its own thread, and stops reading while the server or the client is behind."""
-        room = threading.Semaphore(_MOST_UNHANDLED)
+    def _listen(self, stream: io.BufferedReader) -> None:
+        """It runs on a thread of its own, and stops reading while the server or the client is behind."""
+        room = threading.Semaphore(_MOST_UNHANDLED_MESSAGES)
 
         def handle(body: bytes) -> None:
             room.release()
-            if not self.ended.done():
-                self.connection.receive(body)
-                self._after_message()
+            if not self._ended.is_set():
+                self._connection.receive(body)
+                if self._connection.is_shut_down:
+                    self._state.subscriptions.unsubscribe_all()
 
         def deliver(body: bytes) -> None:
-            self.outbox.wait_below()
+            self._outbox.wait_below()
             room.acquire()
-            self._soon(handle, body)
+            self._loop.post(handle, body)
 
         try:
-            read_messages(stream, deliver, lambda why: self.connection.refuse(None, JsonRpcInvalidRequest(why)))
+            read_messages(stream, deliver, lambda why: self._connection.refuse(None, JsonRpcInvalidRequest(why)))
         except FramingError as error:
             log.error("The input is not framed as LSP messages: %s", error)
-            self._soon(self.connection.refuse, None, JsonRpcParseError(str(error)))
-            self._soon(self.end, 1)
+            self._loop.post(self._connection.refuse, None, JsonRpcParseError(str(error)))
+            self._loop.post(self._end, 1)
         except OSError as error:
             log.error("The input cannot be read: %s", error)
-        self._soon(self._tasks.start_soon, self._end_of_input)
+        self._loop.post(self._end_of_input)
 
-    def _after_message(self) -> None:
-        if self.connection.is_shut_down:
-            for subscription in list(self.open_chats.subscriptions.values()):
-                self.open_chats.unsubscribe(subscription)
+    async def _keep_ticking(self) -> None:
+        # One timer serves everything that is periodic, as the cost of waking is most of what an idle server costs.
+        while True:
+            await anyio.sleep(_TICK)
+            try:
+                self._end_if_client_is_gone()
+                self._changes.tick()
+            except Exception:
+                log.exception("Looking for changes failed")
 
-    async def _end_of_input(self) -> None:
-        if self.methods.running:
-            await asyncio.wait(self.methods.running, timeout=_LAST_ANSWERS)
-        self.end(0)
-
-    def _check_client(self) -> None:
-        client = self._client or (self.connection.greeting and self.connection.greeting.process_id)
+    def _end_if_client_is_gone(self) -> None:
+        greeting = self._connection.greeting
+        client = self._client_process or (greeting.process_id if greeting else None)
         if client and not _is_alive(client):
             log.error("The client process %d is gone", client)
-            self.end(1)
+            self._end(1)
 
-    def tick(self) -> None:
-        # A plain timer, as the cost of waking is most of what an idle server costs.
-        self._loop.call_later(_TICK, self.tick)
-        self._check_client()
-        self.change_monitor.tick()
-
-    def end_on_signals(self) -> None:
+    async def _end_on_signals(self) -> None:
         if sys.platform == "win32":
             # Its event loop takes no signal handlers, but does wake for these.
-            for number in (signal.SIGINT, signal.SIGBREAK):
-                signal.signal(number, lambda *_: self._soon(self.end, 0))
+            for number in _ENDING_SIGNALS:
+                signal.signal(number, lambda *_: self._loop.post(self._end, 0))
         else:
-            for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-                self._loop.add_signal_handler(number, self.end, 0)
+            with anyio.open_signal_receiver(*_ENDING_SIGNALS) as signals:
+                async for _ in signals:
+                    self._end(0)
 
 
-async def _main(client: int | None) -> NoReturn:
+async def _main(client_process: int | None) -> NoReturn:
     requests, output = take_standard_streams()
     async with anyio.create_task_group() as tasks:
-        process = Process(tasks, output, client)
-        process.end_on_signals()
-        tasks.start_soon(process.change_monitor.keep_watching)
-        threading.Thread(target=process.listen, args=(requests,), daemon=True).start()
-        process.tick()
-        status = await process.ended
-        for task in (running := set(process.methods.running)):
-            task.cancel()
-        if running:
-            await asyncio.wait(running, timeout=1)
+        process = ServerProcess(tasks, output, client_process)
+        await process.serve(requests)
         tasks.cancel_scope.cancel()
-    try:
-        for follower in (*process.open_chats.chats, *process.open_chats.closing):
-            finish(save_chat(follower.chat))
-        process.open_chats.services.close()
-    except Exception:
-        log.exception("The ledger could not be brought up to date")
-    finally:
-        process.outbox.close()
-        # An ordinary exit would wait for the threads that are blocked on the input and on the watches.
-        os._exit(status)
+    await process.exit()
 
 
-def serve(client: int | None) -> int:
+def serve(client_process: int | None) -> int:
     logging.basicConfig(stream=sys.stderr, format="costline: %(message)s")
     logging.getLogger("pygls").setLevel(logging.CRITICAL)
-    return anyio.run(_main, client)
+    return anyio.run(_main, client_process)

@@ -5,14 +5,16 @@ from msgspec import Struct
 
 from costline.model.errors import UserError
 from costline.protocol.chat import Level, Status, Target
-from costline.protocol.requests import Topic
+from costline.protocol.requests import TopicName
 from costline.rpc.connection import OWN_ID, Connection
-from costline.rpc.open_chats import OpenChats
+from costline.rpc.state import ServerState
 
 _TOKEN = f"{OWN_ID}status"
 
 
 class PlainEditor:
+    """Keeps one endless progress message at the status text, and warns once each time that a cap is near or reached."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._text: str | None = None
@@ -21,7 +23,7 @@ class PlainEditor:
         # By scope and chat. A budget that falls back, as a day's does at midnight, can warn again.
         self._levels: dict[tuple[str, str], tuple[float, Level]] = {}
 
-    def send(self, _: Topic, status: Struct) -> None:
+    def send(self, _: TopicName, status: Struct) -> None:
         if isinstance(status, Status):
             self._text = status.text
             self._show_text()
@@ -29,11 +31,8 @@ class PlainEditor:
 
     async def ask_for_progress(self) -> None:
         """With no time limit: an editor that is still starting can be slow to answer."""
-        greeting, protocol = self._connection.greeting, self._connection.server.protocol
-        if greeting and greeting.shows_progress:
-            params = types.WorkDoneProgressCreateParams(_TOKEN)
-            self._may_show = await protocol.send_request_async(types.WINDOW_WORK_DONE_PROGRESS_CREATE, params, _TOKEN)
-            self._show_text()
+        self._may_show = await self._connection.create_progress(_TOKEN)
+        self._show_text()
 
     def _show_text(self) -> None:
         if not self._may_show or self._text == self._shown:
@@ -57,11 +56,13 @@ class PlainEditor:
                 self._connection.show(f"costline: near the cap, {budget.text}")
 
 
-async def show_status(open_chats: OpenChats, folder: str) -> None:
-    editor = PlainEditor(open_chats.connection)
+async def show_status(state: ServerState) -> None:
+    """Of the workspace folder."""
+    editor = PlainEditor(state.connection)
+    target = Target(cwd=state.connection.workspace_folder or ".")
     try:
-        open_chats.open(await open_chats.subscribe(Target(cwd=folder), ["status"], editor.send))
+        state.subscriptions.begin(await state.subscriptions.subscribe(target, ["status"], editor.send))
     except UserError as error:
-        open_chats.connection.show(f"costline: {error}")
+        state.connection.show(f"costline: {error}")
     else:
         await editor.ask_for_progress()

@@ -1,81 +1,155 @@
-"""Sends one subscriber each topic when it has changed."""
+"""One subscriber, and the sending of topics to subscribers."""
 
-import asyncio
-import time
-from collections.abc import Callable, Collection
+import math
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
 
+import anyio
+from anyio.lowlevel import checkpoint
 from msgspec import Struct
 from msgspec.structs import replace
 
-from costline.protocol.chat import Breakdown, Status, Target, Trends
-from costline.protocol.requests import Topic
-from costline.queries.detail import SessionDetail
-from costline.queries.status import status
+from costline.model.errors import UserError
+from costline.protocol.chat import Target
+from costline.protocol.requests import TopicName
+from costline.rpc.topics import TOPICS, Topic
+from costline.rpc.transport import Outbox
 
-BREAKDOWN_INTERVAL = 0.25  # Seconds.
+# A topic with a least interval takes at most this share of the time, so that a huge chat never holds up statuses.
+_SHARE_OF_TIME = 0.05
+_LONGEST_INTERVAL = 1.0  # Seconds.
 
-Send = Callable[[Topic, Struct], None]
+Send = Callable[[TopicName, Struct], None]
 
 
 class Subscription:
-    def __init__(self, number: int, target: Target, topics: Collection[Topic], send: Send) -> None:
-        self.number, self.target, self.topics, self._send = number, target, topics, send
-        self.view: SessionDetail | None = None
-        self.is_open = False  # Nothing may be sent before the reply that gives its number.
-        self._seq = 0
-        self._status: Status | None = None
-        self._breakdown: Breakdown | None = None
-        self._breakdown_due = 0.0
-        self._timer: asyncio.TimerHandle | None = None
+    """What a client asked for. It numbers its notifications, and sends none before `begin` or after `end`."""
+
+    def __init__(self, number: int, target: Target, topic_names: Collection[TopicName], send: Send) -> None:
+        """Raises UserError for an unknown topic."""
+        for name in topic_names:
+            if name not in TOPICS:
+                raise UserError(f"there is no topic {name[:40]!r}; expected one of {', '.join(TOPICS)}")
+        self.number = number
+        self.target = target
+        self.topics = {name: topic for name, topic in TOPICS.items() if name in topic_names}
+        self._send = send
+        self._sequence = 0
+        self._has_begun = False
+        self._has_ended = False
 
     @property
-    def wants_detail(self) -> bool:
-        return any(topic != "status" for topic in self.topics)
+    def needs_every_call(self) -> bool:
+        return any(topic.needs_every_call for topic in self.topics.values())
 
-    def _stop_timer(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-            self._timer = None
+    @property
+    def is_listening(self) -> bool:
+        return self._has_begun and not self._has_ended
 
-    def show(self, view: SessionDetail | None) -> None:
-        self._stop_timer()
-        if self.view:
-            self.view.trend.unsent.pop(self.number, None)
-        self.view = view
-        if view and "trends" in self.topics:
-            view.trend.unsent[self.number] = 0
+    @property
+    def has_ended(self) -> bool:
+        return self._has_ended
 
-    def _push(self, topic: Topic, payload: Status | Breakdown | Trends) -> None:
-        self._seq += 1
-        self._send(topic, replace(payload, subscription=self.number, seq=self._seq))
+    def begin(self) -> None:
+        """Call it once the client has the reply that gives the subscription's number."""
+        self._has_begun = True
 
-    def push_status(self, made: dict[SessionDetail, Status]) -> None:
-        """`made` shares each status among the subscriptions to its view."""
-        if self.view and "status" in self.topics:
-            current = made.get(self.view) or made.setdefault(self.view, status(self.view.context))
-            if current != self._status:
-                self._status = current
-                self._push("status", current)
+    def end(self) -> None:
+        self._has_ended = True
 
-    def push_trends(self) -> None:
-        if self.view and "trends" in self.topics:
-            calls = self.view.series().calls
-            if (start := self.view.trend.unsent[self.number]) is not None:
-                self.view.trend.unsent[self.number] = None
-                self._push("trends", Trends(start, calls[start:]))
+    def send(self, name: TopicName, payload: Struct) -> None:
+        self._sequence += 1
+        self._send(name, replace(payload, subscription=self.number, seq=self._sequence))
 
-    def push_breakdown(self, retry: Callable[["Subscription"], None]) -> None:
-        """If it is too soon, `retry` is called when it no longer is."""
-        if not self.view or "breakdown" not in self.topics:
+
+class _Channel:
+    """One topic on its way to one subscriber."""
+
+    def __init__(self, subscription: Subscription, name: TopicName, topic: Topic[Any], subject: object) -> None:
+        self.subscription = subscription
+        self.topic = topic
+        self._name = name
+        self._feed = topic.open_feed(subject)
+        self._not_before = 0.0
+        self._is_held_back = False
+
+    @property
+    def due(self) -> float:
+        """When to send the change that came too soon, if one did."""
+        return self._not_before if self._is_held_back else math.inf
+
+    def send_news(self, outbox: Outbox) -> None:
+        self._is_held_back = False
+        # While the client is not reading, changes pile up in the model and not in a queue.
+        if not self.subscription.is_listening or outbox.is_congested():
             return
-        self._stop_timer()
-        began = time.monotonic()
-        if began < self._breakdown_due:
-            self._timer = asyncio.get_running_loop().call_later(self._breakdown_due - began, retry, self)
+        began = anyio.current_time()
+        if began < self._not_before:
+            self._is_held_back = True
             return
-        if (current := self.view.breakdown()) != self._breakdown:
-            self._breakdown = current
-            self._push("breakdown", current)
-        # A huge tree's breakdown comes less often, so that it never takes much of the time that statuses need.
-        now = time.monotonic()
-        self._breakdown_due = now + min(max(BREAKDOWN_INTERVAL, 20 * (now - began)), 1.0)
+        if (news := self._feed.take_news()) is not None:
+            self.subscription.send(self._name, news)
+        if self.topic.least_interval:
+            now = anyio.current_time()
+            interval = max(self.topic.least_interval, (now - began) / _SHARE_OF_TIME)
+            self._not_before = now + min(interval, _LONGEST_INTERVAL)
+
+    def close(self) -> None:
+        self._feed.close()
+
+
+class Subscribers:
+    """The subscriptions to one thing that changes. Each gets every topic that has changed, and no other."""
+
+    def __init__(self, outbox: Outbox) -> None:
+        self._outbox = outbox
+        self._subjects: dict[Subscription, object] = {}
+        self._channels: dict[Subscription, list[_Channel]] = {}
+
+    def __len__(self) -> int:
+        return len(self._subjects)
+
+    def add(self, subscription: Subscription, subject: object) -> None:
+        """The subscription gets those of its topics that are about this kind of subject."""
+        self._subjects[subscription] = subject
+        self._channels[subscription] = [
+            _Channel(subscription, name, topic, subject)
+            for name, topic in subscription.topics.items()
+            if isinstance(subject, topic.about)
+        ]
+
+    def remove(self, subscription: Subscription) -> None:
+        self._subjects.pop(subscription, None)
+        for channel in self._channels.pop(subscription, ()):
+            channel.close()
+
+    def subjects(self) -> Collection[object]:
+        return self._subjects.values()
+
+    @property
+    def next_due(self) -> float:
+        """When `send_held_back` will have something to send."""
+        return min((channel.due for channel in self._all_channels()), default=math.inf)
+
+    async def send_changes(self) -> None:
+        has_slow_topics = False
+        for channel in self._all_channels():
+            if channel.topic.needs_every_call:
+                has_slow_topics = True
+            else:
+                channel.send_news(self._outbox)
+        if has_slow_topics:
+            await checkpoint()  # The writing thread gets its turn, and other chats their statuses.
+            for channel in self._all_channels():
+                if channel.topic.needs_every_call:
+                    channel.send_news(self._outbox)
+
+    def send_held_back(self) -> None:
+        now = anyio.current_time()
+        for channel in self._all_channels():
+            if channel.due <= now:
+                channel.send_news(self._outbox)
+
+    def _all_channels(self) -> Iterator[_Channel]:
+        for channels in self._channels.values():
+            yield from channels

@@ -62,6 +62,13 @@ class Watcher(events.FileSystemEventHandler):
 
     def watch(self, folders: dict[str, bool]) -> list[str]:
         """Watch just these, each in depth or not, the most important first. It blocks; returns those now begun."""
+        try:
+            return self._watch(folders)
+        except Exception:
+            self.is_blind = True
+            raise
+
+    def _watch(self, folders: dict[str, bool]) -> list[str]:
         deleted, self._deleted = self._deleted, set()
         existing = [place for place in folders.items() if os.path.isdir(place[0])]
         wanted = existing[:_MOST_WATCHES]

@@ -12,10 +12,11 @@ from msgspec.structs import FieldInfo, fields
 from costline.agents import AGENT_NAMES
 from costline.model.agent_name import AgentName
 from costline.protocol.initialize import Options
-from costline.protocol.requests import Grouping, ViewName
+from costline.protocol.requests import Grouping, TopicName, ViewName
 from costline.queries.dimensions import DIMENSIONS
 from costline.render.terminal.views import VIEWS
 from costline.rpc import methods
+from costline.rpc.topics import TOPICS
 
 
 class Signature(NamedTuple):
@@ -47,14 +48,19 @@ REQUESTS = {
     method: Signature(params=handler.__annotations__["params"], result=handler.__annotations__["return"])
     for method, handler in methods.REQUESTS.items()
 }
-NOTIFICATIONS = methods.NOTIFICATIONS
+NOTIFICATIONS = {f"costline/{name}": topic.payload for name, topic in TOPICS.items()}
 
 _SENT = _structs_within(*NOTIFICATIONS.values(), *(signature.result for signature in REQUESTS.values()))
 _RECEIVED = _structs_within(Options, *(signature.params for signature in REQUESTS.values()))
 STRUCTS = _RECEIVED | _SENT
 
 # These are strings to the wire types, which lie below the tables that list their values.
-REGISTERED_NAMES = {"AgentName": list(AGENT_NAMES), "ViewName": list(VIEWS), "Grouping": list(DIMENSIONS)}
+REGISTERED_NAMES = {
+    "AgentName": list(AGENT_NAMES),
+    "Topic": list(TOPICS),
+    "ViewName": list(VIEWS),
+    "Grouping": list(DIMENSIONS),
+}
 
 # The name of each set of choices that has one, such as `Level`.
 ALIASES: dict[Any, str] = {
@@ -62,7 +68,7 @@ ALIASES: dict[Any, str] = {
     for struct in STRUCTS.values()
     for name, value in vars(sys.modules[struct.__module__]).items()
     if get_origin(value) is Literal
-} | {AgentName: "AgentName", ViewName: "ViewName", Grouping: "Grouping"}
+} | {AgentName: "AgentName", TopicName: "Topic", ViewName: "ViewName", Grouping: "Grouping"}
 
 
 def choices(alias: Any) -> list[str]:
