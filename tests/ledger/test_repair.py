@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import sqlite3
 import time
 from contextlib import closing
@@ -218,3 +219,17 @@ def test_a_ledger_that_a_newer_release_upgrades_under_a_follower_is_not_taken_fo
 
     assert summary_faults(follower.refresh([chat.add_call().path]).everything(), chat.truth()) == []
     assert (ledger.read_bytes(), list(ledger.parent.glob("*corrupt*"))) == (upgraded, [])
+
+
+def test_a_changed_name_in_an_index_never_hides_a_deleted_subagent(home, ledger):
+    chat = Pi(home).start().add_call()
+    child = chat.spawn().add_call()
+    report()
+    child.path.unlink()
+    sound, name = ledger.read_bytes(), f"pi:{child.path}".encode()
+    places = [found.start() for found in re.finditer(re.escape(name), sound)]
+
+    assert len(places) > 3
+    for place in places:
+        ledger.write_bytes(sound[:place] + b"q" + sound[place + 1 :])
+        assert summary_faults(look(chat.path), chat.truth()) == []

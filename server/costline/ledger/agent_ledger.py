@@ -59,11 +59,16 @@ class AgentLedger:
 
     def records(self, paths: list[str]) -> dict[str, Stored]:
         def read(connection: sqlite3.Connection) -> dict[str, Stored]:
-            query = "SELECT name, revision, record FROM sources WHERE calls NOT NULL AND"
-            return {
+            query = "SELECT name, revision, record FROM sources INDEXED BY sources_by_name WHERE calls NOT NULL AND"
+            found = {
                 self.path(name): Stored(revision, decode_record(checked(record, name)))
                 for name, revision, record in self.for_each(connection, query, paths)
             }
+            # A damaged index just fails to find a name, so the other index is asked too.
+            query = "SELECT name FROM sources INDEXED BY headers WHERE calls NOT NULL AND"
+            if any(self.for_each(connection, query, [path for path in paths if path not in found])):
+                raise Damaged("its indexes disagree")
+            return found
 
         return (self.database.read(read) if paths else None) or {}
 
@@ -120,14 +125,27 @@ class AgentLedger:
         """For each known source whose name begins so, its header and whether the ledger holds its history."""
 
         def read(connection: sqlite3.Connection) -> dict[str, tuple[SessionHeader | None, bool]]:
-            query = """SELECT name, header, calls FROM sources INDEXED BY headers WHERE name BETWEEN ?1 AND ?2
-                AND (?3 OR instr(substr(name, length(?1) + 1), ?4) = 0)"""
-            return {
+            condition = "name BETWEEN ?1 AND ?2 AND (?3 OR instr(substr(name, length(?1) + 1), ?4) = 0)"
+            values = *self.name_range(prefix), deep, os.sep.encode()
+            query = f"SELECT name, header, calls FROM sources INDEXED BY headers WHERE {condition}"
+            found = {
                 self.path(name): (header and decode_header(checked(header, name)), calls is not None)
-                for name, header, calls in connection.execute(query, (*self.name_range(prefix), deep, os.sep.encode()))
+                for name, header, calls in connection.execute(query, values)
             }
+            query = f"SELECT count(*) FROM sources INDEXED BY sources_by_name WHERE {condition}"
+            if connection.execute(query, values).fetchone()[0] != len(found):
+                raise Damaged("its indexes disagree")
+            return found
 
         return self.database.read(read) or {}
+
+    def headers_of(self, paths: list[str]) -> dict[str, SessionHeader]:
+        def read(connection: sqlite3.Connection) -> dict[str, SessionHeader]:
+            query = "SELECT name, header FROM sources INDEXED BY headers WHERE header NOT NULL AND"
+            rows = self.for_each(connection, query, paths)
+            return {self.path(name): decode_header(checked(header, name)) for name, header in rows}
+
+        return (self.database.read(read) if paths else None) or {}
 
     def save_headers(self, headers: dict[str, SessionHeader]) -> None:
         """So that a search reads the opening of each file only once."""

@@ -26,6 +26,7 @@ def erase(database: Database, names: Collection[bytes]) -> list[str]:
         # Without these sources other chats may be counted differently, so all sums are made again when needed.
         connection.execute("DELETE FROM chat_groups")
         connection.execute("DELETE FROM sum_pages")
+        connection.execute("DELETE FROM searches")
         books.sums.clear()
         books.removals += 1
         return True

@@ -15,8 +15,9 @@ FILE_NAME = "ledger.sqlite3"
 TABLES = (
     "CREATE TABLE books (books BLOB NOT NULL)",
     """CREATE TABLE sources (
-        name BLOB NOT NULL UNIQUE, id TEXT, revision INTEGER, change INTEGER, calls INTEGER, chunks INTEGER,
+        name BLOB NOT NULL, id TEXT, revision INTEGER, change INTEGER, calls INTEGER, chunks INTEGER,
         from_client INTEGER, summed INTEGER, header BLOB, record BLOB, reader BLOB)""",
+    "CREATE UNIQUE INDEX sources_by_name ON sources (name)",
     "CREATE INDEX sources_by_id ON sources (id)",
     "CREATE INDEX sources_from_clients ON sources (name) WHERE from_client",
     "CREATE INDEX sources_not_summed ON sources (name) WHERE NOT summed",
@@ -24,6 +25,7 @@ TABLES = (
     "CREATE INDEX headers ON sources (name, calls, header)",
     "CREATE TABLE row_chunks (name BLOB NOT NULL, number INTEGER NOT NULL, keys BLOB NOT NULL, rows BLOB NOT NULL)",
     "CREATE UNIQUE INDEX row_chunks_in_order ON row_chunks (name, number)",
+    "CREATE TABLE searches (name BLOB PRIMARY KEY, begun INTEGER NOT NULL, folders BLOB NOT NULL)",
     # The last two tables are made from the others, and can be emptied at any time. `ledger.sums` describes them.
     """CREATE TABLE chat_groups (
         agent TEXT, number INTEGER, change INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (agent, number)
