@@ -129,7 +129,7 @@ def test_the_documented_query_merges_two_machines_without_double_counts(home, py
     chats = [*(chat.add_call() for chat in shared), Pi(desktop).start().add_call()]
     for machine in (laptop, desktop):
         append(home / f"{machine.name}.jsonl", output(machine, "export").encode())
-    manual = (pytestconfig.rootpath / "docs/ledger.md").read_text(encoding="utf-8")
+    manual = (pytestconfig.rootpath / "docs/reports.md").read_text(encoding="utf-8")
     monkeypatch.chdir(home)
 
     days = duckdb.sql(manual.partition("```sql")[2].partition("```")[0]).fetchall()

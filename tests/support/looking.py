@@ -5,10 +5,11 @@ import json
 from msgspec import to_builtins
 
 from costline.chats.chat import Chat
-from costline.protocol.requests import ReportParams, ScopeParams
+from costline.protocol.requests import ReportParams, SessionsParams
 from costline.queries import listings
 from costline.queries.context import SessionContext
 from costline.queries.detail import SessionDetail
+from costline.queries.report import report as report_query
 from costline.queries.status import status
 from costline.runtime.jobs import finish
 from costline.runtime.services import Services
@@ -67,11 +68,11 @@ def _listing(view, params):
 
 
 def report(by="daily", **scope):
-    return _listing(listings.report, ReportParams(by=by, **scope))
+    return _listing(report_query, ReportParams(by=by, **scope))
 
 
 def sessions(**scope):
-    return _listing(listings.sessions, ScopeParams(**scope))["sessions"]
+    return _listing(listings.sessions, SessionsParams(**scope))["sessions"]
 
 
 def entries(path):

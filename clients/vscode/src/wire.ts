@@ -5,7 +5,7 @@ export interface Requests {
   "costline/subscribe": { params: SubscribeParams; result: Subscribed };
   "costline/unsubscribe": { params: Subscribed; result: null };
   "costline/page": { params: PageParams; result: Page };
-  "costline/sessions": { params: ScopeParams; result: Sessions };
+  "costline/sessions": { params: SessionsParams; result: Sessions };
   "costline/budget": { params: BudgetParams; result: Budgets };
 }
 
@@ -143,15 +143,6 @@ export interface PromptCost {
   inclusive: Totals;
 }
 
-/** Which calls a listing covers. Days are YYYY-MM-DD, both ends included. */
-export interface ScopeParams {
-  cwd?: string | null;
-  agent?: string | null;
-  since?: string | null;
-  until?: string | null;
-  timezone?: string | null;
-}
-
 /** One part of the status text. */
 export interface Segment {
   /** direct, inclusive, subagents, context, effort, model, budget, windows, today, burn or gone */
@@ -174,6 +165,26 @@ export interface Session {
 
 export interface Sessions {
   sessions: Summary[];
+}
+
+export interface SessionsParams {
+  cwd?: string | null;
+  agent?: string | null;
+  /** YYYY-MM-DD, or the start of any period. */
+  since?: string | null;
+  until?: string | null;
+  timezone?: string | null;
+  /** In place of both: "today", "tuesday", "7d", "last-week", "2026-12" and so on. */
+  period?: string | null;
+  /** A repository's name, or a path in any of its checkouts. */
+  project?: string | null;
+  /** A name, or a pattern such as "fix/*". */
+  branch?: string | null;
+  /** An id, or a part of one. */
+  model?: string | null;
+  /** Newest first, or most expensive first. */
+  sort?: "cost" | "time";
+  limit?: number | null;
 }
 
 export interface Status {

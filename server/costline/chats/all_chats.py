@@ -1,7 +1,10 @@
 """Every chat under the agents' roots, with those that only the ledger remembers."""
 
 from collections.abc import Collection, Container, Iterable
+from functools import cached_property
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from costline.agents import AGENT_NAMES
 from costline.chats.deduplication import Deduplicator
@@ -11,6 +14,7 @@ from costline.ingest.saving import save
 from costline.ingest.session_set import SessionSet, update, update_without_reading
 from costline.ingest.tracked_session import TrackedSession
 from costline.ledger.records import Stored
+from costline.ledger.sums import ChatSpend
 from costline.model.agent_name import AgentName
 from costline.model.facts import SessionFile
 from costline.model.tree import Node, forest
@@ -21,7 +25,7 @@ from costline.settings.paths import is_within
 _TREES_AT_ONCE = 64  # Their keys are all in memory together.
 
 
-class LinkedChats(NamedTuple):
+class LinkedChats(Struct, dict=True):
     """The chats in one set of sources."""
 
     sessions: SessionSet
@@ -29,6 +33,11 @@ class LinkedChats(NamedTuple):
     strays: list[SessionFile]  # Files and folders that cannot be read well enough to say whose they are.
     ownerless: list[SessionFile]  # Those of them that lie in no chat's own folder.
     sources_missing_before: int  # The ledger may lack whole sources from before this time.
+
+    @cached_property
+    def chats(self) -> list[ChatSpend]:
+        """One for each tree."""
+        return [tree.spend() for tree in self.trees]
 
     @property
     def history_incomplete_before(self) -> int:

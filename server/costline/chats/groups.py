@@ -6,7 +6,7 @@ from costline import VERSION
 from costline.agents.agent import Agent
 from costline.chats.tree import Tree
 from costline.ingest.tracked_session import TrackedSession
-from costline.ledger.sums import ChatGroup, SumsState, key_number
+from costline.ledger.sums import ChatGroup, ChatSpend, SumsState, key_number
 from costline.ledger.sums_writer import NewSums, SumsWriter
 from costline.model.facts import SessionFile
 from costline.model.forks import COPIED
@@ -25,8 +25,8 @@ def link_keys(agent: Agent, file: SessionFile) -> set[int]:
     return {key_number(key) for key in {file.path, *agent.link_keys(file)} if key}
 
 
-def groups_of(sessions: Collection[TrackedSession], trees: Iterable[Tree]) -> list[ChatGroup]:
-    """Every source and every tree is in exactly one group."""
+def groups_of(sessions: Collection[TrackedSession], chats: Iterable[tuple[Tree, ChatSpend]]) -> list[ChatGroup]:
+    """Every source and every chat is in exactly one group."""
     leaders: dict[int, int] = {}  # Following these from any key of a group ends at one key, its leader.
 
     def leader_of(key: int) -> int:
@@ -43,7 +43,7 @@ def groups_of(sessions: Collection[TrackedSession], trees: Iterable[Tree]) -> li
         return leader
 
     session_keys = [join(link_keys(session.agent, session.file)) for session in sessions]
-    tree_keys = [(tree, join({key_number(tree.root.id), *map(key_number, tree.paths())})) for tree in trees]
+    chat_keys = [(chat, join({key_number(tree.root.id), *map(key_number, tree.paths())})) for tree, chat in chats]
     groups: dict[int, ChatGroup] = {}
     for key in leaders:
         leader = leader_of(key)
@@ -54,8 +54,8 @@ def groups_of(sessions: Collection[TrackedSession], trees: Iterable[Tree]) -> li
         group = groups[leader_of(key)]
         group.revisions[session.path] = session.revision
         group.lost_at = max(group.lost_at, session.lost_at)
-    for tree, key in tree_keys:
-        groups[leader_of(key)].chats.append(tree.spend())
+    for chat, key in chat_keys:
+        groups[leader_of(key)].chats.append(chat)
     return list(groups.values())
 
 
@@ -80,7 +80,7 @@ def write_sums_of_chat(
             return
         if COPIED in session.file.sums:
             return  # A fork's file can also stand in for the chat that it was made from.
-    groups = groups_of(sessions, [tree])
+    groups = groups_of(sessions, [(tree, tree.spend())])
     for group in groups:
         group.revisions.update((path, new_revisions[path]) for path in group.revisions.keys() & new_revisions.keys())
 

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from costline.chats.all_chats import LinkedChats
+from costline.chats.all_chats import LinkedChats, scan_all_chats
 from costline.chats.floors import history_incomplete_before
 from costline.chats.period_sums import SumsUpdate, sum_everything, update_sums
 from costline.chats.relinking import Relinking
 from costline.chats.tree import Tree
 from costline.ingest.session_set import SessionSet
-from costline.ledger.sums import ChatSpend, StoredSums, SumsState, read_sums
+from costline.ledger.sums import ChatSpend, StoredSums, SumsState, models_of, read_sums, repositories_of
 from costline.model.agent_name import AgentName
+from costline.model.repository import Repository
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
 
@@ -33,6 +34,8 @@ class PeriodChats:
         self.chats: list[ChatSpend] = []  # A chat can have several entries, and some buckets lie outside the span.
         self.strays = 0  # Files and folders that cannot be read, and belong to no known chat.
         self.history_incomplete_before = 0  # Any total that reaches back before this time may lack calls.
+        self.repositories: set[Repository] = set()  # Of all chats, whenever they ran.
+        self.models: set[str] = set()  # Likewise.
         self.linked_trees: list[Tree] = []  # Every chat that had changed, and perhaps others.
         self._services, self._start, self._end = services, start, end
         self._from_sums: dict[AgentName, _AgentSums] = {}
@@ -47,13 +50,20 @@ class PeriodChats:
         if self._from_sums:
             self._note_incomplete_before(history_incomplete_before(services.ledger.books()))
 
+    def link_everything(self, agents: Collection[AgentName]) -> Job[None]:
+        """In place of `load`, for a caller that needs every tree. It leaves the ledger's sums alone."""
+        for linked in (yield from scan_all_chats(self._services, agents)).by_agent:
+            self._take(linked.sessions.agent.name, SumsUpdate(linked, is_whole=True))
+
     def _take(self, agent: AgentName, update: SumsUpdate) -> bool:
         """False if the agent's sums are needed and cannot be read."""
         if update.linked:
             self.linked_trees += update.linked.trees
         if update.linked and update.is_whole:
             self._in_memory.append(update.linked)
-            self.chats += [tree.spend() for tree in update.linked.trees]
+            self.chats += update.linked.chats
+            self.repositories.update(repositories_of(update.linked.chats))
+            self.models.update(models_of(update.linked.chats))
             self.strays += len(update.linked.ownerless)
             self._note_incomplete_before(update.linked.history_incomplete_before)
             return True
@@ -62,6 +72,8 @@ class PeriodChats:
             return False
         self._from_sums[agent] = sums
         self.chats += [chat for _, chats in sums.groups for chat in chats]
+        self.repositories |= sums.state.repositories
+        self.models.update(sums.state.model_prices)
         self.strays += len(sums.state.troubles.ownerless)
         self._note_incomplete_before(max(sums.state.losses.values(), default=0))
         return True

@@ -14,7 +14,7 @@ from costline.chats.relinking import Relinking
 from costline.ingest.saving import commit, save
 from costline.ingest.session_set import SessionSet, update
 from costline.ledger.schema import Books
-from costline.ledger.sums import StoredSums, SumsState, Troubles, paths_not_summed, read_sums
+from costline.ledger.sums import StoredSums, SumsState, Troubles, models_of, paths_not_summed, read_sums
 from costline.ledger.sums_writer import NewSums, write_sums
 from costline.model.agent_name import AgentName
 from costline.runtime.jobs import Job
@@ -173,11 +173,7 @@ def _repriced_models(services: Services, state: SumsState) -> set[str]:
 
 def _groups_that_used(sums: StoredSums, models: set[str]) -> set[int]:
     every_group = sums.spend_by_group(0, FOR_EVER) if models else []
-    return {
-        number
-        for number, chats in every_group
-        if any(bucket.model in models for chat in chats for bucket in chat.buckets)
-    }
+    return {number for number, chats in every_group if not models.isdisjoint(models_of(chats))}
 
 
 def _is_saved(linked: LinkedChats) -> bool:
@@ -192,7 +188,7 @@ def _new_sums(linked: LinkedChats, looked_at: set[str], books: Books, *, reads: 
         stamps = stamps_after_reading(sessions, looked_at)
     else:
         stamps = dict.fromkeys([*looked_at, *sessions.tracked], LOOK_AGAIN)
-    groups = groups_of(sessions.tracked.values(), linked.trees)
+    groups = groups_of(sessions.tracked.values(), zip(linked.trees, linked.chats, strict=True))
     return NewSums(groups, stamps, began_at=books.change, model_prices=lambda _: sessions.services.table.fingerprint)
 
 

@@ -3,12 +3,15 @@
 import argparse
 import re
 import sys
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
 from costline.agents import AGENT_NAMES
 from costline.cli import COMMANDS
+
+if TYPE_CHECKING:
+    from costline.protocol.requests import ScopeParams
 
 Scope = TypeVar("Scope", bound=msgspec.Struct)
 
@@ -33,16 +36,31 @@ def chat_parser(name: str) -> argparse.ArgumentParser:
 
 def scope_parser(name: str) -> argparse.ArgumentParser:
     command = parser(name)
-    command.add_argument("--since", metavar="DAY", help="the first day, as YYYY-MM-DD")
-    command.add_argument("--until", metavar="DAY", help="the last day")
+    command.add_argument("--since", metavar="PERIOD", help="from the start of this day or period")
+    command.add_argument("--until", metavar="PERIOD", help="to the end of this day or period")
+    command.add_argument("--project", help="a repository with its worktrees: a name, or any folder in it such as .")
+    command.add_argument("--branch", help="a git branch, or a pattern such as 'fix/*'")
+    command.add_argument("--model", help="a model's id, or a part of one such as opus")
     command.add_argument("--agent", choices=AGENT_NAMES)
     command.add_argument("--cwd", metavar="FOLDER", help="only chats in or under this folder")
     command.add_argument("--timezone", metavar="ZONE", help="such as Europe/Paris or UTC (default: local)")
     return command
 
 
+def add_period(command: argparse.ArgumentParser) -> None:
+    about = "such as today, yesterday, tuesday, 7d, week, last-month, 2026-12 or mon..thu (default: all time)"
+    command.add_argument("period", nargs="?", metavar="PERIOD", help=about)
+
+
 def scope_of(options: argparse.Namespace, kind: type[Scope]) -> Scope:
     return kind(**{name: getattr(options, name) for name in kind.__struct_fields__})
+
+
+def nothing_found(things: str, scope: "ScopeParams") -> str:
+    is_narrowed = any((scope.period, scope.since, scope.until, scope.project, scope.branch, scope.model, scope.cwd))
+    if is_narrowed:
+        return f"No {things} match that period and those options."
+    return f"No {things} were found. `costline doctor` shows where costline looks."
 
 
 def add_formats(command: argparse.ArgumentParser, **formats: str) -> None:

@@ -1,42 +1,77 @@
-"""`costline report [DIMENSION]`."""
+"""`costline report [DIMENSIONS] [PERIOD]`."""
 
+import argparse
 import sys
 
-from costline.cli.options import add_formats, print_json, scope_of, scope_parser
+from costline.cli.options import add_formats, add_period, nothing_found, print_json, scope_of, scope_parser
 from costline.cli.running import columns, print_lines, started, with_progress
+from costline.model.errors import UserError
 from costline.protocol.listings import Report
 from costline.protocol.requests import ReportParams
-from costline.queries.dimensions import DIMENSIONS
-from costline.queries.listings import report
+from costline.queries.dimensions import DIMENSIONS, SHORT_FORMS
+from costline.queries.period import typed_period
+from costline.queries.report import report
 
 
-def _print_table(found: Report, by: str) -> None:
+def _print_table(found: Report, scope: ReportParams) -> None:
     from costline.render.listings import report_table
     from costline.render.terminal.cells import styled, wrap
 
     room = columns(120)
-    notes = f"{' '.join(found.notes)} See `costline doctor`." if found.notes else ""
-    empty = [] if found.rows else ["No calls were found. `costline doctor` shows where costline looks."]
-    table = report_table(found, DIMENSIONS[by].heading, DIMENSIONS[by].is_folder, room) if found.rows else []
-    print_lines(table + styled((line for text in (*empty, notes) if text for line in wrap(text, room)), "muted"))
+    remarks = [] if found.rows else [nothing_found("calls", scope)]
+    if found.notes:
+        remarks.append(f"{' '.join(found.notes)} See `costline doctor`.")
+    table = report_table(found, room) if found.rows else []
+    print_lines(table + styled((line for remark in remarks for line in wrap(remark, room)), "muted"))
+
+
+def _print_csv(found: Report) -> None:
+    from costline.render.spreadsheet import TOTALS_HEADINGS, totals_cells, write_csv
+
+    # With one dimension, `key` says it all.
+    dimensions = found.by if len(found.by) > 1 else []
+    rows = ((row.key, *totals_cells(row.totals), *(row.keys[name] for name in dimensions)) for row in found.rows)
+    write_csv(sys.stdout, ("key", *TOTALS_HEADINGS, *dimensions), rows)
+
+
+def _is_period(word: str) -> bool:
+    try:
+        typed_period(period=word, since=None, until=None, timezone=None)
+    except UserError:
+        return False
+    return True
+
+
+def _sort_out_words(command: argparse.ArgumentParser, options: argparse.Namespace) -> None:
+    """Either word can be left out, so a single one may be the dimensions or the period."""
+    word = options.dimensions
+    if word is not None and options.period is None:
+        names_dimension = word in DIMENSIONS or word in SHORT_FORMS
+        # `week` and `month` can be either. They are the period only if the dimensions are given as an option.
+        if _is_period(word) and (options.by is not None or not names_dimension):
+            options.period, word = word, None
+    if word is not None and options.by is not None:
+        command.error(f"{word!r} is no period, and --by already gives the dimensions")
+    typed = options.by if options.by is not None else word
+    options.by = ["day"] if typed is None else [name.strip() for name in typed.split(",")]
 
 
 def run(arguments: list[str]) -> int:
     command = scope_parser("report")
-    command.add_argument("by", nargs="?", default="daily", choices=list(DIMENSIONS), help="(default: daily)")
-    add_formats(command, json="print the result of costline/report", csv="print the rows, without the total")
-    options = command.parse_args(arguments)
+    about = f"one or more of {', '.join(DIMENSIONS)}, with commas; or daily, weekly or monthly (default: day)"
+    command.add_argument("dimensions", nargs="?", metavar="DIMENSIONS", help=about)
+    add_period(command)
+    command.add_argument("--by", metavar="DIMENSIONS", help="the same as the first word, such as branch,model")
+    add_formats(command, json="print the result of costline/report", csv="print the rows, without totals")
+    options = command.parse_intermixed_args(arguments)
+    _sort_out_words(command, options)
     scope = scope_of(options, ReportParams)
     with started() as services:
         found = with_progress(report(services, scope))
         if options.json:
             print_json(found)
         elif options.csv:
-            from costline.render.spreadsheet import TOTALS_HEADINGS, totals_cells, write_csv
-
-            write_csv(
-                sys.stdout, ("key", *TOTALS_HEADINGS), ((row.key, *totals_cells(row.totals)) for row in found.rows)
-            )
+            _print_csv(found)
         else:
-            _print_table(found, scope.by)
+            _print_table(found, scope)
     return 0

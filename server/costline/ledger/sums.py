@@ -81,6 +81,7 @@ class SumsState(Struct):
     reader_version: int
     prices: str = ""  # The fingerprint of the price table,
     model_prices: dict[str, str] = {}  # and that of each model's prices.
+    repositories: set[Repository] = set()
     troubles: Troubles = field(default_factory=Troubles)
     losses: dict[int, int] = {}  # By group, when damage to the ledger took calls that are still missing.
     folders: dict[bytes, bool] = {}  # Those outside the roots that sessions point to, each with whether in depth.
@@ -96,6 +97,14 @@ _groups = msgpack.Decoder(GroupRecord)
 _keys = msgpack.Decoder(dict[int, int])
 _stamps = msgpack.Decoder(dict[bytes, int])
 _days = json.Decoder(dict[int, list[ChatSpend]])  # By group. JSON, because an amount can need more than 64 bits.
+
+
+def models_of(chats: Iterable[ChatSpend]) -> set[str]:
+    return {bucket.model for chat in chats for bucket in chat.buckets}
+
+
+def repositories_of(chats: Iterable[ChatSpend]) -> set[Repository]:
+    return {chat.repository for chat in chats if chat.repository}
 
 
 def key_number(key: str) -> int:

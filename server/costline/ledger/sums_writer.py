@@ -25,6 +25,8 @@ from costline.ledger.sums import (
     SumsState,
     SumsUnusable,
     key_number,
+    models_of,
+    repositories_of,
 )
 from costline.model.sums import Bucket
 
@@ -115,7 +117,7 @@ class SumsWriter:
 
     def _write_groups(self, new: NewSums, state: SumsState, edits: Edits, old_records: dict[int, bytes]) -> None:
         """A group whose sources have not changed keeps its `change`, so that it is not copied elsewhere again."""
-        changed, models = [], set()
+        changed = []
         for group in new.groups:
             keys, days = sorted(group.keys), _by_day(group.chats)
             number = keys[0]
@@ -123,7 +125,6 @@ class SumsWriter:
                 edits["keys", key % PAGES_PER_INDEX][key] = number
             for day, chats in days.items():
                 edits["day", day][number] = chats
-            models.update([bucket.model for chat in group.chats for bucket in chat.buckets])
             if group.lost_at:
                 state.losses[number] = group.lost_at
             revisions = {os.fsencode(path): group.revisions[path] for path in sorted(group.revisions)}
@@ -133,7 +134,9 @@ class SumsWriter:
         gone = [(self._agent, number) for number in old_records]
         self._connection.executemany("DELETE FROM chat_groups WHERE agent = ? AND number = ?", gone)
         self._connection.executemany("REPLACE INTO chat_groups VALUES (?, ?, ?, ?)", sorted(changed))
-        for model in models - state.model_prices.keys():
+        every_chat = [chat for group in new.groups for chat in group.chats]
+        state.repositories |= repositories_of(every_chat)
+        for model in models_of(every_chat) - state.model_prices.keys():
             state.model_prices[model] = new.model_prices(model)
         for path, stamp in new.stamps.items():
             encoded = os.fsencode(path)

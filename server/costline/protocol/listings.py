@@ -6,6 +6,7 @@ from costline.model.agent_name import AgentName
 from costline.model.rows import CallKind
 from costline.model.spend import Label
 from costline.protocol.chat import Summary, Totals
+from costline.protocol.requests import Dimension
 from costline.protocol.wire import Wire
 
 
@@ -14,14 +15,18 @@ class Sessions(Wire):
 
 
 class ReportRow(Wire):
-    key: str
+    key: str  # Its keys as one text, with "unknown" for a missing one.
     totals: Totals
+    keys: dict[str, str | None]  # By dimension. A subtotal has only the first few.
+    title: str | None  # If its last key is a chat.
 
 
 class Report(Wire):
-    rows: list[ReportRow]
+    rows: list[ReportRow]  # They add up to the total.
     total: Totals
     notes: list[str]
+    by: list[Dimension]
+    subtotals: list[ReportRow]  # For each dimension but the last, in the order of the rows.
 
 
 class ExportRow(Wire):
@@ -30,7 +35,7 @@ class ExportRow(Wire):
     agent: AgentName
     chat: str
     session: str
-    project: str | None
+    project: str | None  # The folder of the repository's main checkout, or else `folder`.
     model: str
     kind: CallKind
     calls: int  # 0 for a further model's part of a call, and more than 1 for a summary.
@@ -41,6 +46,9 @@ class ExportRow(Wire):
     cache_write_1h: int = field(name="cacheWrite1h")
     usd: float | None
     label: Label
+    folder: str | None  # Where the chat ran.
+    branch: str | None
+    remote: str | None  # Such as "github.com/acme/shop". It is the same on every machine.
 
 
 class Export(Wire):

@@ -1,46 +1,44 @@
 """What a report can be grouped by. A new dimension is one entry in `DIMENSIONS`."""
 
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import NamedTuple
 
-from costline.chats.tree import Tree
-from costline.model.repository import project_folder
+from costline.ledger.sums import ChatSpend
+from costline.model.errors import UserError
 from costline.model.sums import Bucket
-from costline.queries.period import Period
+from costline.queries.projects import Projects
 
 
 class Dimension(NamedTuple):
-    """Exactly one of its two functions is given. Either returns the row's key, or None if that is unknown."""
+    """Exactly one of its functions is given. Each returns the row's key, or None if that is unknown."""
 
-    heading: str
-    of_chat: Callable[[Tree], str | None] | None = None
-    of_bucket: Callable[[Bucket, Period], object] | None = None
-    is_time: bool = False  # Its rows are in the order of their keys, and not of their cost.
-    is_folder: bool = False
-
-
-def _week(bucket: Bucket, period: Period) -> object:
-    day = period.day_of(bucket.first)
-    return day and day - timedelta(day.weekday())
-
-
-def _month(bucket: Bucket, period: Period) -> object:
-    day = period.day_of(bucket.first)
-    return day and f"{day.year:04}-{day.month:02}"
-
-
-def _project(tree: Tree) -> str | None:
-    return tree.cwd and project_folder(tree.cwd, tree.repository)
+    of_chat: Callable[[ChatSpend, Projects], str | None] | None = None
+    of_bucket: Callable[[Bucket], str | None] | None = None
+    of_day: Callable[[date], str] | None = None  # Its rows are in the order of their keys, and not of their cost.
 
 
 DIMENSIONS = {
-    "daily": Dimension("day", of_bucket=lambda bucket, period: period.day_of(bucket.first), is_time=True),
-    "weekly": Dimension("week of", of_bucket=_week, is_time=True),
-    "monthly": Dimension("month", of_bucket=_month, is_time=True),
-    "project": Dimension("project", of_chat=_project, is_folder=True),
-    "folder": Dimension("folder", of_chat=lambda tree: tree.cwd, is_folder=True),
-    "branch": Dimension("branch", of_bucket=lambda bucket, _: bucket.branch),
-    "model": Dimension("model", of_bucket=lambda bucket, _: bucket.model),
-    "agent": Dimension("agent", of_chat=lambda tree: tree.agent.name),
+    "day": Dimension(of_day=date.isoformat),
+    "week": Dimension(of_day=lambda day: (day - timedelta(day.weekday())).isoformat()),
+    "month": Dimension(of_day=lambda day: f"{day.year:04}-{day.month:02}"),
+    "project": Dimension(of_chat=lambda chat, projects: projects.of(chat.cwd, chat.repository)),
+    "folder": Dimension(of_chat=lambda chat, _: chat.cwd),
+    "branch": Dimension(of_bucket=lambda bucket: bucket.branch),
+    "model": Dimension(of_bucket=lambda bucket: bucket.model),
+    "agent": Dimension(of_chat=lambda chat, _: chat.agent),
+    "chat": Dimension(of_chat=lambda chat, _: chat.id),
 }
+
+SHORT_FORMS = {"daily": "day", "weekly": "week", "monthly": "month"}
+
+
+def dimension_names(by: str | list[str]) -> list[str]:
+    """Raises UserError unless there is at least one, and each is known and given once."""
+    names = [SHORT_FORMS.get(name, name) for name in ([by] if isinstance(by, str) else by)]
+    for name in names or [""]:
+        if name not in DIMENSIONS:
+            raise UserError(f"a report cannot be by {name[:40]!r}; expected one of {', '.join(DIMENSIONS)}")
+        if names.count(name) > 1:
+            raise UserError(f"a report cannot be by {name} twice")
+    return names

@@ -8,14 +8,15 @@ from costline.model.rows import Call
 from costline.model.spend import spend_of
 from costline.protocol.listings import Export, ExportRow
 from costline.protocol.requests import ScopeParams
-from costline.queries.listings import select
-from costline.queries.period import Period
+from costline.queries.selection import Selection, select_for_trees
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
 
 
-def rows_of(tree: Tree, period: Period) -> Iterator[ExportRow]:
-    agent, cwd, price = tree.agent, tree.cwd, tree.sessions.services.table.price
+def rows_of(tree: Tree, selection: Selection) -> Iterator[ExportRow]:
+    agent, price = tree.agent, tree.sessions.services.table.price
+    folder, repository = tree.cwd, tree.repository
+    project = selection.projects.of(folder, repository)
     calls_by_path: dict[str, dict[str, list[Call]]] = {}
     for node in tree.nodes:
         # Where a call can be copied between sessions its key is unique alone, and its owner is left out of the id.
@@ -24,7 +25,7 @@ def rows_of(tree: Tree, period: Period) -> Iterator[ExportRow]:
             if stream.file.path not in calls_by_path:
                 calls_by_path[stream.file.path] = tree.tracked(stream).calls()
             for call in calls_by_path[stream.file.path].pop(stream.name, ()):
-                if not period.includes(call.time):
+                if not selection.has_call(call):
                     continue
                 spend = spend_of((call,), (price(call),))
                 spend.gaps += node.is_stand_in
@@ -34,7 +35,7 @@ def rows_of(tree: Tree, period: Period) -> Iterator[ExportRow]:
                     agent=agent.name,
                     chat=tree.root.id,
                     session=node.id,
-                    project=cwd,
+                    project=project,
                     model=call.model,
                     kind=call.kind,
                     calls=call.count,
@@ -45,6 +46,9 @@ def rows_of(tree: Tree, period: Period) -> Iterator[ExportRow]:
                     cache_write_1h=call.cache_write_1h,
                     usd=spend.usd,
                     label=spend.label,
+                    folder=folder,
+                    branch=call.branch,
+                    remote=repository.remote if repository else None,
                 )
 
 
@@ -54,9 +58,9 @@ def _iso_time(milliseconds: int) -> str:
 
 
 def export(services: Services, scope: ScopeParams) -> Job[Export]:
-    _, trees, period = yield from select(services, scope)
+    selection = yield from select_for_trees(services, scope)
     rows: list[ExportRow] = []
-    for tree in trees:
-        rows += rows_of(tree, period)
+    for tree in (yield from selection.trees()):
+        rows += rows_of(tree, selection)
         yield None
     return Export(rows)

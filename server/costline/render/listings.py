@@ -1,12 +1,12 @@
 """Reports and lists of chats, as tables that fit a terminal."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
 
 from costline.protocol.chat import Session, Summary, Totals
 from costline.protocol.frame import Line
-from costline.protocol.listings import Report, Sessions
+from costline.protocol.listings import Report, ReportRow, Sessions
 from costline.render.terminal.table import Bar, Column, Row, Table
 from costline.render.text import DASH, clean, tokens
 
@@ -50,21 +50,42 @@ def _totals_cells(totals: Totals) -> list[str]:
 
 def _project_path(cwd: str) -> str:
     """A folder, with the home folder written as a tilde."""
-    if not cwd:
-        return DASH
     home = os.path.join(os.path.expanduser("~"), "")
     if cwd.startswith(home):
         return clean(f"~{os.sep}{cwd.removeprefix(home)}")
     return clean(cwd)
 
 
-def report_table(report: Report, heading: str, keys_are_folders: bool, room: int) -> list[Line]:
+def _row_name(row: ReportRow) -> str:
+    """Its last key. The others are in the subtotals above it."""
+    dimension, key = list(row.keys.items())[-1]
+    if key is None:
+        return "unknown"
+    if dimension == "chat":
+        return f"{key[-_SHORT_ID_LENGTH:]} {row.title or ''}".rstrip()
+    return _project_path(key) if dimension in ("project", "folder") else key
+
+
+def _with_subtotals(report: Report) -> Iterator[ReportRow]:
+    """Each subtotal just before the first of its rows."""
+    waiting = {tuple(subtotal.keys.values()): subtotal for subtotal in report.subtotals}
+    for row in report.rows:
+        keys = tuple(row.keys.values())
+        for length in range(1, len(keys)):
+            if subtotal := waiting.pop(keys[:length], None):
+                yield subtotal
+        yield row
+
+
+def report_table(report: Report, room: int) -> list[Line]:
     highest_cost = _highest_cost(row.totals for row in report.rows)
     rows = []
-    for row in report.rows:
-        name = _project_path(row.key) if keys_are_folders else row.key
-        rows.append(Row([name, *_totals_cells(row.totals), _cost_bar(row.totals, highest_cost)]))
+    for row in _with_subtotals(report):
+        is_subtotal = len(row.keys) < len(report.by)
+        cells = [_row_name(row), *_totals_cells(row.totals), "" if is_subtotal else _cost_bar(row.totals, highest_cost)]
+        rows.append(Row(cells, kind="subtotal" if is_subtotal else "item", lead="  " * (len(row.keys) - 1)))
     rows.append(Row(["total", *_totals_cells(report.total), ""], kind="total"))
+    heading = ", ".join("week of" if name == "week" else name for name in report.by)
     names = Column(heading=heading, least_width=24, holds_names=True)
     return Table([names, *_TOTALS_COLUMNS, _COST_BARS], rows, room).lines()
 

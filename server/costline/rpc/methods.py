@@ -21,8 +21,9 @@ from costline.queries.context import SessionContext
 from costline.queries.doctor import doctor
 from costline.queries.export import export
 from costline.queries.gate import gate
-from costline.queries.listings import report, sessions
+from costline.queries.listings import sessions
 from costline.queries.prices import prices_view
+from costline.queries.report import report
 from costline.queries.status import status
 from costline.render.terminal.render import render
 from costline.rpc.asyncio_edge import RunningRequest
@@ -170,7 +171,7 @@ async def _settings(server: ServerState, params: wire.SettingsParams) -> wire.Cl
 
 
 @request("sessions")
-async def _sessions(server: ServerState, params: wire.ScopeParams) -> Sessions:
+async def _sessions(server: ServerState, params: wire.SessionsParams) -> Sessions:
     return await run(sessions(server.services, params))
 
 

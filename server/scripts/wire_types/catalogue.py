@@ -12,8 +12,8 @@ from msgspec.structs import FieldInfo, fields
 from costline.agents import AGENT_NAMES
 from costline.model.agent_name import AgentName
 from costline.protocol.initialize import Options
-from costline.protocol.requests import Grouping, TopicName, ViewName
-from costline.queries.dimensions import DIMENSIONS
+from costline.protocol.requests import Dimension, Grouping, TopicName, ViewName
+from costline.queries.dimensions import DIMENSIONS, SHORT_FORMS
 from costline.render.terminal.views import VIEWS
 from costline.rpc import methods
 from costline.rpc.topics import TOPICS
@@ -59,7 +59,8 @@ REGISTERED_NAMES = {
     "AgentName": list(AGENT_NAMES),
     "Topic": list(TOPICS),
     "ViewName": list(VIEWS),
-    "Grouping": list(DIMENSIONS),
+    "Dimension": list(DIMENSIONS),
+    "Grouping": [*DIMENSIONS, *SHORT_FORMS],
 }
 
 # The name of each set of choices that has one, such as `Level`.
@@ -68,7 +69,7 @@ ALIASES: dict[Any, str] = {
     for struct in STRUCTS.values()
     for name, value in vars(sys.modules[struct.__module__]).items()
     if get_origin(value) is Literal
-} | {AgentName: "AgentName", TopicName: "Topic", ViewName: "ViewName", Grouping: "Grouping"}
+} | {AgentName: "AgentName", TopicName: "Topic", ViewName: "ViewName", Grouping: "Grouping", Dimension: "Dimension"}
 
 
 def choices(alias: Any) -> list[str]:
