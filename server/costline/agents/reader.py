@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from costline.agents.decoding import DECODE_ERRORS, salvage
 from costline.model.facts import MAIN, Facts, Link
 from costline.model.rows import Call, Row
-from costline.sources.lenient_json import BLANK
+from costline.sources.lenient_json import BLANK, split_records
 from costline.sources.source import Block
 
 Entry = TypeVar("Entry")
@@ -118,16 +118,26 @@ class Reader(State, Generic[Entry]):
             try:
                 entry = decode(record)
             except DECODE_ERRORS:
-                entry = self._salvage(record, position, out)
-            if entry is not None:
+                self._take_damaged(record, position, out)
+            else:
                 take(entry, record, position, out)
         return out
 
-    def _salvage(self, line: bytes, position: int, out: Batch) -> Entry | None:
+    def _take_damaged(self, line: bytes, position: int, out: Batch) -> None:
+        """Take what is sound in a line that has ill-typed fields, or holds several records."""
         if not line.strip(BLANK):
-            return None
-        entry, lost = salvage(line, cast("type[Entry]", self.decoder.type))
-        serious = any("usage" in path or path in (".type", ".message", ".payload") for path in lost)
-        if entry is None or (serious and self.bills(entry)):
-            out.damaged.add(position)
-        return entry
+            return
+        kind = cast("type[Entry]", self.decoder.type)
+        entry, lost = salvage(line, kind)
+        found: list[tuple[int, bytes, tuple[Entry | None, list[str]]]] = [(0, line, (entry, lost))]
+        if entry is None:
+            records, is_all = split_records(line)
+            found = [(offset, record, salvage(record, kind)) for offset, record in records]
+            if not is_all:
+                out.damaged.add(position)
+        for offset, record, (entry, lost) in found:
+            is_serious = any("usage" in path or path in (".type", ".message", ".payload") for path in lost)
+            if entry is None or (is_serious and self.bills(entry)):
+                out.damaged.add(position)
+            if entry is not None:
+                self.take(entry, record, position + offset, out)

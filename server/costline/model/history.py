@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from costline.model.rows import Call, Compaction, Effort, Jump, Prompt, Row, Tool
+from costline.model.rows import Call, Compaction, Effort, Jump, PossibleRepeat, Prompt, Row, Tool
 from costline.model.spend import Spend, spend_of, total
 from costline.model.sums import LastReply, Price, last_reply_of, supersedes
 
@@ -70,11 +70,14 @@ class History:
         self.revised: list[int] = []  # Steps that changed when they were no longer the last.
         self._by_key: dict[str, int] = {}
         self._price = price
+        self._is_in_repeat = False
 
     def add(self, rows: Iterable[Row]) -> None:
         self.version += 1
         for row in rows:
-            if type(row) is str:
+            if self._is_in_repeat:
+                self._add_repeated(row)
+            elif type(row) is str:
                 self.places[row] = self.tip
             elif type(row) is Call:
                 self._add_call(row)
@@ -90,6 +93,17 @@ class History:
                 self.tip = self.tip._replace(compacted=True)
             elif type(row) is Effort:
                 self.tip = self.tip._replace(effort=row.level)
+            elif type(row) is PossibleRepeat:
+                self._is_in_repeat = row.entry in self.places
+
+    def _add_repeated(self, row: Row) -> None:
+        """An entry that is written again adds nothing but better counts, and what follows goes on from its place."""
+        if type(row) is Call:
+            index = self._by_key.get(row.key)
+            if index is None or row.tokens > self.steps[index].call.tokens:
+                self._add_call(row)
+        elif type(row) is str:
+            self.tip, self._is_in_repeat = self.places.get(row, self.tip), False
 
     def _add_call(self, call: Call) -> None:
         # Decoding gives every row its own copy of these few strings.

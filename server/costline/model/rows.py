@@ -113,5 +113,11 @@ class EndOfKept(Struct, tag=8, array_like=True, gc=False):
     """The rows before this one were kept from content that the source no longer has. No reader emits it."""
 
 
+class PossibleRepeat(Struct, tag=9, array_like=True, gc=False):
+    """The rows up to the next entry id are those of this entry. If it is known already, it was only written again."""
+
+    entry: str
+
+
 # A bare string is an entry id: it names the current place, for later jumps.
-Row = str | Call | Prompt | Tool | Jump | Compaction | Effort | AgentTotal | Unrecorded | EndOfKept
+Row = str | Call | Prompt | Tool | Jump | Compaction | Effort | AgentTotal | Unrecorded | EndOfKept | PossibleRepeat

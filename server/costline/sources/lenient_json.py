@@ -16,10 +16,39 @@ def is_json(data: bytes) -> bool:
 
 
 def decode_any(data: bytes) -> object:
+    """Of a line that holds several records, the first."""
     try:
         return json.decode(data)
     except (ValueError, RecursionError):
-        return parse_leniently(data)
+        records, _ = split_records(data)
+        return parse_leniently(records[0][1] if records else data)
+
+
+def split_records(line: bytes) -> tuple[list[tuple[int, bytes]], bool]:
+    """The whole objects that a line begins with, each with its offset, and whether they are all that it holds.
+
+    Two records end up on one line when a program is stopped between a record and its newline.
+    """
+    # No agent parts its records with bare carriage returns, so such a file is not taken for a session.
+    if len(line) > _LONGEST_REPAIRED or b"}\r{" in line:
+        return [], False
+    import json
+    import re
+
+    text = line.decode("latin-1")  # One character for each byte, so that offsets in the two agree.
+    decoder, blanks = json.JSONDecoder(), re.compile(b"[%s]*" % BLANK)
+    records: list[tuple[int, bytes]] = []
+    end = 0
+    while True:
+        gap = blanks.match(line, end)
+        start = gap.end() if gap else end
+        if not text.startswith("{", start):
+            return records, start == len(line)
+        try:
+            _, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            return records, False
+        records.append((start, line[start:end]))
 
 
 def parse_leniently(line: bytes) -> object:

@@ -1,15 +1,16 @@
 """Where Claude Code's files lie."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from costline.agents.agent import Agent, Discovery, TableWindow
-from costline.agents.claude import linking, names
-from costline.model.facts import SessionFile
+from costline.agents.claude import folders, linking, names, teams
+from costline.agents.claude.search import TreeSearch
+from costline.model.facts import Facts, SessionFile
 from costline.model.sums import LastReply
 from costline.model.tree import Node
-from costline.settings.paths import from_environment, home, is_within
+from costline.settings.paths import from_environment, home
 from costline.sources.document import JsonDocument
 from costline.sources.lines import JsonLines
 from costline.sources.source import SessionSource
@@ -20,12 +21,13 @@ if TYPE_CHECKING:
     from costline.agents.statusline import StatusLineInput
 
 _STANDARD_WINDOW = 200_000
+_NO_TRANSCRIPTS = ("journal.jsonl", "audit.jsonl")  # A workflow's log, and Claude Desktop's repeat of a chat's calls.
 
 
 class ClaudeAgent(Agent):
     name = "claude"
     display_name = "Claude Code"
-    version = 1
+    version = 2
     subfolders = ("projects",)
     repeats_across_sessions = True
     has_header = False
@@ -33,9 +35,15 @@ class ClaudeAgent(Agent):
     def default_homes(self) -> list[str]:
         return [from_environment("CLAUDE_CONFIG_DIR") or home(".claude")]
 
+    def other_roots(self) -> list[str]:
+        return folders.other_roots()
+
+    def sources_in(self, file: str) -> Iterable[str]:
+        return () if folders.is_desktops_other_file(file) else (file,)
+
     def wants(self, file_name: str) -> bool:
         if file_name.endswith(".jsonl"):
-            return file_name != "journal.jsonl"
+            return file_name not in _NO_TRANSCRIPTS
         return file_name == names.RECORD or (file_name.startswith("agent-") and file_name.endswith(".meta.json"))
 
     def source(self, path: str) -> SessionSource:
@@ -63,6 +71,9 @@ class ClaudeAgent(Agent):
     def may_be_chat(self, path: str) -> bool:
         return names.kind_of(path) == "chat"
 
+    def may_be_subagent(self, facts: Facts) -> bool:
+        return teams.is_teammate(facts)
+
     def may_hold_children(self, folder: str, chat_path: str) -> bool:
         return folder == os.path.dirname(chat_path)
 
@@ -70,31 +81,7 @@ class ClaudeAgent(Agent):
         return os.path.basename(os.path.dirname(path)).startswith(names.project_name(folder))
 
     def related(self, seed: str, files: dict[str, SessionFile], discovery: Discovery) -> Iterator[str]:
-        session = (files[seed].facts.id if seed in files else None) or names.session_id(seed)
-        first = names.chat_path(seed) or os.path.join(os.path.dirname(seed), f"{session}.jsonl")
-        own = [path for path, file in files.items() if self.may_be_chat(path) and file.facts.id == session]
-        chats = {first, *own}
-        if all(path not in files or files[path].gone for path in chats):
-            chats.update(self._moved(first, discovery))
-        for chat in chats:
-            yield chat
-            yield from discovery.sources(os.path.join(chat.removesuffix(".jsonl"), "subagents"), deep=True)
-            start = files[chat].facts.parent if chat in files and files[chat].facts.source else None
-            for path in discovery.sources(os.path.dirname(chat)):
-                if not self.may_be_chat(path):
-                    header = discovery.header(path) if names.kind_of(path) == "subagent" else None
-                    if header and header.id == session:
-                        yield from (path, path.removesuffix(".jsonl") + ".meta.json")
-                elif start and (header := discovery.header(path)) and start in (names.ANCHOR, header.parent):
-                    yield path
-
-    def _moved(self, chat: str, discovery: Discovery) -> Iterator[str]:
-        """`/cd` moves a chat to another project's folder."""
-        for root in self.roots:
-            if is_within(chat, root):
-                yield from (
-                    path for path in discovery.sources(root, deep=True) if path.endswith(os.path.basename(chat))
-                )
+        return TreeSearch(self, files, discovery).sources(seed)
 
     def why_caps_fail(self, cwd: str | None) -> str | None:
         from costline.agents.claude.enforcement import is_installed, why_hooks_are_off

@@ -7,11 +7,10 @@ from msgspec import field
 from msgspec.json import Decoder
 
 from costline.agents.claude import names
-from costline.agents.claude.usage import Usage, set_usage
+from costline.agents.claude.usage import Usage, empty_call, set_usage
 from costline.agents.decoding import Name, Shape, Time, milliseconds, words_in
 from costline.agents.reader import Batch, Reader, remember
 from costline.model.facts import MAIN, Facts
-from costline.model.rows import Call
 
 
 class Meta(Shape, rename="camel"):
@@ -63,6 +62,7 @@ class RecordLine(Shape, rename="camel"):
     uuid: Name = ""
     timestamp: Time | None = None
     session_id: Name | None = None
+    git_branch: Name | None = None
     attachment: Attachment | None = None
 
 
@@ -72,9 +72,8 @@ class RecordReader(Reader[RecordLine]):
     decoder = Decoder(RecordLine)
 
     session: str | None = None
-    requests: dict[str, tuple[str, str]] = dataclasses.field(
-        default_factory=dict
-    )  # The model and the stream, by recent uuid.
+    # The model and the stream, by recent uuid.
+    requests: dict[str, tuple[str, str]] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def start(cls, path: str, facts: Facts) -> "RecordReader":
@@ -93,7 +92,7 @@ class RecordReader(Reader[RecordLine]):
         remember(self.requests, entry.uuid, (model, stream))
         came = attachment.came
         if came and came.usage and came.usage.tokens and entry.session_id in (None, self.session):
-            call = Call(came.request_id or entry.uuid, milliseconds(entry.timestamp), model, 0, 0, 0, 0)
+            call = empty_call(came.request_id or entry.uuid, milliseconds(entry.timestamp), model, entry.git_branch)
             call.kind = "compaction" if "compact" in attachment.source else "side"
             set_usage(call, came.usage)
             out.stream(stream).append(call)

@@ -6,7 +6,11 @@ from typing import Literal
 Kind = Literal["chat", "subagent", "meta", "record"]
 
 RECORD = "calls.jsonl.record"
-ANCHOR = "@"  # Begins a mark that names a line where a copy of the chat could start.
+
+# A subagent's file is marked with the ids of the tool calls that start its own subagents. A chat's file has marks
+# that begin with one of these.
+ANCHOR = "@"  # A line at which an unmarked copy of the chat could start. Alone, it is any compaction's line.
+PROJECT = "project:"  # The name of a project folder that the chat may once have been in.
 
 _SUBAGENTS = f"{os.sep}subagents{os.sep}"
 
@@ -34,6 +38,16 @@ def session_id(path: str) -> str | None:
 
 def agent_id(path: str) -> str:
     return path.rpartition(os.sep)[2].removeprefix("agent-").removesuffix(".jsonl").removesuffix(".meta.json")
+
+
+def workflow_run(path: str) -> str | None:
+    """For the file of a workflow's agent."""
+    _, found, below = path.rpartition(f"{_SUBAGENTS}workflows{os.sep}")
+    return below.partition(os.sep)[0] if found else None
+
+
+def description_path(subagent_path: str) -> str:
+    return subagent_path.removesuffix(".jsonl") + ".meta.json"
 
 
 def project_name(cwd: str) -> str:

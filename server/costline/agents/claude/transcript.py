@@ -1,297 +1,209 @@
 """Reads a Claude Code chat or subagent file."""
 
+import os
 from dataclasses import field
 from typing import Any
 
-from msgspec import UNSET, Raw, UnsetType
+from msgspec import UNSET
 from msgspec.json import Decoder
+from msgspec.structs import replace
 
-from costline.agents.claude import names
-from costline.agents.claude.usage import Usage, advisor_part, set_usage, was_cut
-from costline.agents.decoding import (
-    LATEST,
-    NO_TEXT,
-    Dollars,
-    Name,
-    Shape,
-    Time,
-    dig,
-    milliseconds,
-    parse,
-    stored_size,
-    string_in,
-    version_of,
-    words_in,
-)
-from costline.agents.reader import Batch, Reader, State, remember
-from costline.model.facts import MAIN, Facts, Link
-from costline.model.rows import AgentTotal, Call, Compaction, Jump, Outcome, Prompt, Row, Tool
+from costline.agents.claude import legacy, names, teams, user_text
+from costline.agents.claude.conversation import Conversation, details_of
+from costline.agents.claude.copies import CopiedLines
+from costline.agents.claude.replies import Replies
+from costline.agents.claude.shapes import Details, Line, Message
+from costline.agents.decoding import LATEST, milliseconds, version_of
+from costline.agents.reader import Batch, Reader, remember
+from costline.model.facts import MAIN, Facts
+from costline.model.forks import COPIED
+from costline.model.rows import AgentTotal, Call, Jump, PossibleRepeat, Prompt, Row
 
-_MARKS_FORKS = (2, 1, 358)  # The oldest release seen to mark the lines that a fork copies.
-_NOT_PROMPTS = ("<command-name>", "<local-command-", "[Request interrupted", "<task-notification>")
-_DENIALS = (b"Claude requested permissions to", b"The user doesn't want to proceed", b"Permission to use")
-_SPAWNING_TOOLS = ("Agent", "Task")
 _ID_LENGTH = 13  # This much of a uuid's random end is unique within one file, and a third of the size.
 
 
-class Block(Shape):
-    type: str = ""
-    text: Raw = NO_TEXT
-    id: Name = ""
-    name: Name = "unknown"
-    tool_use_id: Name = ""
-    content: Raw = NO_TEXT
-    is_error: bool = False
-
-
-class Message(Shape):
-    id: Name | None = None
-    model: Name = "unknown"
-    content: list[Block] | str = ""
-    stop_reason: str | UnsetType | None = UNSET
-    usage: Usage | None = None
-
-
-class Line(Shape, rename="camel"):
-    parent_uuid: Name | UnsetType | None = UNSET
-    is_sidechain: bool = False
-    agent_id: Name | None = None
-    message: Message | None = None
-    type: str = ""
-    uuid: Name | None = None
-    timestamp: Time | None = None
-    effort: Name | None = None
-    session_id: Name | None = None
-    request_session_id: str | None = None
-    forked_from: Raw = NO_TEXT
-    tool_denial_kind: str | None = None
-    costUSD: Dollars | None = None
-
-
-class Rest(Shape, rename="camel"):
-    """The fields of the rarer lines."""
-
-    cwd: str | None = None
-    version: str | None = None
-    subtype: str = ""
-    logical_parent_uuid: str | None = None
-    turn_origin: str | None = None
-    prompt_id: Name | None = None
-    is_meta: bool = False
-    is_compact_summary: bool = False
-    relocated_cwd: str | None = None
-    totalCostUSD: Dollars | None = None
-    has_unknown_model_cost: bool = False
-    start_time: int = 0
-
-
-class Spawned(Shape, rename="camel"):
-    agent_id: Name | None = None
-
-
-class SpawnLine(Shape, rename="camel"):
-    tool_use_result: Spawned | str | None = None
-
-
-class Lane(State):
-    """The state of one conversation. Old chat files hold their subagents' too."""
-
-    last_id: str | None = None
-    last_message: int = 0
-    reply: Call | None = None
-    advisors: int = 0
-
-
 class TranscriptReader(Reader[Line]):
+    """It notes what the file says of its own place among others, and hands each message to its conversation."""
+
     decoder = Decoder(Line)
 
     session: str | None = None
-    subagent: bool = False
-    opened: bool = False
-    forked: bool = False  # A fork subagent opens with a copy of the response that started it.
-    copied_before: int = 0
-    last_copied: int = 0
-    renamed: bool = False
-    lanes: dict[str, Lane] = field(default_factory=dict)
-    sidechains: dict[str, str] = field(
-        default_factory=dict
-    )  # Lanes by recent uuid, for sidechain lines that have no agent id.
-    tool_names: dict[str, str] = field(default_factory=dict)
+    project: str = ""  # The name of the folder that a chat's file is in.
+    is_subagent: bool = False
+    is_compaction_agent: bool = False
+    is_opened: bool = False
+    is_renamed: bool = False
+    main: Conversation = field(default_factory=Conversation)
+    copied_lines: CopiedLines = field(default_factory=CopiedLines)
+    # Only old releases need the rest. The first two are by stream.
+    sidechains: dict[str, Conversation] = field(default_factory=dict)
+    repeated_replies: dict[str, Replies] = field(default_factory=dict)
+    streams_by_uuid: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def start(cls, path: str, facts: Facts) -> "TranscriptReader":
-        return cls(names.session_id(path), names.kind_of(path) == "subagent")
+        is_subagent = names.kind_of(path) == "subagent"
+        return cls(
+            session=names.session_id(path),
+            project=os.path.basename(os.path.dirname(path)),
+            is_subagent=is_subagent,
+            is_compaction_agent=is_subagent and legacy.is_compaction_agent(names.agent_id(path)),
+            main=Conversation(is_subagent=is_subagent),
+        )
 
     def bills(self, entry: Line) -> bool:
         return entry.type in ("", "assistant")
 
     @staticmethod
     def words(entry: dict[str, Any]) -> str | None:
-        text = words_in(entry.get("customTitle") or entry.get("aiTitle") or dig(entry, "message", "content"))
-        if text and text.startswith("<command-") and "<command-name>" in text:
-            parts = (text.partition(f"<command-{tag}>")[2].partition("</")[0] for tag in ("name", "args"))
-            return " ".join(parts)
-        return text
+        return user_text.words_of(entry)
 
     def take(self, entry: Line, line: bytes, position: int, out: Batch) -> None:
         kind, uuid = entry.type, entry.uuid
         if uuid is None and kind != "assistant" and kind != "user":
             self._take_note(entry, line, position, out)
             return
-        if not self.opened:
-            self._open(entry, line, out)
+        if not self.is_opened:
+            self._open(entry, details_of(line), out)
         elif out.facts.cwd is None and b'"cwd"' in line:
-            out.facts.cwd = (parse(line, Rest) or Rest()).cwd
-        may_be_copy = self.subagent or self.copied_before or entry.request_session_id or entry.forked_from
-        inherited = self._is_inherited(entry) if may_be_copy else False
-        name = self._sidechain(entry) if entry.is_sidechain and not self.subagent else MAIN
-        lane = self.lanes.get(name) or self.lanes.setdefault(name, Lane())
-        rows = out.stream(name) if name else out.rows
+            out.facts.cwd = details_of(line).cwd
+
+        inherited = False
+        if self.is_subagent or self.copied_lines.copied_before or entry.request_session_id or entry.forked_from:
+            inherited = self.copied_lines.is_copy(entry, self.session if self.is_subagent else None, out.facts)
+        if self.is_compaction_agent:
+            self._take_bare_call(entry, MAIN, inherited, out)
+            return
+        conversation, rows = self.main, out.rows
+        if entry.is_sidechain and not self.is_subagent:
+            conversation, rows = self._sidechain(entry, out)
+
         if kind == "system" and b"compact_boundary" in line:
-            self._take_boundary(entry, line, lane, inherited, rows, out)
-        elif (parent := entry.parent_uuid) != lane.last_id and parent is not UNSET:
+            self._take_boundary(entry, details_of(line), conversation, inherited, rows, out)
+        elif (parent := entry.parent_uuid) != conversation.last_id and parent is not UNSET:
             rows.append(Jump(parent and parent[-_ID_LENGTH:]))
+
         if message := entry.message:
             time = milliseconds(entry.timestamp)
+            if time > conversation.newest_message:
+                conversation.newest_message = time
+            elif uuid:
+                rows.append(PossibleRepeat(uuid[-_ID_LENGTH:]))
             if kind == "assistant":
-                self._take_reply(entry, message, time, lane, inherited, rows, out)
-            elif kind == "user" and (self.forked or not self._take_results(entry, line, time, inherited, rows, out)):
-                # A fork subagent gets its task in the result of the call that started it.
-                if prompt := _prompt(message, line, time, position, inherited):
-                    rows.append(prompt)
-                self.forked = False
-            lane.last_message = time
+                if inherited or conversation.awaits_forked_task:
+                    self._take_copied_reply(entry, message, time, conversation, rows, out)
+                else:
+                    conversation.take_reply(entry, message, time, False, rows, out)
+            elif kind == "user" and (
+                conversation.awaits_forked_task
+                or not conversation.take_results(entry, message, line, time, inherited, rows, out)
+            ):
+                conversation.awaits_forked_task = False
+                conversation.take_user_text(entry, message, line, Prompt(time, position, inherited), rows)
+            conversation.last_message = time
+        elif entry.data:
+            if entry.data.agent_id and isinstance(entry.data.line, Line):
+                self._take_progress(entry, entry.data.agent_id, entry.data.line, inherited, out)
+        elif uuid and entry.attachment and entry.attachment.type == "queued_command":
+            rows.append(PossibleRepeat(uuid[-_ID_LENGTH:]))
+            conversation.take_queued_prompt(line, Prompt(milliseconds(entry.timestamp), position, inherited), rows)
+
         if uuid:
             rows.append(uuid[-_ID_LENGTH:])
-            lane.last_id = uuid
+            conversation.last_id = uuid
 
-    def _open(self, entry: Line, line: bytes, out: Batch) -> None:
-        self.opened = out.relink = True
-        rest, facts = parse(line, Rest) or Rest(), out.facts
-        self.session = self.session or entry.session_id
-        facts.id, facts.cwd = self.session, facts.cwd or rest.cwd
+    def _open(self, entry: Line, details: Details, out: Batch) -> None:
+        """Take the first line of the conversation."""
+        self.is_opened = out.relink = True
+        facts = out.facts
+        facts.id = self.session = self.session or entry.session_id
+        facts.cwd = facts.cwd or details.cwd
         facts.started = milliseconds(entry.timestamp)
-        if not self.subagent and entry.uuid and version_of(rest.version) < _MARKS_FORKS:
-            out.mark(names.ANCHOR + entry.uuid)
-            facts.parent = names.ANCHOR if rest.subtype == "compact_boundary" else entry.uuid
-            # It may be a fork that only its likeness to another chat gives away.
-            facts.source = None if self.copied_before else entry.uuid
+        self.main.replies.expects_iterations = not legacy.is_old(version_of(details.version))
+        if self.is_subagent:
+            return
+        if details.cwd and names.project_name(details.cwd) != self.project:
+            out.mark(names.PROJECT + names.project_name(details.cwd))
+        if details.team_name and details.agent_name and details.agent_name != teams.LEAD:
+            facts.parent, facts.role = teams.identity(details.agent_name, details.team_name), details.agent_name
+            self.main.is_teammate = True
+        elif entry.uuid:
+            # A fork starts at the first line of its source, or at a compaction.
+            facts.parent = names.ANCHOR if details.subtype == "compact_boundary" else entry.uuid
+            self._note_origin(entry.uuid, details, out)
+            if legacy.is_old(version_of(details.version)) and not self.copied_lines.copied_before:
+                facts.source = entry.uuid  # It may be a fork that only its likeness to another chat gives away.
 
-    def _is_inherited(self, entry: Line) -> bool:
-        if self.subagent:
-            if entry.session_id != self.session and entry.session_id is not None:
-                return True
-            if self.forked and entry.type == "assistant":
-                return True
-        copied = entry.request_session_id not in (None, entry.session_id)
-        if entry.forked_from and bytes(entry.forked_from) != b"null":
-            copied = True
-        elif self.copied_before:
-            copied = copied or 0 < milliseconds(entry.timestamp) < self.copied_before
-        if copied:
-            self.last_copied = max(self.last_copied, milliseconds(entry.timestamp))
-        return copied
-
-    def _sidechain(self, entry: Line) -> str:
-        if entry.agent_id:
-            return entry.agent_id
-        known = self.sidechains.get(entry.parent_uuid or "")
-        name = known or (entry.uuid or "sidechain")[-_ID_LENGTH:]
-        remember(self.sidechains, entry.uuid or "-", name)
-        return name
+    def _note_origin(self, uuid: str, details: Details, out: Batch) -> None:
+        if uuid not in out.facts.origins:
+            out.facts.origins += (uuid,)
+        if legacy.is_old(version_of(details.version)):
+            out.mark(names.ANCHOR + uuid)
 
     def _take_note(self, entry: Line, line: bytes, position: int, out: Batch) -> None:
-        kind = entry.type
-        if kind == "queue-operation" and not (self.opened or self.copied_before or self.subagent):
-            self.copied_before = milliseconds(entry.timestamp)
+        """Take a line that is no part of the conversation."""
+        kind, copied_lines = entry.type, self.copied_lines
+        if kind == "queue-operation" and not (self.is_opened or copied_lines.copied_before or self.is_subagent):
+            copied_lines.copied_before = milliseconds(entry.timestamp)
         elif kind == "fork-context-ref":
-            self.forked = True
-        elif kind == "custom-title" or (kind == "ai-title" and not self.renamed):
-            out.facts.title, self.renamed = position, kind == "custom-title"
-        elif kind == "relocated":
-            out.facts.cwd = (parse(line, Rest) or Rest()).relocated_cwd or out.facts.cwd
+            self.main.awaits_forked_task = True
+        elif kind == "custom-title" or (kind == "ai-title" and not self.is_renamed):
+            out.facts.title, self.is_renamed = position, kind == "custom-title"
+        elif kind == "relocated" and (cwd := details_of(line).relocated_cwd):
+            out.facts.cwd = cwd
+            out.mark(names.PROJECT + names.project_name(cwd))
         elif kind == "cost-state":
-            rest = parse(line, Rest) or Rest()
+            details = details_of(line)
             # A total that began before the last copied line includes what another chat spent.
-            if rest.totalCostUSD and not rest.has_unknown_model_cost and self.last_copied < rest.start_time < LATEST:
-                out.rows.append(AgentTotal(rest.start_time, round(rest.totalCostUSD * 1e12)))
+            is_own = copied_lines.last_copied < details.start_time < LATEST
+            if details.totalCostUSD and is_own and not details.has_unknown_model_cost:
+                out.rows.append(AgentTotal(details.start_time, round(details.totalCostUSD * 1e12)))
 
     def _take_boundary(
-        self, entry: Line, line: bytes, lane: Lane, inherited: bool, rows: list[Row], out: Batch
+        self, entry: Line, details: Details, conversation: Conversation, inherited: bool, rows: list[Row], out: Batch
     ) -> None:
-        rest = parse(line, Rest) or Rest()
-        if rest.subtype != "compact_boundary":
+        if details.subtype != "compact_boundary":
             return
-        if rest.logical_parent_uuid and rest.logical_parent_uuid != lane.last_id:
-            rows.append(Jump(rest.logical_parent_uuid[-_ID_LENGTH:]))
-        rows.append(Compaction(owed=not inherited))
-        if entry.uuid and not self.subagent and version_of(rest.version) < _MARKS_FORKS:
-            out.mark(names.ANCHOR + entry.uuid)
+        if details.logical_parent_uuid and details.logical_parent_uuid != conversation.last_id:
+            rows.append(Jump(details.logical_parent_uuid[-_ID_LENGTH:]))
+        if entry.uuid:
+            rows.append(PossibleRepeat(entry.uuid[-_ID_LENGTH:]))
+        conversation.take_compaction(entry, inherited, rows)
+        if entry.uuid and not self.is_subagent:
+            self._note_origin(entry.uuid, details, out)
+        out.relink = True  # An old release's compaction agent belongs to whichever session it compacted.
 
-    def _take_reply(
-        self, entry: Line, message: Message, time: int, lane: Lane, inherited: bool, rows: list[Row], out: Batch
+    def _take_copied_reply(
+        self, entry: Line, message: Message, time: int, conversation: Conversation, rows: list[Row], out: Batch
     ) -> None:
-        usage, call = message.usage, lane.reply
-        tokens = usage.tokens if usage else 0
-        if call and call.key == message.id:
-            call = lane.reply = out.revisable(call, rows)
-            call.time = time or call.time
-            grew = tokens >= call.tokens + (not call.partial)
-        elif tokens and message.model != "<synthetic>":
-            key = message.id or entry.uuid or f"{self.session}:{time}:{tokens}"
-            call = Call(key, time, message.model, 0, 0, 0, 0, 0, None, entry.effort, 0, lane.last_message, inherited)
-            rows.append(call)
-            lane.reply = out.open = call
-            lane.advisors, grew = 0, True
-        else:
+        rows_before = len(rows)
+        call = conversation.take_reply(entry, message, time, True, rows, out)
+        if call and call.inherited and not conversation.awaits_forked_task:
+            parts = [row for row in rows[rows_before:] if type(row) is Call and row.kind == "part"]
+            out.stream(COPIED).extend(replace(copy, inherited=False) for copy in (call, *parts))
+
+    def _sidechain(self, entry: Line, out: Batch) -> tuple[Conversation, list[Row]]:
+        """For a subagent's line in its chat's own file. The oldest have no agent id, and only follow one another."""
+        stream = entry.agent_id
+        if not stream:
+            stream = self.streams_by_uuid.get(entry.parent_uuid or "") or (entry.uuid or "sidechain")[-_ID_LENGTH:]
+            remember(self.streams_by_uuid, entry.uuid or "-", stream)
+        if stream not in self.sidechains:
+            remember(self.sidechains, stream, Conversation())
+        return self.sidechains[stream], out.stream(stream)
+
+    def _take_progress(self, entry: Line, agent_id: str, repeated: Line, inherited: bool, out: Batch) -> None:
+        if repeated.type == "assistant":
+            repeated.timestamp, repeated.git_branch = repeated.timestamp or entry.timestamp, entry.git_branch
+            self._take_bare_call(repeated, legacy.PROGRESS + agent_id, inherited, out)
+
+    def _take_bare_call(self, entry: Line, stream: str, inherited: bool, out: Batch) -> None:
+        """Take a line's usage and nothing else, where the prompts and tools around it are repeats of others."""
+        if entry.type != "assistant" or entry.message is None or inherited:
             return
-        if grew and usage:
-            advisors = set_usage(call, usage)
-            call.partial = message.stop_reason is None or was_cut(usage)
-            if entry.costUSD:
-                call.picodollars = round(entry.costUSD * 1e12)
-            for advisor in advisors[lane.advisors :]:
-                lane.advisors += 1
-                rows.append(advisor_part(call, advisor, lane.advisors))
-                out.open = None
-        if not isinstance(message.content, str):
-            for block in message.content:
-                if block.type == "tool_use":
-                    call.tools += 1
-                    remember(self.tool_names, block.id, block.name)
-                    if self.subagent and block.name in _SPAWNING_TOOLS and not inherited:
-                        out.mark(block.id)
-
-    def _take_results(self, entry: Line, line: bytes, time: int, inherited: bool, rows: list[Row], out: Batch) -> bool:
-        """Returns whether the message has any."""
-        found, content = False, entry.message.content if entry.message else ""
-        for block in () if isinstance(content, str) else content:
-            if block.type == "tool_result":
-                found = True
-                name = self.tool_names.pop(block.tool_use_id, "unknown")
-                outcome = _failure(entry, block) if block.is_error else "ok"
-                rows.append(Tool(name, outcome, stored_size(block.content), time, inherited))
-                if name in _SPAWNING_TOOLS and not inherited:
-                    result = (parse(line, SpawnLine) or SpawnLine()).tool_use_result
-                    if isinstance(result, Spawned) and result.agent_id:
-                        out.link(Link(result.agent_id, 0))
-        return found
-
-
-def _prompt(message: Message, line: bytes, time: int, position: int, inherited: bool) -> Prompt | None:
-    rest, text = parse(line, Rest) or Rest(), message.content
-    if rest.turn_origin:
-        typed = rest.turn_origin in ("human", "sdk")
-    else:
-        text = text if isinstance(text, str) else next((string_in(block.text) for block in text if block.text), "")
-        typed = not text.startswith(_NOT_PROMPTS)
-    return (
-        Prompt(time, position, inherited, rest.prompt_id)
-        if typed and not (rest.is_meta or rest.is_compact_summary)
-        else None
-    )
-
-
-def _failure(entry: Line, result: Block) -> Outcome:
-    opening = bytes(memoryview(result.content)[:120])
-    return "denied" if entry.tool_denial_kind or any(words in opening for words in _DENIALS) else "failed"
+        if stream not in self.repeated_replies:
+            remember(self.repeated_replies, stream, Replies())
+        time, rows = milliseconds(entry.timestamp), out.stream(stream)
+        call = self.repeated_replies[stream].take(entry, entry.message, time, 0, False, rows, out)
+        if call and self.is_compaction_agent:
+            call.kind = "compaction"

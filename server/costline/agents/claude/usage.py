@@ -5,7 +5,9 @@ from msgspec import Raw
 from costline.agents.decoding import NO_TEXT, Count, Name, Shape, parse
 from costline.model.rows import Call
 
-_LARGEST_PLACEHOLDER = 32  # The output count that a stream announces before any text.
+_PLATFORMS_BY_ID = {"msg_bdrk_": "bedrock", "msg_vrtx_": "vertex"}  # Foundry leaves no sign, and charges list prices.
+_PLATFORM_IDS = tuple(_PLATFORMS_BY_ID)
+_LONGEST_EMPTY_LIST = 16  # Bytes, with room for white space.
 
 
 class CacheCreation(Shape):
@@ -32,10 +34,30 @@ class Usage(Shape):
     def tokens(self) -> int:
         return self.input_tokens + self.cache_creation_input_tokens + self.cache_read_input_tokens + self.output_tokens
 
+    @property
+    def prompt_size(self) -> int:
+        return self.input_tokens + self.cache_creation_input_tokens + self.cache_read_input_tokens
+
+    @property
+    def has_iterations(self) -> bool:
+        return b"{" in bytes(self.iterations)
+
+    @property
+    def has_empty_iterations(self) -> bool:
+        """False if the field is absent or null."""
+        return len(self.iterations) <= _LONGEST_EMPTY_LIST and b"".join(bytes(self.iterations).split()) == b"[]"
+
 
 class Iteration(Usage):
     type: str = ""
     model: Name | None = None
+
+
+def empty_call(key: str, time: int, model: str, git_branch: str | None) -> Call:
+    call = Call(key, time, model, 0, 0, 0, 0)  # Keywords would be slower, and this runs for every call.
+    if git_branch and git_branch != "HEAD":
+        call.branch = git_branch
+    return call
 
 
 def set_usage(call: Call, usage: Usage) -> list[Iteration]:
@@ -45,8 +67,12 @@ def set_usage(call: Call, usage: Usage) -> list[Iteration]:
     hour = usage.cache_creation.ephemeral_1h_input_tokens if usage.cache_creation else 0
     call.searches = usage.server_tool_use.web_search_requests if usage.server_tool_use else 0
     call.regional = usage.inference_geo == "us"
-    call.tier = "fast" if usage.speed == "fast" else None if usage.service_tier == "standard" else usage.service_tier
+    if usage.speed == "fast":
+        call.tier = "fast"
+    else:
+        call.tier = None if usage.service_tier == "standard" else usage.service_tier
     advisors = []
+    # A lone iteration only restates the counts, and is not worth decoding.
     if usage.iterations and bytes(usage.iterations).count(b'"type"') > 1:
         iterations = parse(usage.iterations, list[Iteration]) or []
         advisors = [iteration for iteration in iterations if iteration.type == "advisor_message"]
@@ -57,13 +83,19 @@ def set_usage(call: Call, usage: Usage) -> list[Iteration]:
     return advisors
 
 
-def was_cut(usage: Usage) -> bool:
-    """Whether the stream broke and the output count is still the one it opened with."""
-    return usage.output_tokens <= _LARGEST_PLACEHOLDER and bytes(usage.iterations).translate(None, b" \t") == b"[]"
+def set_platform(call: Call, requested_model: str | None) -> None:
+    """A reply names its model as Anthropic does. Only its id and the model that was asked for show the cloud."""
+    if call.key.startswith(_PLATFORM_IDS):
+        call.platform = next(name for prefix, name in _PLATFORMS_BY_ID.items() if call.key.startswith(prefix))
+    if requested_model and "anthropic.claude" in requested_model:
+        # Such as `eu.anthropic.claude-sonnet-4-6`, alone or at the end of an ARN.
+        prefix = requested_model.rpartition("/")[2].partition("anthropic.")[0]
+        call.platform, call.region = "bedrock", prefix.removesuffix(".") or None
 
 
 def advisor_part(reply: Call, advisor: Iteration, number: int) -> Call:
-    part = Call(f"{reply.key}:advisor{number}", reply.time, advisor.model or "unknown", 0, 0, 0, 0)
+    part = empty_call(f"{reply.key}:advisor{number}", reply.time, advisor.model or "unknown", reply.branch)
     set_usage(part, advisor)
-    part.kind, part.count, part.inherited, part.regional = "part", 0, reply.inherited, reply.regional
+    part.kind, part.count, part.inherited = "part", 0, reply.inherited
+    part.regional, part.platform, part.region = reply.regional, reply.platform, reply.region
     return part
