@@ -23,7 +23,8 @@ class TreeSearch:
         self._chats = [file for path, file in files.items() if agent.may_be_chat(path)]
 
     def sources(self, seed: str) -> Iterator[str]:
-        session = (self._files[seed].facts.id if seed in self._files else None) or names.session_id(seed)
+        session = self._files[seed].facts.id if seed in self._files else None
+        session = session or os.path.basename(names.chat_path(seed) or "").removesuffix(".jsonl") or None
         expected = names.chat_path(seed) or os.path.join(os.path.dirname(seed), f"{session}.jsonl")
         paths = {expected, *(chat.path for chat in self._chats if chat.facts.id == session)}
         if all(path not in self._files or self._files[path].gone for path in paths):
