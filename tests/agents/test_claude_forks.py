@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import pytest
@@ -66,8 +65,8 @@ def test_the_copied_subagents_of_a_missing_source_count_too(home):
 
 @pytest.mark.parametrize("name", ["fork-session", "old-fork-session"])
 def test_a_recorded_fork_holds_all_its_sources_calls(name, home):
-    source, fork = Recording(f"claude/{name}").lay_out(home)
-    ids = {json.loads(line).get("message", {}).get("id") for line in fork.read_bytes().splitlines()} - {None}
+    source, _ = Recording(f"claude/{name}").lay_out(home)
     source.unlink()
     shutil.rmtree(source.with_suffix(""))
-    assert report()["total"]["calls"] == len(ids)
+    lines = [entry for path in (home / ".claude").rglob("*.jsonl") for entry in entries(path)]
+    assert report()["total"]["calls"] == len({line["message"]["id"] for line in lines if line["type"] == "assistant"})

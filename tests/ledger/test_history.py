@@ -92,9 +92,7 @@ def test_a_price_change_reprices_history_whose_files_are_gone(home):
 def test_a_new_reader_reads_present_files_again_and_leaves_vanished_ones(home, monkeypatch):
     kept, deleted = (Claude(home).start().add_call(Usage(input=10, output=1)) for _ in range(2))
     with monkeypatch.context() as old_release:
-        old_release.setattr(
-            "costline.agents.claude.transcript.set_usage", lambda call, _: setattr(call, "input", 7) or []
-        )
+        old_release.setattr("costline.agents.claude.replies.set_usage", lambda call, _: setattr(call, "input", 7) or [])
         assert report()["total"]["input"] == 7 + 7
     deleted.path.unlink()
     assert report()["total"]["input"] == 7 + 7
