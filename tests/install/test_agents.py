@@ -55,7 +55,7 @@ def test_an_install_says_where_it_wrote_is_repeatable_and_is_undone(home, agent)
 )
 def test_an_agents_own_folder_variable_is_honoured(home, agent, variable):
     costline(home, "install", agent, env={variable: str(home / "elsewhere")})
-    assert {path.relative_to(home).parts[0] for path in snapshot(home)} == {"elsewhere"}
+    assert {path.relative_to(home).parts[0] for path in snapshot(home)} - {".local"} == {"elsewhere"}
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_the_installed_commands_run_without_a_path_and_beside_a_folder_called_co
     save(home / "shop" / "costline" / "__init__.py", b"raise SystemExit('the project was run')")
     hook = read(home / ".claude/skills/costline/hooks/hooks.json")["hooks"]["UserPromptSubmit"][0]["hooks"][0]
     commands = {
-        "transcript_path": shlex.split(read(home / SETTINGS["claude"])["statusLine"]["command"]),
+        "names a chat": shlex.split(read(home / SETTINGS["claude"])["statusLine"]["command"]),
         "hook_event_name": shlex.split(
             read(home / SETTINGS["codex"])["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"]
         ),

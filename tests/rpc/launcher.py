@@ -30,6 +30,10 @@ def quick_rescan():
     change_monitor._RESCAN = change_monitor._Pace(shortest_interval=0.5, share_of_a_core=1.0)
 
 
+def no_rescan():
+    change_monitor._RESCAN = change_monitor._Pace(shortest_interval=1000, share_of_a_core=1.0)
+
+
 def no_polling():
     """Only a change event can show a change."""
     change_monitor.ChangeMonitor._poll = change_monitor.ChangeMonitor._look_at_ledger = lambda *_: None

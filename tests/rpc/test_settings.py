@@ -3,8 +3,8 @@
 import re
 import time
 
-from tests.rpc.checks import by_file, pushed, settles
-from tests.support.homes import Claude, Usage
+from tests.rpc.checks import by_file, launch, pushed, settles
+from tests.support.homes import Claude, Pi, Usage
 from tests.support.sidecar import Sidecar, run_costline
 
 PRICES = """
@@ -110,3 +110,12 @@ def test_a_chat_with_no_file_yet_has_the_caps_of_the_workspace(home):
         found = server.request("costline/budget", {"target": {"file": str(Claude(home).path)}})
 
     assert [budget["text"] for budget in found["budgets"]] == ["budget —/$1.00"]
+
+
+def test_what_another_process_puts_in_the_ledger_reaches_a_daily_cap_without_a_rescan(home):
+    run_costline(home, "budget", "--day", "5")
+    with launch(home, "no_rescan") as server:
+        subscription = server.subscribe(Claude(home, clock=time.time()).start().path, ["status"])
+        server.drain()
+        run_costline(home, "status", Pi(home, clock=time.time()).start().add_call(Usage(100_000)).path)
+        pushed(server, subscription, lambda status: status["budgets"][0]["spent"]["usd"] == 0.3)

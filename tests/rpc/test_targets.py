@@ -1,5 +1,6 @@
 """Which chat a target stands for, now and later."""
 
+import os
 import time
 
 import pytest
@@ -138,3 +139,12 @@ def test_the_standard_command_gives_the_cost_of_a_target(server, start, wrap):
 @pytest.mark.parametrize("params", [None, {"command": "other"}, {"command": "costline.cost", "arguments": ["x"]}])
 def test_another_command_or_argument_is_refused(server, params):
     assert server.error("workspace/executeCommand", params).code == -32602
+
+
+def test_a_prompt_from_the_future_does_not_hold_its_folder_for_ever(server, start):
+    next_month = time.time() + 30 * 86_400
+    os.utime(start(Claude, clock=next_month).add_call().path, (next_month, next_month))
+    just_prompted = start(Claude, clock=time.time() - 100).add_call()
+    assert (
+        server.request("costline/status", {"target": {"cwd": just_prompted.cwd}})["session"]["id"] == just_prompted.id
+    )

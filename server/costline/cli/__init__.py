@@ -1,13 +1,16 @@
-"""The `costline` command. Each command is a module with `run(arguments) -> int`, imported only when called."""
+"""The `costline` command. Each command is a module with `run(arguments) -> int`, imported only when called.
+
+This module imports next to nothing, since a Ctrl-C that comes before `main` runs cannot be caught.
+"""
 
 import gc
 import io
 import os
 import sys
-from contextlib import suppress
 
 from costline import VERSION
-from costline.model.errors import UserError
+
+_INTERRUPTED = 130
 
 COMMANDS = {
     "status": "one line: what a chat has cost so far",
@@ -34,7 +37,8 @@ def usage() -> str:
     commands = "\n".join(f"  {name:<11} {about}" for name, about in COMMANDS.items())
     return (
         "costline: what a coding-agent chat really costs, subagents included\n\n"
-        f"usage: costline COMMAND [--help]\n\n{commands}"
+        f"usage: costline COMMAND [--help]\n\n{commands}\n\n"
+        "Example:\n  costline demo"
     )
 
 
@@ -46,33 +50,64 @@ def dispatch(arguments: list[str]) -> int:
         print(f"costline {VERSION}" if name == "--version" else usage())
         return 0
     if name not in COMMANDS:
-        print(f"costline: there is no command {name!r}\n\n{usage()}", file=sys.stderr)
+        from costline.cli.help import unknown_command
+
+        print(unknown_command(name, COMMANDS), file=sys.stderr)
         return 2
     try:
         status: int = __import__(f"costline.cli.{name}", fromlist=["run"]).run(arguments[1:])
-        sys.stdout.flush()
-    except UserError as error:
-        from costline.render.text import clean
+    except SystemExit as ending:  # It is how argparse ends after help, or after a wrong argument.
+        status = ending.code if isinstance(ending.code, int) else 0
+    if status == 0 and ("--help" in arguments or "-h" in arguments):
+        from costline.cli.help import examples
 
-        print("costline:", "\n".join(map(clean, str(error).split("\n"))), file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        print(examples(name))
+    return status
+
+
+def _open_closed_streams() -> None:
+    """The next file to be opened would otherwise take a closed stream's number, and be written to as that stream."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            # The streams are taken in order, and a new file gets the lowest free number.
+            stream = open(os.devnull, mode)  # noqa: SIM115
+            os.set_inheritable(stream.fileno(), True)
+            setattr(sys, name, stream)
+
+
+def _end_on_swallowed_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:
+    """A Ctrl-C that lands in a finaliser, as it can during an import, would be printed and then ignored."""
+    if isinstance(unraisable.exc_value, KeyboardInterrupt):
+        os._exit(_INTERRUPTED)
+    sys.__unraisablehook__(unraisable)
+
+
+def _run() -> int:
+    try:
+        sys.unraisablehook = _end_on_swallowed_interrupt
+        # One-shot commands make no cycles worth collecting; the long-running ones turn the collector back on.
+        gc.disable()
+        _open_closed_streams()
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="replace")
+        status = dispatch(sys.argv[1:])
+        sys.stdout.flush()
+    except Exception as error:
+        from costline.cli.failures import report_failure
+
+        return report_failure(error)
     return status
 
 
 def main() -> None:
-    # One-shot commands make no cycles worth collecting; the long-running ones turn the collector back on.
-    gc.disable()
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
-    status = dispatch(sys.argv[1:])
-    # Taking the interpreter apart would add a tenth to a status line's time.
-    for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError):
-            stream.flush()
-    os._exit(status)
+    try:
+        status = _run()
+    except KeyboardInterrupt:
+        status = _INTERRUPTED
+    try:
+        sys.stderr.flush()
+        sys.stdout.flush()
+    finally:
+        # Taking the interpreter apart would add a tenth to a status line's time.
+        os._exit(status)

@@ -9,6 +9,7 @@ import msgspec
 
 from costline.agents import AGENT_NAMES
 from costline.cli import COMMANDS
+from costline.protocol.wire import encode
 
 if TYPE_CHECKING:
     from costline.protocol.requests import ScopeParams
@@ -70,7 +71,7 @@ def add_formats(command: argparse.ArgumentParser, **formats: str) -> None:
 
 
 def print_json(value: object) -> None:
-    write_json(msgspec.json.encode(value) + b"\n")
+    write_json(encode(value) + b"\n")
 
 
 def write_json(data: bytes) -> None:

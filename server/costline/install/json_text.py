@@ -13,13 +13,22 @@ class _Member(NamedTuple):
 
 def _members(text: str) -> list[_Member]:
     """`text` is a valid object."""
-    decoder, found, end = json.JSONDecoder(), [], 0
-    while text[start := len(text) - len(text[end:].lstrip(" \t\r\n,{"))] != "}":
+    decoder, found = json.JSONDecoder(), []
+    start = _skip(text, 0, "{")
+    while text[start] != "}":
         key, key_end = decoder.raw_decode(text, start)
-        value_start = len(text) - len(text[key_end:].lstrip(" \t\r\n:"))
+        value_start = _skip(text, key_end, ":")
         _, end = decoder.raw_decode(text, value_start)
         found.append(_Member(key, start, value_start, end))
+        start = _skip(text, end, ",")
     return found
+
+
+def _skip(text: str, position: int, punctuation: str) -> int:
+    """The first position from there on that holds neither white space nor that punctuation."""
+    while text[position] in " \t\r\n" + punctuation:
+        position += 1
+    return position
 
 
 def with_member(text: str, key: str, value: object) -> str:
@@ -42,7 +51,9 @@ def without_member(text: str, key: str) -> str:
         if member.key == key:
             if index:
                 start, end = members[index - 1].end, member.end
+            elif len(members) > 1:
+                start, end = member.start, members[1].start
             else:
-                start, end = member.start, members[1].start if members[1:] else member.end
+                start, end = text.index("{") + 1, text.rindex("}")
             return without_member(text[:start] + text[end:], key)
     return text
