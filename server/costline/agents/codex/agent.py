@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from costline.agents.agent import Agent, Discovery
-from costline.agents.codex import linking
-from costline.agents.codex.names import UNKNOWN_PARENT, ids_in, is_younger
+from costline.agents.codex import linking, search
+from costline.agents.codex.names import UNKNOWN_PARENT, ids_in
 from costline.model.facts import SessionFile, SessionHeader
 from costline.model.tree import Node
 from costline.settings.paths import from_environment, home
@@ -18,18 +18,21 @@ if TYPE_CHECKING:
     from costline.agents.hook import HookInput
     from costline.agents.reader import Reader
 
+_XCODE_HOME = ("Library", "Developer", "Xcode", "CodingAssistant", "codex")
+
 
 class CodexAgent(Agent):
     name = "codex"
     display_name = "Codex"
-    version = 1
+    version = 2
     subfolders = ("sessions", "archived_sessions")
     records_plan_windows = True
 
-    _titles: tuple[list[Stamp], dict[str, str]] | None = None
+    _titles: dict[str, str] | None = None
+    _index_stamps: list[Stamp] | None = None
 
     def default_homes(self) -> list[str]:
-        return [from_environment("CODEX_HOME") or home(".codex")]
+        return [from_environment("CODEX_HOME") or home(".codex"), home(*_XCODE_HOME)]
 
     def wants(self, file_name: str) -> bool:
         return file_name.endswith((".jsonl", ".jsonl.zst"))
@@ -55,6 +58,7 @@ class CodexAgent(Agent):
         return header.parent is not None
 
     def _folders(self, seed: str) -> Iterator[tuple[str, bool]]:
+        """Where the seed's relatives can lie, each with whether to search in depth."""
         if self.holds(seed):
             yield from ((root, True) for root in self.roots)
             return
@@ -67,31 +71,8 @@ class CodexAgent(Agent):
             yield folder, False
 
     def related(self, seed: str, files: dict[str, SessionFile], discovery: Discovery) -> Iterator[str]:
-        paths = {path: ids_in(path) for folder, deep in self._folders(seed) for path in discovery.sources(folder, deep)}
-        first = (files[seed].facts.id if seed in files else None) or ids_in(seed)[0]
-        if not first:
-            return
-        parents = {file.facts.id: file.facts.parent for file in files.values()}
-        family = {first}
-        while (parent := parents.get(first)) and parent != UNKNOWN_PARENT and parent not in family:
-            family.add(first := parent)
-        children: dict[str, list[str]] = {}
-        for path, (thread, rollout) in paths.items():
-            # A child is younger than the root, so only those files' headers need a look.
-            if is_younger(thread, first) and (header := discovery.header(path)):
-                paths[path] = header.id, rollout
-                children.setdefault(header.parent or "", []).append(header.id)
-        pending = list(family)
-        while pending:
-            found = set(children.pop(pending.pop(), ())) - family
-            family |= found
-            pending += found
-        wanted = set(family)
-        for file in files.values():
-            wanted.update((file.facts.source or first, file.facts.base[0] if file.facts.base else first))
-            if file.facts.marks:
-                wanted.update(children.get(UNKNOWN_PARENT, ()))
-        yield from (path for path, (thread, rollout) in paths.items() if thread in wanted or rollout in wanted)
+        paths = [path for folder, deep in self._folders(seed) for path in discovery.sources(folder, deep)]
+        return search.related(seed, paths, files, discovery)
 
     def why_caps_fail(self, cwd: str | None) -> str | None:
         from costline.agents.codex.enforcement import installed_hooks, why_hooks_are_off
@@ -119,14 +100,16 @@ class CodexAgent(Agent):
             yield facts.base[0]
 
     def title(self, session_id: str) -> str | None:
-        indexes = list(filter(os.path.isfile, (os.path.join(home, "session_index.jsonl") for home in self.homes)))
+        possible = [os.path.join(folder, "session_index.jsonl") for folder in self.homes]
+        indexes = [index for index in possible if os.path.isfile(index)]
         try:
             stamps = list(map(stamp_of, indexes))
-            if self._titles is None or self._titles[0] != stamps:
-                self._titles = stamps, dict(title for index in indexes for title in _titles_in(index))
+            if stamps != self._index_stamps:
+                self._titles = dict(title for index in indexes for title in _titles_in(index))
+                self._index_stamps = stamps
         except OSError:
             return None
-        return self._titles[1].get(session_id)
+        return self._titles.get(session_id) if self._titles else None
 
 
 def _titles_in(index: str) -> Iterator[tuple[str, str]]:

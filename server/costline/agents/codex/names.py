@@ -3,13 +3,21 @@
 import os
 from functools import lru_cache
 
-UNKNOWN_PARENT = "?"
+UNKNOWN_PARENT = "?"  # Of a subagent whose header names none.
 
-_UUID = 36
+_UUID_LENGTH = 36
 
 
 def is_uuid7(text: str) -> bool:
-    return len(text) == _UUID and text[13:15] == "-7"
+    return len(text) == _UUID_LENGTH and text[13:15] == "-7"
+
+
+def time_in(uuid7: str) -> int:
+    """In Unix milliseconds. 0 if it has none."""
+    try:
+        return int(uuid7[:8] + uuid7[9:13], 16)
+    except ValueError:
+        return 0
 
 
 def is_younger(one: str, other: str) -> bool:
@@ -21,6 +29,8 @@ def is_younger(one: str, other: str) -> bool:
 def ids_in(path: str) -> tuple[str, str]:
     """The thread id and the rollout id, which differ only after a revert. Empty if the name has none."""
     name = path.rpartition(os.sep)[2].partition(".jsonl")[0]
-    first, _, second = name.partition("_")
-    thread = first[-_UUID:] if name.startswith("rollout-") and first[-_UUID:].count("-") == 4 else ""
-    return thread, second or thread
+    start, _, rollout = name.partition("_")
+    thread = start[-_UUID_LENGTH:]
+    if not name.startswith("rollout-") or thread.count("-") != 4:
+        thread = ""
+    return thread, rollout or thread

@@ -1,27 +1,32 @@
 """Reads a Codex rollout file."""
 
+import re
 from dataclasses import field
+from datetime import datetime
 from typing import Any
 
 from msgspec.json import Decoder
+from msgspec.structs import replace
 
-from costline.agents.codex.names import UNKNOWN_PARENT, is_uuid7, is_younger
-from costline.agents.codex.shapes import Info, Line, Payload, RareLine, RateLimits, Rest, TurnSettings, Usage
+from costline.agents.codex import legacy
+from costline.agents.codex.names import UNKNOWN_PARENT, is_uuid7, is_younger, time_in
+from costline.agents.codex.shapes import Info, Line, Payload, RareFields, RareLine, RateLimits, TurnSettings, Usage
 from costline.agents.codex.tools import outcome_of
 from costline.agents.decoding import decode_or_salvage, dig, milliseconds, parse, stored_size, version_of, words_in
 from costline.agents.reader import Batch, Reader, remember
-from costline.model.facts import Link, PlanReading
+from costline.model.facts import Facts, Link, PlanReading
+from costline.model.forks import COPIED
+from costline.model.repository import public_remote
 from costline.model.rows import Call, Compaction, Outcome, Prompt, Tool
+from costline.sources.source import Block
 
-_HAS_TURN_IDS = (0, 130)
-_NAMES_ALL_PARENTS = (0, 145)
-_HAS_RECORDS = (0, 153)
+_MOST_ORIGINS = 64
 _MOST_TOOLS = 256  # In one reply. It bounds the state for a file that never records usage.
 _TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _TOOL_OUTPUTS = ("function_call_output", "custom_tool_call_output")
 
 
-def _rest(line: bytes) -> Rest:
+def _rare_fields(line: bytes) -> RareFields:
     return (parse(line, RareLine) or RareLine()).payload
 
 
@@ -29,8 +34,8 @@ def short_header(start: bytes) -> bytes | None:
     """The first line without its 26 kB of instructions, made from the first bytes of a file."""
     fields, found, _ = start.partition(b',"base_instructions":')
     header = fields + b"}}"
-    rest = _rest(header) if found else Rest()
-    return header if rest.id and rest.cwd and rest.source else None
+    known = _rare_fields(header) if found else RareFields()
+    return header if known.id and known.cwd and known.source else None
 
 
 class RolloutReader(Reader[Line]):
@@ -41,8 +46,8 @@ class RolloutReader(Reader[Line]):
     recorded: bool = False  # From the first usage record on, token events only repeat the records.
     replaying: str | None = None  # A fork's source, until it reaches its own first turn.
     inherited: bool = False  # It is replaying, and its turn ids can show where that ends.
-    total: str = ""  # The running total of the last token event.
-    restarts: int = 0
+    token_events: legacy.TokenEvents = field(default_factory=legacy.TokenEvents)
+    platform: str | None = None
     model: str = "unknown"
     effort: str | None = None
     tier: str | None = None
@@ -57,10 +62,19 @@ class RolloutReader(Reader[Line]):
     tools: int = 0
     searches: int = 0
     tool_names: dict[str, str] = field(default_factory=dict)
-    early_results: list[Tool] = field(
-        default_factory=list
-    )  # In old files a quick tool ends before its reply's usage is written.
-    commands: Outcome = "ok"
+    # In old files a quick tool ends before its reply's usage is written.
+    early_results: list[Tool] = field(default_factory=list)
+    commands: Outcome = "ok"  # The worst end among the commands of the tool call that is running.
+    # The newest report of each limit in the block that is being read, and its time.
+    limits: dict[str, tuple[RateLimits, datetime | None]] = field(default_factory=dict)
+
+    def feed(self, block: Block, facts: Facts) -> Batch:
+        out = super().feed(block, facts)
+        for limit, (limits, time) in self.limits.items():
+            facts.readings = facts.readings or {}
+            facts.readings[limit] = _plan_readings(limit, limits, milliseconds(time))
+        self.limits.clear()
+        return out
 
     def is_foreign(self) -> bool:
         return self.opened
@@ -74,14 +88,16 @@ class RolloutReader(Reader[Line]):
         path = dig(payload, "agent_path")
         if isinstance(path, str):
             return path.rpartition("/")[2]
-        return words_in(dig(payload, "item", "content") or dig(payload, "message") or dig(payload, "content"))
+        content = dig(payload, "item", "content") or dig(payload, "message") or dig(payload, "content")
+        blocks = [[block] for block in content] if isinstance(content, list) else [content]
+        return _as_typed("\n".join(filter(None, map(words_in, blocks))))
 
     def take(self, entry: Line, line: bytes, position: int, out: Batch) -> None:
         payload, kind = entry.payload, entry.type
         if not self.opened:
             self.opened = True
             if kind == "session_meta":
-                self._open(_rest(line), entry, position, out)
+                self._open(_rare_fields(line), entry, position, out)
         elif payload is None or out.facts.id is None:
             return
         elif kind == "event_msg":
@@ -97,13 +113,18 @@ class RolloutReader(Reader[Line]):
         elif kind == "turn_context":
             self._take_context(payload)
         elif kind == "compacted":
-            self._take_compaction(_rest(line), entry, out)
+            self._take_compaction(_rare_fields(line), entry, out)
+        elif kind == "session_meta" and self.replaying:
+            _note_origin(_rare_fields(line).id, out)  # A copy of an ancestor's header.
 
-    def _open(self, header: Rest, entry: Line, position: int, out: Batch) -> None:
+    def _open(self, header: RareFields, entry: Line, position: int, out: Batch) -> None:
         facts, out.relink = out.facts, True
         self.version = version_of(header.cli_version)
         facts.id, facts.cwd = header.id, header.cwd
         facts.started = milliseconds(header.timestamp or entry.timestamp)
+        if header.git:
+            facts.branch, facts.remote = header.git.branch, public_remote(header.git.repository_url)
+        self.platform = _platform_of(header.model_provider or "")
         subagent = dig(header.source, "subagent")
         spawner = dig(subagent, "thread_spawn", "parent_thread_id")
         facts.parent = header.parent_thread_id or (spawner if isinstance(spawner, str) else None)
@@ -113,8 +134,12 @@ class RolloutReader(Reader[Line]):
         if base := header.history_base:
             facts.base = base.thread_id, base.end_ordinal_exclusive
         if header.forked_from_id:
-            self.replaying, self.inherited = header.forked_from_id, self.version >= _HAS_TURN_IDS
-            if self.version < (_HAS_RECORDS if base else _HAS_TURN_IDS):
+            facts.forked_from = self.replaying = header.forked_from_id
+            _note_origin(header.forked_from_id, out)
+            self.inherited = self.version >= legacy.HAS_TURN_IDS
+            # Before usage records, even a fork that copies nothing can begin by repeating its source's last event.
+            marks_all_copies_since = legacy.HAS_RECORDS if base else legacy.HAS_TURN_IDS
+            if self.version < marks_all_copies_since:
                 facts.source = header.forked_from_id
 
     def _take_event(self, entry: Line, payload: Payload, line: bytes, position: int, out: Batch) -> None:
@@ -122,31 +147,34 @@ class RolloutReader(Reader[Line]):
         if kind == "token_count":
             if not self.recorded:
                 self._take_token_event(entry, payload, position, out)
-            if payload.rate_limits and not self.inherited:
-                _take_limits(payload.rate_limits, entry, out)
+            limits = payload.rate_limits
+            if limits and (limits.primary or limits.secondary) and not self.inherited:
+                self.limits[limits.limit_id or "codex"] = limits, entry.timestamp
         elif kind == "item_completed" and payload.item:
             if payload.item.type == "UserMessage":
                 self._take_prompt(entry, position, out)
             elif payload.item.kind == "started" and payload.item.agent_thread_id and not self.replaying:
-                out.link(Link(payload.item.agent_thread_id, 0))
+                out.link(Link(run=payload.item.agent_thread_id, index=0))
             elif payload.item.status in ("failed", "declined") and self.tool_names and self.commands != "denied":
                 self.commands = "failed" if payload.item.status == "failed" else "denied"
         elif kind == "user_message":
             self._take_prompt(entry, position, out)
         elif kind == "task_started":
             self._start_turn(entry, payload, out)
-        elif kind == "thread_settings_applied" and (settings := _rest(line).thread_settings):
+        elif kind == "thread_settings_applied" and (settings := _rare_fields(line).thread_settings):
             self.tier = None if settings.service_tier in ("default", "auto") else settings.service_tier
 
     def _start_turn(self, entry: Line, payload: Payload, out: Batch) -> None:
         turn = payload.turn_id or ""
+        if self.turn is None and is_uuid7(turn):
+            _note_origin(turn, out)
         if self.replaying and is_uuid7(turn):
             self.inherited = not is_younger(turn, out.facts.id or "")
             self.replaying = self.replaying if self.inherited else None
         elif self.replaying and self.inherited:
             # Migration invents turn ids, so only a comparison with the source can tell copies.
             self.inherited, out.facts.source, out.relink = False, self.replaying, True
-        if turn and self.version and self.version < _NAMES_ALL_PARENTS and not self.replaying:
+        if turn and self.version and self.version < legacy.NAMES_ALL_PARENTS and not self.replaying:
             out.mark(turn)  # An old review names no parent, but shares a turn with it.
         window = payload.model_context_window or self.window
         self.window_shrank = bool(window and self.window and window < self.window)
@@ -161,19 +189,28 @@ class RolloutReader(Reader[Line]):
         self.model = payload.model or self.model
         self.effort = "off" if payload.effort == "none" else payload.effort
         old = self.switched_from
+        # Only a model with another kind of summary or a smaller window has the old model compact for it.
         if old and not self.turn_has_context and old.comp_hash == payload.comp_hash and not self.window_shrank:
             self.switched_from = None
         self.turn_has_context = True
 
     def _take_prompt(self, entry: Line, position: int, out: Batch) -> None:
         old, self.switched_from = self.switched_from, None
+        # A compaction on a change of model is sent to the old model, and recorded under the new.
         if old and old.model and self.reply and self.reply.kind == "compaction" and self.turn_has_context:
             self.reply = out.revisable(self.reply, out.rows)
             self.reply.model = old.model
         self._end_reply(out)
         self.turn_has_work, self.last_message = True, milliseconds(entry.timestamp)
         out.rows.append(Prompt(self.last_message, position, self.inherited, self.turn))
+        if self.inherited:
+            out.stream(COPIED).append(Prompt(self._time_of_copied(self.last_message), position))
         self._name_place(entry, out)
+
+    def _time_of_copied(self, written: int) -> int:
+        """A copied line has the time of the fork, but its turn's id says when the turn really began."""
+        began = time_in(self.turn) if self.turn and is_uuid7(self.turn) else 0
+        return began if 0 < began < written else written
 
     def _take_item(self, entry: Line, payload: Payload, line: bytes, position: int, out: Batch) -> None:
         kind = payload.type
@@ -184,17 +221,19 @@ class RolloutReader(Reader[Line]):
             name = self.tool_names.pop(payload.call_id, "unknown")
             outcome = outcome_of(name, payload.output, self.commands)
             time = milliseconds(entry.timestamp)
-            tool, self.commands = Tool(name, outcome, stored_size(payload.output), time, self.inherited), "ok"
-            if self.tools and len(self.early_results) < self.tools < _MOST_TOOLS:
+            tool = Tool(name, outcome, stored_size(payload.output), time, self.inherited)
+            self.commands = "ok"
+            if len(self.early_results) < self.tools < _MOST_TOOLS:
                 self.early_results.append(tool)
             else:
                 out.rows.append(tool)
                 self.last_message = time
         elif kind == "web_search_call":
-            action = _rest(line).action
+            action = _rare_fields(line).action
             self.tools += 1
-            self.searches += action is None or action.type == "search"
-            out.rows.append(Tool("web_search", "ok", None, 0, self.inherited))
+            if action is None or action.type == "search":
+                self.searches += 1
+            out.rows.append(Tool("web_search", "ok", size=None, time=0, inherited=self.inherited))
         elif kind == "agent_message" and out.facts.parent and not self.turn_has_work:
             self._take_prompt(entry, position, out)
 
@@ -206,32 +245,28 @@ class RolloutReader(Reader[Line]):
             out.damaged.add(position)
         if info is None:
             return
-        running, last = info.total_token_usage, info.last_token_usage
-        total = f"{running.input_tokens}.{running.cached_input_tokens}.{running.output_tokens}.{running.total_tokens}"
-        previous, self.total = self.total, total
         self.window = info.model_context_window or self.window
-        if total == previous:
-            if self.tools and self.reply and self.version < (0, 98):
-                # The oldest releases wrote a reply's tool calls after its usage.
+        last = info.last_token_usage
+        if not self.token_events.advance(info):
+            if self.tools and self.reply and self.version < legacy.WRITES_TOOL_CALLS_BEFORE_USAGE:
                 self.reply = out.revisable(self.reply, out.rows)
                 self.reply.tools += self.tools
                 self._end_reply(out)
-        elif (last.input_tokens or last.output_tokens) and (self.inherited or self.version < _HAS_RECORDS):
-            self.restarts += bool(previous) and running.input_tokens == last.input_tokens
-            # An event has no id. A copy of it has the same figures, so those are its key.
-            key = f"{total}/{last.input_tokens}.{last.output_tokens}/{self.restarts}"
-            self._emit(last, key, self.model, entry, self.inherited, out)
+        elif (last.input_tokens or last.output_tokens) and (self.inherited or self.version < legacy.HAS_RECORDS):
+            key = self.token_events.key_of_new_call(info, self.version)
+            if key:
+                self._emit(last, key, self.model, entry, self.inherited, out)
 
     def _emit(self, usage: Usage, key: str, model: str, entry: Line, inherited: bool, out: Batch) -> None:
         read, written = usage.cached_input_tokens, usage.cache_write_input_tokens
         call = Call(
-            key,
-            milliseconds(entry.timestamp),
-            model,
-            max(usage.input_tokens - read - written, 0),
-            usage.output_tokens,
-            read,
-            written,
+            key=key,
+            time=milliseconds(entry.timestamp),
+            model=model,
+            input=max(usage.input_tokens - read - written, 0),
+            output=usage.output_tokens,
+            cache_read=read,
+            cache_write=written,
             effort=self.effort,
             tools=self.tools,
             began=self.last_message,
@@ -239,7 +274,11 @@ class RolloutReader(Reader[Line]):
             tier=self.tier,
             window=self.window,
             searches=self.searches,
+            platform=self.platform,
         )
+        if inherited and not out.facts.source:
+            out.stream(COPIED).append(replace(call, inherited=False, time=self._time_of_copied(call.time), began=0))
+            out.relink = True
         self.reply = out.open = call
         self.turn_has_work, self.last_message, self.searches = True, call.time, 0
         out.rows.append(call)
@@ -255,31 +294,49 @@ class RolloutReader(Reader[Line]):
 
     @staticmethod
     def _name_place(entry: Line, out: Batch) -> None:
+        """A later rollout names the place that it continues from by its ordinal."""
         if entry.ordinal is not None:
             out.rows.append(str(entry.ordinal))
 
-    def _take_compaction(self, compacted: Rest, entry: Line, out: Batch) -> None:
-        paid = compacted.compaction_response_id
-        if self.reply and self.reply.key == paid:
+    def _take_compaction(self, compacted: RareFields, entry: Line, out: Batch) -> None:
+        response = compacted.compaction_response_id
+        if self.reply and self.reply.key == response:
             self.reply = out.revisable(self.reply, out.rows)
             self.reply.kind = "compaction"
             if not self.turn_has_context and compacted.resume_metadata:
                 self.switched_from = compacted.resume_metadata.previous_turn_settings
         # A summary in the clear was made by an ordinary request, which old releases count as any other.
-        local = paid is None and len(compacted.message) > len('""')
-        out.rows.append(Compaction(owed=not (self.replaying or local)))
+        is_local = response is None and len(compacted.message) > len('""')
+        out.rows.append(Compaction(owed=not (self.replaying or is_local)))
         self._name_place(entry, out)
 
 
-def _take_limits(limits: RateLimits, entry: Line, out: Batch) -> None:
-    if not (limits.primary or limits.secondary):
-        return
-    limit = limits.limit_id or "codex"
-    name = None if limit == "codex" else limits.limit_name or limit
-    now = milliseconds(entry.timestamp)
-    readings = out.facts.readings = out.facts.readings or {}
-    readings[limit] = [
-        PlanReading(name, window.window_minutes, window.used_percent, window.resets_at and window.resets_at * 1000, now)
+def _note_origin(origin: str | None, out: Batch) -> None:
+    """The ids of its ancestors and of its first turn tie a fork to relatives when the threads between are gone."""
+    if origin and origin not in out.facts.origins and len(out.facts.origins) < _MOST_ORIGINS:
+        out.facts.origins += (origin,)
+        out.relink = True
+
+
+def _platform_of(provider: str) -> str | None:
+    """Codex's own id is "amazon-bedrock". Users name their providers, as in "azure" or "azure-eu"."""
+    return next((cloud for cloud in ("bedrock", "azure") if cloud in provider.lower()), None)
+
+
+def _as_typed(prompt: str) -> str:
+    """The editor extension and the app put open files and the like before what was typed."""
+    return re.split(r"(?m)^## My request(?: for Codex)?:", prompt)[-1].strip() or prompt
+
+
+def _plan_readings(limit: str, limits: RateLimits, now: int) -> list[PlanReading]:
+    return [
+        PlanReading(
+            limit=None if limit == "codex" else limits.limit_name or limit,
+            minutes=window.window_minutes,
+            percent=window.used_percent,
+            resets_at=window.resets_at and window.resets_at * 1000,
+            observed_at=now,
+        )
         for window in (limits.primary, limits.secondary)
         if window and window.window_minutes and window.used_percent is not None
     ]

@@ -90,12 +90,19 @@ class Resume(Shape):
     previous_turn_settings: TurnSettings | None = None
 
 
-class Rest(Shape):
+class Git(Shape):
+    branch: Name | None = None
+    repository_url: str | None = None
+
+
+class RareFields(Shape):
     """The fields of the rarer payloads."""
 
     id: Name | None = None
     timestamp: Time | None = None
     cwd: str | None = None
+    git: Git | None = None
+    model_provider: Name | None = None
     cli_version: str | None = None
     source: str | dict[str, object] | None = None
     parent_thread_id: Name | None = None
@@ -110,4 +117,4 @@ class Rest(Shape):
 
 
 class RareLine(Shape):
-    payload: Rest = field(default_factory=Rest)
+    payload: RareFields = field(default_factory=RareFields)

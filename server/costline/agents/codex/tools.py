@@ -1,26 +1,44 @@
 """Tells how a Codex tool call ended, which is often only in its output."""
 
-import re
-
 from msgspec import Raw
 
+from costline.agents.codex.legacy import exit_code_in
 from costline.model.rows import Outcome
 
-_DENIALS = (b"rejected by user", b"rejected due to unacceptable risk", b"blocked by PreToolUse hook")
-_EXIT_CODE = rb'(?:Process exited with code |Exit code: |"metadata\\": ?\{\\"exit_code\\": ?)(-?\d{1,9})'
+_DENIALS = (
+    b"rejected by user",
+    b"rejected by configuration",
+    b"rejected due to unacceptable risk",
+    b"automatic approval review denied",
+    b"blocked by PreToolUse hook",
+    b"blocked by policy",
+    b"policy forbids commands",
+    b"approval required by policy",
+    b"; reject command",
+    b"you cannot ask for escalated permissions",
+    b"cannot request additional permissions",
+    b"requires approval, but approval policy is",
+    b"` rejected: ",
+    b"patch rejected: ",
+)
 
 
 def outcome_of(name: str, output: Raw, commands: Outcome) -> Outcome:
     """`commands` is the worst end among the commands that the call ran, where the file lists them."""
     if commands != "ok":
         return commands
-    opening = bytes(memoryview(output)[:400])
+    text = memoryview(output)
+    start = bytes(text[:400])
+    # A script's own verdict comes first, before anything that its commands printed.
+    script_failed = b"Script failed" in start[:64]
     if name == "exec":
-        # A script's own verdict comes first, before anything that its commands printed.
-        if opening.find(b"Script failed", 0, 64) < 0 and opening.find(b"blocked by", 0, 100) < 0:
+        if not script_failed and b"blocked by" not in start[:100]:
             return "ok"
-    elif code := re.search(_EXIT_CODE, opening) or re.search(_EXIT_CODE, bytes(memoryview(output)[-120:])):
-        return "failed" if int(code[1]) else "ok"
-    if any(words in opening for words in _DENIALS):
+    elif (code := exit_code_in(start, bytes(text[-120:]))) is not None:
+        return "failed" if code else "ok"
+    # A refusal can quote a long command before it gives its reason.
+    is_error = script_failed or b" failed" in start[:64]
+    verdict = start + bytes(text[-400:]) if is_error else start
+    if any(words in verdict for words in _DENIALS):
         return "denied"
-    return "failed" if opening.find(b"Script failed", 0, 64) >= 0 else "ok"
+    return "failed" if script_failed else "ok"

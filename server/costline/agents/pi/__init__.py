@@ -1,1 +1,1 @@
-"""Pi, with the pi-subagents extension or the bundled example one."""
+"""Pi and the agents built on it, with pi-subagents, tintinweb's extension of that name, or the bundled example."""

@@ -39,7 +39,8 @@ class TranscriptReader(Reader[Record]):
             self.replies += 1
             if call := reply_of(entry.message, f"{out.facts.id}:{self.replies}", time, self.last_message):
                 out.rows.append(call)
-                out.relink |= self.replies == 1
+                if self.replies == 1:
+                    out.relink = True
         elif entry.message.role == "toolResult":
             out.rows.append(tool_of(entry.message, time))
         self.last_message = time
@@ -63,8 +64,11 @@ class MetaReader(Reader[Meta]):
     def take(self, entry: Meta, line: bytes, position: int, out: Batch) -> None:
         time = entry.timestamp if 0 < entry.timestamp < LATEST else 0
         facts = out.facts
-        facts.id, facts.parent, facts.role, facts.started = self.key, entry.parent_session_id, entry.agent, time
-        for number, attempt in enumerate([entry] if entry.usage else entry.model_attempts):
+        facts.id, facts.parent = self.key, entry.parent_session_id
+        facts.role, facts.started = entry.agent, time
+        # Old background runs have usage only for each model that they tried.
+        attempts: list[Result] = [entry] if entry.usage else entry.model_attempts
+        for number, attempt in enumerate(attempts):
             if call := summary_of(attempt.usage, f"{self.key}:total{number}", time, attempt.model):
                 out.rows.append(call)
 
@@ -80,8 +84,8 @@ class StatusReader(Reader[Status]):
 
     def take(self, entry: Status, line: bytes, position: int, out: Batch) -> None:
         out.facts.id = entry.run_id
-        for position, step in enumerate(entry.steps):
+        for index, step in enumerate(entry.steps):
             if step.run_id or entry.mode != "workflow":
-                link = link_to(step, entry.run_id, position)
+                link = link_to(step, entry.run_id, index)
                 link.started = False  # A planned step has its file name before it runs.
                 out.link(link)

@@ -1,4 +1,4 @@
-"""What a Pi session says about its subagents: links, and figures to fall back on if their files are gone."""
+"""What pi-subagents and the example extension say of their children: links, and figures for when files are gone."""
 
 import os
 import re
@@ -6,10 +6,13 @@ import re
 from msgspec import Raw
 
 from costline.agents.decoding import Count, Dollars, Name, Shape, parse, string_in
-from costline.agents.pi.shapes import Message, Rest, Usage, call_of, reply_of, tool_of
+from costline.agents.pi.legacy import file_named_in_notice
+from costline.agents.pi.shapes import Message, RareFields, Usage, call_of, reply_of, tool_of
 from costline.agents.reader import Batch
 from costline.model.facts import Link
 from costline.model.rows import Call, Row
+
+_CHILD_NAME = re.compile(r"subagent-(.{1,100}?)-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[^-\s]{1,64})-(\d{1,6})")
 
 
 class NestedCost(Shape, rename="camel"):
@@ -60,15 +63,18 @@ def summary_of(usage: Usage | None, key: str, time: int, model: str | None) -> C
 
 
 def link_to(result: Result, run: str, position: int) -> Link:
-    index = result.index if result.index is not None else 0 if result.run_id else position
+    """`run` and `position` are those of the list that the result is in."""
+    index = result.index
+    if index is None:
+        index = 0 if result.run_id else position
     file = result.session_file or result.session_value
     return Link(
-        result.run_id or run,
-        index,
-        result.agent,
-        file if file and file.endswith(".jsonl") else None,
-        _status_file(result.async_dir),
-        os.path.dirname(result.transcript_path) if result.transcript_path else None,
+        run=result.run_id or run,
+        index=index,
+        name=result.agent,
+        file=file if file and file.endswith(".jsonl") else None,
+        status=_status_file(result.async_dir),
+        artifacts=os.path.dirname(result.transcript_path) if result.transcript_path else None,
     )
 
 
@@ -76,36 +82,45 @@ def _status_file(folder: str | None) -> str | None:
     return os.path.join(folder, "status.json") if folder else None
 
 
-def take_roll_up(raw: Raw, key: str, time: int, out: Batch | None) -> bool:
-    """Whether a tool result's details are a subagent tool's. If so, and given `out`, note its children."""
-    if b'"results"' not in bytes(raw):
+def take_child_name(name: str, out: Batch, *, sets_role: bool) -> bool:
+    """Whether a session's name is `subagent-<agent>-<runId>-<n>`. If so, note whose run this is."""
+    found = _CHILD_NAME.fullmatch(name)
+    if found is None:
         return False
-    details = parse(raw, Details)
-    if details is None or details.mode is None or details.results is None:
-        return False
-    if out:
-        _take_details(details, key, time, out)
+    agent, run, number = found.groups()
+    if sets_role:
+        out.facts.role = agent
+    out.mark(Link(run, index=int(number) - 1).key)
     return True
 
 
-def take_notice(notice: Rest, key: str, time: int, out: Batch) -> None:
+def roll_up_in(tool_details: Raw) -> Details | None:
+    """The details of a subagent tool's result, whose usage only repeats its children's. Such a tool can be renamed."""
+    if b'"results"' not in bytes(tool_details):
+        return None
+    details = parse(tool_details, Details)
+    if details is None or details.mode is None or details.results is None:
+        return None
+    return details
+
+
+def take_notice(notice: RareFields, key: str, time: int, out: Batch) -> None:
     details = (parse(notice.details, Details) if notice.details else None) or Details()
     if details.result and details.result.details:
-        _take_details(details.result.details, key, time, out)
+        take_roll_up(details.result.details, key, time, out)
     for run in details.runs:
-        link = link_to(run, key, 0)
+        link = link_to(run, key, position=0)
         link.started = bool(link.file)
         out.link(link)
         for child in run.child_runs:
-            out.link(link_to(child, key, 0))
+            out.link(link_to(child, key, position=0))
     if notice.custom_type == "subagent-notify" and not details.runs:
-        # Before notices had details, their last line named the file.
-        named = re.search(r"^Session file: (.+\.jsonl)\s*\Z", string_in(notice.content), re.MULTILINE)
-        if named:
-            out.link(Link(key, 0, file=named[1], started=False))
+        file = file_named_in_notice(string_in(notice.content))
+        if file:
+            out.link(Link(run=key, index=0, file=file, started=False))
 
 
-def _take_details(details: Details, key: str, time: int, out: Batch) -> None:
+def take_roll_up(details: Details, key: str, time: int, out: Batch) -> None:
     if details.async_id:
         out.link(Link(details.async_id, 0, status=_status_file(details.async_dir), started=details.mode != "workflow"))
     for group in (details, *details.completions):
@@ -125,7 +140,7 @@ def _take_details(details: Details, key: str, time: int, out: Batch) -> None:
 def _fallback_rows(result: Result, key: str, time: int) -> list[Row]:
     rows: list[Row] = []
     for number, message in enumerate(result.messages):
-        if message.role == "assistant" and (call := reply_of(message, f"{key}:{number}", time, 0)):
+        if message.role == "assistant" and (call := reply_of(message, f"{key}:{number}", time, began=0)):
             rows.append(call)
         elif message.role == "toolResult" and rows:
             rows.append(tool_of(message, time))
@@ -138,9 +153,9 @@ def _take_grandchild(nested: Result, parent: Link, time: int, out: Batch) -> Non
     cost = nested.total_cost
     if not (nested.id and cost):
         return
-    link = Link(nested.id, 0, nested.agent, via=parent.key)
+    link = Link(run=nested.id, index=0, name=nested.agent, via=parent.key)
     # This figure has no count of calls and no cache tokens.
-    usage = Usage(cost.input_tokens, cost.output_tokens, cost=cost.cost_usd, turns=0)
+    usage = Usage(input=cost.input_tokens, output=cost.output_tokens, cost=cost.cost_usd, turns=0)
     if summary := summary_of(usage, link.key, time, nested.model):
         out.stream(link.key).append(summary)
         out.link(link)

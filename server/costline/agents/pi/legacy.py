@@ -1,9 +1,16 @@
 """Support for what older releases of Pi wrote."""
 
+import re
 from collections import Counter
 from collections.abc import Set
 
 _ENTRY_ID_LENGTH = 8
+
+
+def file_named_in_notice(text: str) -> str | None:
+    """Before pi-subagents' notices had details, their last line named the child's file."""
+    named = re.search(r"^Session file: (.+\.jsonl)\s*\Z", text, re.MULTILINE)
+    return named[1] if named else None
 
 
 def same_calls(keys: Set[str], other_keys: Set[str]) -> Set[str]:

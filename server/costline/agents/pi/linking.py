@@ -1,213 +1,189 @@
 """Decides which Pi sessions are subagents, of whom, and what stands in for those with no file."""
 
 import os
+from functools import partial
 
-from msgspec.structs import replace
+from costline.agents.pi.family import FROM_SUMMARY, Child, Family, fullest, token_count
+from costline.agents.pi.names import POOLED_USAGE, SUBAGENT_USAGE, id_in_name, is_tintinweb_run, portable_name
+from costline.model.facts import SessionFile
+from costline.model.forks import Source, stand_ins_for_sources
+from costline.model.spend import PICO, Spend, total
+from costline.model.tree import Node, SessionStream, best_first, forest
 
-from costline.agents.pi.names import SUBAGENT_USAGE, artifact_link, kind_of, run_of, tail
-from costline.agents.reader import merged
-from costline.model.facts import Link, SessionFile
-from costline.model.tree import Node, SessionStream, best_first
-
-_FROM_TRANSCRIPT = "has no session file; its figures come from a transcript, which leaves out compactions"
-_FROM_SUMMARY = "has no session file; its figures come from a summary, which can leave out calls"
-_UNRECORDED = "was started, but its spend is in no record"
-
-
-def _counts(part: SessionStream) -> tuple[int, ...]:
-    sums = part.file.sums.get(part.name)
-    return (sums.total.input, sums.total.output, sums.total.cache_read, sums.total.cache_write) if sums else ()
+_LACKS_HEADER = "has lost the start of its file, and any calls that were there"
+_IN_PARENTS_FIGURES = "has no session file; what is known of its spend is in its parent's own figures"
+_ROUNDING = PICO // 10**6  # Extensions add up binary floats.
 
 
-def _tokens(parts: list[SessionStream]) -> int:
-    """Of the largest among copies."""
-    return max((sum(_counts(part)) for part in parts), default=0)
+def link(files: dict[str, SessionFile]) -> list[Node]:
+    family = Family(files)
+    nodes = {session: _node_of(session, copies, family) for session, copies in family.sessions.items()}
+    runs_by_node = _place_children(family, nodes)
+    _add_usage_entries(family, nodes)
+    _reconcile_with_tintinweb(family, nodes, runs_by_node)
+    linked = list(nodes.values())
+    return linked + stand_ins_for_sources(linked, partial(_source_of, family))
 
 
-class Child:
-    """Everything said about one run of a subagent."""
-
-    def __init__(self, link: Link, owner: str, started: int) -> None:
-        self.link, self.owner, self.started = link, owner, started
-        self.summaries: list[SessionStream] = []
-        self.transcripts: list[SessionStream] = []
-        self.metas: list[SessionStream] = []
-
-    def fallback(self) -> list[SessionStream]:
-        sources = self.transcripts, self.metas, self.summaries
-        # The ledger may have seen only the start of a file that has gone since.
-        if all(part.file.gone for part in self.transcripts):
-            return max(sources, key=_tokens) if self.transcripts else self.metas or self.summaries
-        return self.transcripts
-
-    def floor_reason(self) -> str:
-        parts = self.fallback()
-        return _UNRECORDED if not parts else _FROM_TRANSCRIPT if parts is self.transcripts else _FROM_SUMMARY
+def _node_of(session: str, copies: list[SessionFile], family: Family) -> Node:
+    streams = [SessionStream(file) for file in best_first(copies)]
+    file = streams[0].file
+    return Node(
+        id=session,
+        parent=next(filter(None, map(family.parent_of, copies)), None),
+        streams=streams,
+        main=streams[0],
+        path=file.path,
+        started=file.facts.started,
+        name=file.facts.role,
+        titled=file,
+        floor_reason=_LACKS_HEADER if all(copy.facts.lacks_header for copy in copies) else None,
+    )
 
 
-class Family:
-    def __init__(self, files: dict[str, SessionFile]) -> None:
-        self.sessions: dict[str, list[SessionFile]] = {}
-        self.children: dict[tuple[str, str], Child] = {}  # By lineage and key.
-        self._artifacts: list[SessionFile] = []
-        self._statuses: dict[str, SessionFile] = {}
-        self._by_path: dict[str, str] = {}
-        self._by_tail: dict[str, str] = {}
-        self._by_run: dict[tuple[str, str], str] = {}
-        self._stems: dict[str, str | None] = {}
-        self._lineages: dict[str, str] = {}
-        for path, file in sorted(files.items()):
-            if file.facts.id is not None:
-                self._index(path, file, file.facts.id)
-        linking = [file for copies in self.sessions.values() for file in copies if file.facts.links]
-        for file in sorted(linking, key=lambda file: file.facts.started):
-            self._gather(file)
-        self._attach_artifacts()
-        for path, name in self._by_path.items() if self.children else ():
-            for run in filter(None, (run_of(path), *files[path].facts.marks)):
-                self._by_run[self._lineage(name), run] = name
-
-    def _index(self, path: str, file: SessionFile, name: str) -> None:
-        kind = kind_of(path)
-        if kind == "session":
-            self.sessions.setdefault(name, []).append(file)
-            self._by_path[path] = self._by_tail[tail(path)] = name
-        elif kind == "status":
-            self._statuses[name] = file
-        else:
-            self._artifacts.append(file)
-
-    def _session_at(self, path: str | None) -> str | None:
-        return (self._by_path.get(path) or self._by_tail.get(tail(path))) if path else None
-
-    def session_of(self, child: Child) -> str | None:
-        link, lineage = child.link, self._lineage(child.owner)
-        return (
-            self._session_at(link.file)
-            or self._by_run.get((lineage, link.key))
-            or self._by_run.get((lineage, link.run))
-        )
-
-    def _lineage(self, session: str) -> str:
-        """The first session that this one descends from, by forks too. Run ids are compared only within one."""
-        trail: dict[str, None] = {}
-        while session not in self._lineages and session not in trail:
-            trail[session] = None
-            file = self.sessions[session][0]
-            session = self._session_at(file.facts.parent) or self._enclosing(file.path) or session
-        first = self._lineages.get(session, session)
-        self._lineages.update(dict.fromkeys(trail, first))
-        return first
-
-    def _mention(self, link: Link, owner: str, started: int) -> Child:
-        child = self.children.setdefault((self._lineage(owner), link.key), Child(link, owner, started))
-        if child.link.via and not link.via:
-            # Its own parent knows more than its grandparent.
-            child.owner, child.summaries = owner, []
-        child.link = merged(child.link, link)
-        return child
-
-    def _gather(self, file: SessionFile) -> None:
-        owner = file.facts.id or ""
-        for link in (file.facts.links or {}).values():
-            child = self._mention(link, owner, file.facts.started)
-            if link.key in file.sums and child.owner == owner:
-                child.summaries.append(SessionStream(file, link.key))
-            if status := self._statuses.get(link.run):
-                for step in (status.facts.links or {}).values():
-                    self._mention(step, owner, file.facts.started)
-
-    def _attach_artifacts(self) -> None:
-        owners: dict[str, str] = {}
-        for child in self.children.values():
-            owners.setdefault(child.link.run, child.owner)
-        artifacts = [(file, artifact_link(file.path)) for file in self._artifacts]
-        for file, link in artifacts:
-            if file.facts.parent in self.sessions:
-                owners[link.run] = file.facts.parent
-        for file, link in artifacts:
-            if link.run in owners:
-                link.artifacts, link.started = os.path.dirname(file.path), False
-                key = self._lineage(owners[link.run]), link.key
-                child = self.children.setdefault(key, Child(link, owners[link.run], file.facts.started))
-                child.link = merged(child.link, replace(link, via=child.link.via))
-                if file.calls():
-                    (child.metas if kind_of(file.path) == "meta" else child.transcripts).append(SessionStream(file))
-
-    def _enclosing(self, path: str) -> str | None:
-        """The nearest session whose `<stem>/` holds this file."""
-        trail, folder = [], path.rpartition(os.sep)[0]
-        while folder and folder not in self._stems and folder + ".jsonl" not in self._by_path:
-            trail.append(folder)
-            folder = folder.rpartition(os.sep)[0]
-        found = self._by_path.get(folder + ".jsonl") or self._stems.get(folder)
-        self._stems.update(dict.fromkeys(trail, found))
-        return found
-
-    def _parent(self, file: SessionFile) -> str | None:
-        enclosing = self._enclosing(file.path)
-        # A user's fork names its source too, so the header alone proves nothing.
-        if enclosing or file.facts.role or (file.facts.parent and run_of(file.path)):
-            return self._session_at(file.facts.parent) or enclosing
+def _source_of(family: Family, fork: SessionFile) -> Source | None:
+    if not fork.facts.parent:
         return None
-
-    def nodes(self) -> list[Node]:
-        nodes: dict[str, Node] = {}
-        for name, copies in self.sessions.items():
-            parts = [SessionStream(file) for file in best_first(copies)]
-            file = parts[0].file
-            parent = next(filter(None, map(self._parent, copies)), None)
-            nodes[name] = Node(name, parent, parts, parts[0], file.path, file.facts.started, file.facts.role, file)
-        stand_ins = self._place_children(nodes)
-        self._add_reported_subagents(nodes)
-        return [*nodes.values(), *stand_ins]
-
-    def _place_children(self, nodes: dict[str, Node]) -> list[Node]:
-        # A resumed child has several runs and one file.
-        runs: dict[tuple[str, str], list[Child]] = {}
-        for (lineage, key), child in self.children.items():
-            session = self.session_of(child)
-            if session or child.link.started or child.fallback():
-                runs.setdefault(("", session) if session else (lineage, tail(child.link.file or key)), []).append(child)
-        placed: dict[tuple[str, str | None], str] = {}
-        stand_ins = []
-        for (fileless, name), children in runs.items():
-            first, lineage = children[0], self._lineage(children[0].owner)
-            owner = placed.get((lineage, first.link.via), first.owner)
-            if fileless:
-                stand_ins.append(node := Node(f"{first.owner}/{first.link.key}", owner, [], None, "", first.started))
-                _stand_in(node, children)
-            else:
-                node = nodes[name]
-                node.parent = node.parent or (owner if owner != name else None)
-                # As with a transcript, the ledger may have seen only the start of it.
-                if node.gone and sum(_tokens(child.fallback()) for child in children) > _tokens(node.streams):
-                    _stand_in(node, children)
-            node.name = node.name or first.link.name
-            placed.update({(lineage, child.link.key): node.id for child in children})
-        return stand_ins
-
-    def _add_reported_subagents(self, nodes: dict[str, Node]) -> None:
-        """An extension's `usage` entry names no file. It counts unless a child's own file has the same totals."""
-        for name, copies in self.sessions.items():
-            streams = {
-                stream for file in copies for stream in file.sums if stream and stream.startswith(SUBAGENT_USAGE)
-            }
-            if not streams or nodes[name].is_stand_in:
-                continue
-            counted = [_counts(node.streams[0]) for node in nodes.values() if node.parent == name and node.streams]
-            for stream in sorted(streams):
-                parts = [SessionStream(file, stream) for file in copies if stream in file.sums]
-                if _counts(parts[0]) in counted:
-                    counted.remove(_counts(parts[0]))
-                else:
-                    nodes[name].streams += parts
+    name = portable_name(fork.facts.parent)
+    session = family.session_at(fork.facts.parent) or id_in_name(name) or name.removesuffix(".jsonl")
+    return Source(id=session, path=os.path.join(os.path.dirname(fork.path), name))
 
 
-def _stand_in(node: Node, runs: list[Child]) -> None:
-    node.streams = [part for child in runs for part in child.fallback()]
-    node.main = node.streams[0] if node.streams else None
+def _place_children(family: Family, nodes: dict[str, Node]) -> dict[str, list[Child]]:
+    """Adds a node for each child with no file. Returns each child's runs, of which a resumed one has several."""
+    runs_by_node: dict[str, list[Child]] = {}
+    without_file: dict[tuple[str, str], str] = {}  # Node ids, by lineage and the name of the missing file.
+    for (lineage, key), child in family.children.items():
+        node_id = family.session_of(child)
+        if node_id is None and (child.link.started or child.fallback()):
+            node_id = without_file.setdefault((lineage, portable_name(child.link.file or key)), f"{child.owner}/{key}")
+        if node_id is not None:
+            runs_by_node.setdefault(node_id, []).append(child)
+
+    placed: dict[tuple[str, str | None], str] = {}  # Node ids, by lineage and the link's key.
+    for node_id, runs in runs_by_node.items():
+        first = runs[0]
+        lineage = family.lineage(first.owner)
+        owner = placed.get((lineage, first.link.via), first.owner)
+        if node_id in nodes:
+            node = nodes[node_id]
+            if node.parent is None and owner != node_id:
+                node.parent = owner
+            # The ledger may have seen only the start of a file that has gone since.
+            if node.gone and _exceeds(_reported(runs), fullest(node.streams)):
+                _use_fallback(node, runs)
+        else:
+            node = nodes[node_id] = Node(node_id, parent=owner, streams=[], main=None, path="", started=first.started)
+            _use_fallback(node, runs)
+        node.name = node.name or first.link.name
+        for run in runs:
+            placed[lineage, run.link.key] = node_id
+    return runs_by_node
+
+
+def _reported(runs: list[Child]) -> Spend:
+    return total(fullest(run.fallback()) for run in runs)
+
+
+def _exceeds(spend: Spend, other: Spend) -> bool:
+    """Some summaries have only tokens, and some only dollars."""
+    return token_count(spend) > token_count(other) or spend.picodollars > other.picodollars + _ROUNDING
+
+
+def _use_fallback(node: Node, runs: list[Child]) -> None:
     node.floor_reason, node.is_stand_in = runs[0].floor_reason(), True
-    node.path = node.path or runs[0].link.file or (node.main.file.path if node.main else "")
-    for bucket in node.main.file.sums[node.main.name].buckets[:1] if node.main else ():
-        node.started = bucket.first
+    node.path = node.path or runs[0].link.file or ""
+    _replace_streams(node, [stream for run in runs for stream in run.fallback()])
+
+
+def _replace_streams(node: Node, streams: list[SessionStream]) -> None:
+    node.streams = streams
+    node.main = streams[0] if streams else None
+    if node.main:
+        node.path = node.path or node.main.file.path
+        if buckets := node.main.file.sums[node.main.name].buckets:
+            node.started = buckets[0].first
+
+
+def _token_counts(stream: SessionStream) -> tuple[int, int, int, int]:
+    spend = fullest([stream])
+    return spend.input, spend.output, spend.cache_read, spend.cache_write
+
+
+def _add_usage_entries(family: Family, nodes: dict[str, Node]) -> None:
+    """An extension's `usage` entry names no file. It counts unless a child's own file has the same totals."""
+    for session, copies in family.sessions.items():
+        names = {name for file in copies for name in file.sums if name.startswith(SUBAGENT_USAGE)}
+        if not names or nodes[session].is_stand_in:
+            continue
+        children = [node for node in nodes.values() if node.parent == session and node.id in family.sessions]
+        counted = [_token_counts(child.streams[0]) for child in children if child.streams]
+        for name in sorted(names):
+            streams = [SessionStream(file, name) for file in copies if name in file.sums]
+            if _token_counts(streams[0]) in counted:
+                counted.remove(_token_counts(streams[0]))
+            else:
+                nodes[session].streams += streams
+
+
+def _reconcile_with_tintinweb(family: Family, nodes: dict[str, Node], runs_by_node: dict[str, list[Child]]) -> None:
+    """That extension's figures cover children at every depth, and nested ones seldom have a file.
+
+    So they are the only sign of some spend, and mostly repeat the rest.
+    """
+    pools = {}
+    for session, copies in family.sessions.items():
+        if pool := [SessionStream(file, POOLED_USAGE) for file in copies if POOLED_USAGE in file.sums]:
+            pools[session] = pool
+    reports = {node_id: _reported(runs) for node_id, runs in runs_by_node.items() if is_tintinweb_run(runs[0].link.run)}
+    if not pools and not reports:
+        return
+    children: dict[str | None, list[Node]] = {}
+    for node in nodes.values():
+        children.setdefault(node.parent, []).append(node)
+    spent = _inclusive_spend(nodes)
+    for node_id, reported in reports.items():
+        _note_excess(nodes[node_id], reported, counted=spent[node_id])
+    for session, pool in pools.items():
+        own_children = [child for child in children.get(session, ()) if _is_from_tintinweb(child, reports)]
+        counted = total(spent[child.id] for child in own_children)
+        if any(child.id in family.sessions for child in own_children):
+            if not any(child.floor_reason and not child.is_stand_in for child in own_children):
+                _note_excess(nodes[session], fullest(pool), counted)
+        elif _exceeds(fullest(pool), counted) and counted.picodollars <= fullest(pool).picodollars + _ROUNDING:
+            _count_pool(nodes[session], own_children, pool)
+
+
+def _is_from_tintinweb(child: Node, reports: dict[str, Spend]) -> bool:
+    """One that a workflow started is known only by the name in its own file."""
+    marks = child.titled.facts.marks if child.titled else ()
+    return child.id in reports or any(map(is_tintinweb_run, marks))
+
+
+def _inclusive_spend(nodes: dict[str, Node]) -> dict[str, Spend]:
+    spent = {node.id: total([fullest(node.streams)]) for node in nodes.values()}
+    shapes = [Node(node.id, parent=node.parent, streams=[], main=None, path="") for node in nodes.values()]
+    for tree in forest(shapes):  # It changes the nodes that it is given.
+        for node in reversed(tree):
+            if node.parent:
+                spent[node.parent].add(spent[node.id])
+    return spent
+
+
+def _note_excess(node: Node, reported: Spend, counted: Spend) -> None:
+    excess = reported.picodollars - counted.picodollars
+    if excess > _ROUNDING and not node.floor_reason:
+        amount = f"about ${excess / PICO:,.2f}" if excess >= PICO // 100 else "under a cent"
+        node.floor_reason = f"ran subagents that left no file; {amount} of their spend is not counted"
+
+
+def _count_pool(parent: Node, children: list[Node], pool: list[SessionStream]) -> None:
+    """None of the children has a file, so the pool repeats no call, and is fuller than their summaries."""
+    if len(children) == 1:
+        _replace_streams(children[0], pool)
+        children[0].floor_reason = FROM_SUMMARY
+        return
+    parent.streams += pool
+    for child in children:
+        _replace_streams(child, [])
+        child.floor_reason = _IN_PARENTS_FIGURES

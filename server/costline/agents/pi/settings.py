@@ -1,6 +1,7 @@
 """The few things that costline takes from Pi's own settings."""
 
 import os
+import re
 
 from costline.sources.files import read_start, stamp_if_any
 from costline.sources.lenient_json import decode_any
@@ -11,24 +12,44 @@ _CUSTOM_MODEL_WINDOW = 128_000  # Pi's default for a custom model that names non
 
 def _document(*path: str) -> dict[str, object]:
     content = read_start(os.path.join(*path), LARGEST_RECORD)
-    return _table(decode_any(content)) if content else {}
+    if not content:
+        return {}
+    return _table(decode_any(content) or decode_any(_without_comments(content)))
+
+
+def _without_comments(content: bytes) -> bytes:
+    """Pi accepts comments and trailing commas in `models.json`. Strings are matched too, so that they stay whole."""
+    string = rb'("(?:\\.|[^"\\])*+"?)'
+    content = re.sub(string + rb"|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)", rb"\1", content)
+    return re.sub(string + rb"|,(?=\s*[}\]])", rb"\1", content)
 
 
 def _table(value: object) -> dict[str, object]:
     return value if isinstance(value, dict) else {}
 
 
-def _folder(value: object) -> str | None:
-    folder = os.path.expanduser(value) if isinstance(value, str) else ""
+def _text(value: object) -> str | None:
+    return value if isinstance(value, str) and "\0" not in value else None
+
+
+def absolute_folder(setting: str | None) -> str | None:
+    folder = os.path.expanduser(setting or "")
     return os.path.realpath(folder) if os.path.isabs(folder) else None
 
 
-def session_dir(agent_dir: str) -> str | None:
-    return _folder(_document(agent_dir, "settings.json").get("sessionDir"))
+def session_dir_setting(settings_folder: str) -> str | None:
+    return _text(_document(settings_folder, "settings.json").get("sessionDir"))
+
+
+def project_session_dir(project: str, default: str | None) -> str | None:
+    """Where Pi keeps the chats that are started in this folder, if a setting moves them."""
+    setting = session_dir_setting(os.path.join(project, ".pi")) or default
+    return os.path.realpath(os.path.join(project, os.path.expanduser(setting))) if setting else None
 
 
 def subagent_session_dir(agent_dir: str) -> str | None:
-    return _folder(_document(agent_dir, "extensions", "subagent", "config.json").get("defaultSessionDir"))
+    config = _document(agent_dir, "extensions", "subagent", "config.json")
+    return absolute_folder(_text(config.get("defaultSessionDir")))
 
 
 class ModelWindows:

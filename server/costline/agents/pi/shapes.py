@@ -1,14 +1,24 @@
 """Pi's entries, and the calls and tool results in them."""
 
+from math import floor
+
 from msgspec import Raw, field
 
 from costline.agents.decoding import NO_TEXT, Count, Dollars, Name, Shape, Time
-from costline.model.rows import Call, Outcome, Tool
+from costline.model.rows import Call, Outcome, RecordedCosts, Tool
 
 UNKNOWN_MODEL = "unknown"
 
+_PICO = 1e12
+_ROUNDING = 1e-9  # Dollars. Pi adds up binary floats.
 
-class Cost(Shape):
+
+class Cost(Shape, rename="camel"):
+    # Only the total must be sound for a call to count.
+    input: float = 0
+    output: float = 0
+    cache_read: float = 0
+    cache_write: float = 0
     total: Dollars = 0
 
 
@@ -40,6 +50,7 @@ class Message(Shape, rename="camel"):
     details: Raw = NO_TEXT
     is_error: bool = False
     duration_ms: float | None = None
+    timestamp: int = 0  # Of a reply, when its request was sent.
 
 
 class Entry(Shape, rename="camel"):
@@ -51,7 +62,7 @@ class Entry(Shape, rename="camel"):
     usage: Usage | None = None
 
 
-class Rest(Shape, rename="camel"):
+class RareFields(Shape, rename="camel"):
     """The fields of the rarer entries."""
 
     cwd: str | None = None
@@ -73,20 +84,42 @@ def call_of(usage: Usage | None, key: str, time: int, provider: str | None, mode
     """None if nothing was billed."""
     if usage is None:
         return None
-    dollars = usage.cost.total if isinstance(usage.cost, Cost) else usage.cost
+    cost = usage.cost
+    if isinstance(cost, Cost):
+        dollars, by_kind = cost.total, _by_kind(cost)
+    else:
+        dollars, by_kind = cost, None
     if not (usage.input or usage.output or usage.cache_read or usage.cache_write or dollars):
         return None
-    return Call(
-        key,
-        time,
-        model or UNKNOWN_MODEL,
-        usage.input,
-        usage.output,
-        usage.cache_read,
-        usage.cache_write,
-        usage.cache_write_1h and min(usage.cache_write_1h, usage.cache_write),
-        int(dollars * 1e12 + 0.5) or None,
+    call = Call(
+        key=key,
+        time=time,
+        model=model or UNKNOWN_MODEL,
+        input=usage.input,
+        output=usage.output,
+        cache_read=usage.cache_read,
+        cache_write=usage.cache_write,
+        picodollars=floor(dollars * _PICO + 0.5) or None,
         provider=provider or "",  # No vendor's name, so the table will not guess.
+        recorded_costs=by_kind,
+    )
+    if usage.cache_write_1h:
+        call.cache_write_1h = min(usage.cache_write_1h, usage.cache_write)
+    return call
+
+
+def _by_kind(cost: Cost) -> RecordedCosts | None:
+    """None unless the four costs are a split of the total. They can be estimates beside a provider's own total."""
+    uncached, output, read, written = cost.input, cost.output, cost.cache_read, cost.cache_write
+    if uncached < 0 or output < 0 or read < 0 or written < 0:
+        return None
+    if not 0 < uncached + output + read + written <= cost.total + _ROUNDING:
+        return None
+    return RecordedCosts(
+        floor(uncached * _PICO + 0.5),
+        floor(output * _PICO + 0.5),
+        floor(read * _PICO + 0.5),
+        floor(written * _PICO + 0.5),
     )
 
 
@@ -115,5 +148,5 @@ def tool_of(message: Message, time: int, inherited: bool = False) -> Tool:
         size = 0
         for block in message.content:
             if block.text:
-                size += len(block.text) - 2
+                size += len(block.text) - 2  # Without its quotation marks.
     return Tool(message.tool_name, outcome, size, time, inherited)

@@ -1,0 +1,117 @@
+"""Support for what older releases of Codex wrote."""
+
+import re
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from costline.agents.codex.names import UNKNOWN_PARENT
+from costline.model.facts import SessionFile
+from costline.model.tree import Node
+
+if TYPE_CHECKING:
+    from costline.agents.codex.shapes import Info
+
+# The first releases that do each of these.
+WRITES_TOOL_CALLS_BEFORE_USAGE = (0, 98)
+KEEPS_TOTALS_ON_RESUME = (0, 98)
+HAS_TURN_IDS = (0, 130)
+NAMES_ALL_PARENTS = (0, 145)
+HAS_RECORDS = (0, 153)
+
+_EVENTS_REMEMBERED = 32
+_EXIT_CODE = rb'(?:Process exited with code |Exit code: |"metadata\\": ?\{\\"exit_code\\": ?)(-?\d{1,9})'
+
+
+@dataclass
+class TokenEvents:
+    """Tells calls from repeats in a file that has no usage records, only events with a running total.
+
+    An event has no id, and is often written again. A file can also interleave several running totals.
+    """
+
+    total: str = ""  # That of the last event.
+    previous_total: str = ""
+    restarts: int = 0  # How often a total has begun again from nothing.
+    recent: list[str] = field(default_factory=list)  # The figures of the latest calls.
+    firsts: list[str] = field(default_factory=list)  # The figures of the calls that began a total.
+
+    def advance(self, info: "Info") -> bool:
+        """Note the next event's total. False if it is the same as the one before."""
+        running = info.total_token_usage
+        total = f"{running.input_tokens}.{running.cached_input_tokens}.{running.output_tokens}.{running.total_tokens}"
+        self.previous_total, self.total = self.total, total
+        return total != self.previous_total
+
+    def key_of_new_call(self, info: "Info", version: tuple[int, ...]) -> str | None:
+        """For the event that was just noted. None if it repeats an earlier one.
+
+        A fork's copy of an event has the same figures, so those are the key.
+        """
+        last = info.last_token_usage
+        figures = f"{self.total}/{last.input_tokens}.{last.output_tokens}"
+        begins_a_total = info.total_token_usage.input_tokens == last.input_tokens
+        seen = self.firsts if begins_a_total else self.recent
+        # Where each resume begins a new total, equal figures can be two calls.
+        may_have_restarted = bool(version) and version < KEEPS_TOTALS_ON_RESUME
+        if figures in seen and not may_have_restarted:
+            return None
+        seen.append(figures)
+        del seen[:-_EVENTS_REMEMBERED]
+        if begins_a_total and self.previous_total:
+            self.restarts += 1
+        return f"{figures}/{self.restarts}"
+
+
+def exit_code_in(start: bytes, end: bytes) -> int | None:
+    """Old files show that a command failed only in the start or the end of its output."""
+    found = re.search(_EXIT_CODE, start) or re.search(_EXIT_CODE, end)
+    return int(found[1]) if found else None
+
+
+def threads_by_turn(files: list[SessionFile]) -> dict[str, str]:
+    """An old review names no parent, but shares a turn with it."""
+    return {
+        turn: file.facts.id or "" for file in files if file.facts.parent != UNKNOWN_PARENT for turn in file.facts.marks
+    }
+
+
+def assign_unmarked_copies(nodes: dict[str, Node]) -> None:
+    """An old fork does not show where its copy of the history ends. It pays for the calls that no older thread has."""
+    orphans = []
+    for node in nodes.values():
+        if node.streams[0].file.facts.source:
+            ancestors, missing = _ancestors(node, nodes)
+            node.owners = tuple(stream for ancestor in ancestors for stream in ancestor.streams)
+            if missing:
+                orphans.append((node, ancestors, missing))
+    if not orphans:
+        return
+    by_origin: dict[str, list[Node]] = {}
+    for node in nodes.values():
+        for origin in _origins(node):
+            by_origin.setdefault(origin, []).append(node)
+    for node, ancestors, missing in orphans:
+        origins = {origin for member in (node, *ancestors) for origin in _origins(member)}
+        relatives = {relative.id: relative for origin in origins for relative in by_origin[origin]}
+        older = [
+            relative for relative in relatives.values() if (relative.started, relative.id) < (node.started, node.id)
+        ]
+        node.owners += tuple(stream for relative in older for stream in relative.streams)
+        if not node.streams[0].file.facts.base:
+            payer = "the oldest fork that has them" if older else "this fork"
+            node.remark = f"holds calls copied from chat {missing}, whose file is gone; they count once, under {payer}"
+
+
+def _origins(node: Node) -> tuple[str, ...]:
+    return node.id, *node.streams[0].file.facts.origins
+
+
+def _ancestors(node: Node, nodes: dict[str, Node]) -> tuple[list[Node], str | None]:
+    """The threads that it descends from by forks, and the id of the first that is in no record."""
+    ancestors: dict[str, Node] = {}
+    source = node.streams[0].file.facts.forked_from or node.streams[0].file.facts.source
+    while source in nodes and source not in ancestors and source != node.id:
+        ancestors[source] = nodes[source]
+        facts = nodes[source].streams[0].file.facts
+        source = facts.forked_from or facts.source
+    return list(ancestors.values()), None if source in nodes else source

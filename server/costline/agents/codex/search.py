@@ -1,0 +1,85 @@
+"""Finds the files that may belong to one Codex chat. They can lie in any day's folder."""
+
+from collections.abc import Iterable, Iterator
+
+from costline.agents.agent import Discovery
+from costline.agents.codex.names import UNKNOWN_PARENT, ids_in, is_younger
+from costline.model.facts import SessionFile, SessionHeader
+
+
+def related(seed: str, paths: Iterable[str], files: dict[str, SessionFile], discovery: Discovery) -> Iterator[str]:
+    """Those of `paths` that are worth reading, given the `files` that have been read."""
+    thread = (files[seed].facts.id if seed in files else None) or ids_in(seed)[0]
+    if not thread:
+        return
+    ids = {path: ids_in(path) for path in paths}
+    ancestry = _ancestry(thread, files)
+    root = ancestry[-1]
+    headers = _headers_since(root, ids, discovery)
+    children: dict[str | None, list[str]] = {}
+    for path, header in headers.items():
+        ids[path] = header.id, ids[path][1]
+        children.setdefault(header.parent, []).append(header.id)
+
+    wanted = _with_descendants(ancestry, children)
+    for file in files.values():
+        facts = file.facts
+        if facts.source:
+            wanted.add(facts.source)
+        if facts.base:
+            wanted.add(facts.base[0])
+        if facts.marks:
+            wanted.update(children.get(UNKNOWN_PARENT, ()))
+    wanted |= _other_holders_of_history(root, ids, files, discovery)
+    for path, (thread_in_name, rollout) in ids.items():
+        if thread_in_name in wanted or rollout in wanted:
+            yield path
+
+
+def _ancestry(thread: str, files: dict[str, SessionFile]) -> list[str]:
+    """The thread, its parent and so on, as far as is known."""
+    parents = {file.facts.id: file.facts.parent for file in files.values()}
+    ancestry = [thread]
+    while (parent := parents.get(ancestry[-1])) and parent != UNKNOWN_PARENT and parent not in ancestry:
+        ancestry.append(parent)
+    return ancestry
+
+
+def _headers_since(thread: str, ids: dict[str, tuple[str, str]], discovery: Discovery) -> dict[str, SessionHeader]:
+    """A child or a fork is younger than the thread that it came from, so no other header needs a look."""
+    younger = [path for path, (thread_in_name, _) in ids.items() if is_younger(thread_in_name, thread)]
+    return {path: header for path in younger if (header := discovery.header(path))}
+
+
+def _with_descendants(threads: Iterable[str], children: dict[str | None, list[str]]) -> set[str]:
+    found = set(threads)
+    pending = list(found)
+    while pending:
+        new = set(children.get(pending.pop(), ())) - found
+        found |= new
+        pending += new
+    return found
+
+
+def _other_holders_of_history(
+    root: str, ids: dict[str, tuple[str, str]], files: dict[str, SessionFile], discovery: Discovery
+) -> set[str]:
+    """Forks matter only where they have to stand in for a thread that is gone, or to share out its calls."""
+    all_facts = [file.facts for file in files.values()]
+    sources = {facts.forked_from for facts in all_facts if facts.forked_from}
+    known = {thread for thread, _ in ids.values()} | {facts.id for facts in all_facts}
+    is_root_present = any(file.facts.id == root and not file.gone for file in files.values())
+    if is_root_present and not any(facts.source for facts in all_facts):
+        return set()
+    if is_root_present and sources <= known:
+        return sources
+    relatives = {root}
+    for facts in all_facts:
+        if facts.forked_from:
+            relatives.update(facts.origins)
+    for header in _headers_since(min(relatives), ids, discovery).values():
+        # A fork of some other missing thread can be a cousin, which only its content shows.
+        may_be_cousin = len(relatives) > 1 and header.forked_from and header.forked_from not in known
+        if header.forked_from in relatives or may_be_cousin:
+            relatives.add(header.id)
+    return relatives
