@@ -51,6 +51,7 @@ class Agent(ABC):
     subfolders: ClassVar[tuple[str, ...]]  # Where sessions lie within the agent's own folder.
     repeats_across_sessions: ClassVar[bool] = False  # Whether one call can appear in several sessions of a tree.
     has_header: ClassVar[bool] = True  # Whether a session's first record always says who it is.
+    projects_move_sessions: ClassVar[bool] = False  # Whether a project can have a session folder of its own.
     records_plan_windows: ClassVar[bool] = False  # Whether a chat on a plan always has its plan windows in its files.
     # What the agent's client cannot stop at a cap, as a clause such as "a running subagent is not stopped".
     cap_gap: ClassVar[str | None] = None
@@ -73,6 +74,10 @@ class Agent(ABC):
 
     def other_roots(self) -> list[str]:
         return []
+
+    def sources_of_project(self, project: str, discovery: Discovery) -> Iterable[str]:
+        """Those that a project's settings keep outside the roots. Asked only with `projects_move_sessions`."""
+        return ()
 
     def holds(self, path: str) -> bool:
         """Whether a source lies under one of the roots."""

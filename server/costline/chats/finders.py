@@ -45,6 +45,7 @@ class Finder(ABC):
         self._sets: list[SessionSet] = []
         self._changed: dict[Candidate, None] = {}
         self._must_search = True
+        self._projects: list[str] = []  # Folders whose own settings may say where the chat is kept.
 
     @property
     def is_final(self) -> bool:
@@ -100,7 +101,8 @@ class Finder(ABC):
                 if found:
                     discovery.in_ledger(root, deep=True)
                 yield None
-            candidates += [Candidate(sessions, path) for path in sessions.ledger.paths_from_clients()]
+            elsewhere = {*sessions.ledger.paths_from_clients(), *discovery.in_likely_projects(*self._projects)}
+            candidates += [Candidate(sessions, path) for path in sorted(elsewhere)]
         yield from self._consider(candidates, are_changed=False)
         for sessions in self._sets:
             sessions.discovery.save()
@@ -167,6 +169,7 @@ class ByFolder(Finder):
     def __init__(self, services: Services, cwd: str) -> None:
         super().__init__(services)
         folders = up_to_repository(real_path(cwd))
+        self._projects = folders
         self._scopes = [{folder} for folder in folders]
         self._scopes[0].add(os.path.abspath(cwd))
         self._checkout = folders[-1] if os.path.exists(os.path.join(folders[-1], ".git")) else None

@@ -1,12 +1,13 @@
 """Looks for an agent's sources, and remembers where it looked so that those places can be watched."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 
 from costline.agents.agent import Agent
 from costline.model.facts import Facts, SessionHeader
 from costline.runtime.services import Services
-from costline.settings.paths import is_within, real_path
+from costline.settings.paths import is_within, real_path, up_to_repository
 from costline.sources.folders import Listing
 
 _LONGEST_OPENING = 4 << 20
@@ -43,6 +44,38 @@ class FileDiscovery:
                 self.unlisted[file] = error.strerror or str(error)
         self._listed.update(sources)
         return sources
+
+    def in_likely_projects(self, *folders: str) -> list[str]:
+        """The sources that projects keep outside the roots, where that is quick to find out.
+
+        It looks from these folders, the current one, and the projects whose own sources have been found before.
+        """
+        agent = self._agent
+        if not agent.projects_move_sessions:
+            return []
+        projects = set(folders)
+        with suppress(OSError):  # The current folder can be gone.
+            projects.update(up_to_repository(os.getcwd()))
+        outside = [path for path in self._ledger.all_paths() if not agent.holds(path) and agent.may_be_chat(path)]
+        for folder in set(map(os.path.dirname, outside)):
+            self.in_ledger(folder, deep=False)
+        return self._of_projects(projects | self._projects_of(outside))
+
+    def in_all_projects(self, *folders: str) -> list[str]:
+        """Like `in_likely_projects`, and also from the projects of the chats that have been listed so far."""
+        if not self._agent.projects_move_sessions:
+            return []
+        one_per_folder = {path.rpartition(os.sep)[0]: path for path in self._listed}
+        chats = filter(self._agent.may_be_chat, one_per_folder.values())
+        return self.in_likely_projects(*folders, *self._projects_of(chats))
+
+    def _projects_of(self, paths: Iterable[str]) -> set[str]:
+        headers = [self.header(path) for path in paths]
+        return {header.cwd for header in headers if header and header.cwd and "\0" not in header.cwd}
+
+    def _of_projects(self, projects: set[str]) -> list[str]:
+        found = {path for project in projects for path in self._agent.sources_of_project(project, self)}
+        return sorted(found & self._listed)
 
     def in_ledger(self, folder: str, deep: bool) -> list[str]:
         """The sources in a folder whose history the ledger holds. It also learns the headers that the ledger has."""

@@ -36,6 +36,7 @@ class PiAgent(Agent):
     display_name = "Pi"
     version = 2
     subfolders = ("sessions",)
+    projects_move_sessions = True
 
     def default_homes(self) -> list[str]:
         return [from_environment("PI_CODING_AGENT_DIR") or home(".pi", "agent")]
