@@ -41,6 +41,18 @@ def test_copied_history_counts_once_whichever_chats_are_gone(gone, style, home):
         assert glance(listed["session"]["file"])["inclusive"] == listed["inclusive"]
 
 
+def test_a_report_follows_a_source_that_turns_up_late(home):
+    source = Transcript(home).prompt().reply(1)
+    fork = fork_of(source, "requestSessionId").prompt().reply(10)
+    hidden = source.prompt().reply(100).path.rename(home / "elsewhere")
+    glance(fork.path)
+    assert report()["total"]["input"] == 11
+
+    hidden.rename(source.path)
+    glance(source.path)
+    assert report()["total"]["input"] == 111
+
+
 def test_a_fork_says_whose_calls_it_shows_and_the_source_is_a_floor(home):
     source = Transcript(home).prompt().reply(1)
     fork = fork_of(source, "forkedFrom").prompt().reply(10)
@@ -48,6 +60,7 @@ def test_a_fork_says_whose_calls_it_shows_and_the_source_is_a_floor(home):
 
     [note] = look(fork.path)["notes"]
     assert source.id in note
+    assert glance(source.path)["session"]["title"] == "Go on"
     labels = {each["session"]["id"]: each["inclusive"]["label"] for each in sessions()}
     assert labels == {source.id: "estimatedFloor", fork.id: "estimate"}
 
@@ -69,4 +82,6 @@ def test_a_recorded_fork_holds_all_its_sources_calls(name, home):
     source.unlink()
     shutil.rmtree(source.with_suffix(""))
     lines = [entry for path in (home / ".claude").rglob("*.jsonl") for entry in entries(path)]
-    assert report()["total"]["calls"] == len({line["message"]["id"] for line in lines if line["type"] == "assistant"})
+    replies = [line["message"] for line in lines if line["type"] == "assistant"]
+    # A fork that is made after a compaction holds some copies whose counts are all zero.
+    assert report()["total"]["calls"] == len({reply["id"] for reply in replies if reply["usage"]["output_tokens"]})

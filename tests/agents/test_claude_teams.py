@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
 from tests.support.claude_lines import Transcript
-from tests.support.looking import Onlooker, glance, look, sessions
+from tests.support.looking import Onlooker, glance, look, report, sessions
+from tests.support.sidecar import run_costline
 
 
 def spawn(lead, name="tester", **details):
@@ -86,3 +89,22 @@ def test_a_teammate_whose_lead_is_gone_is_a_chat_of_its_own(home):
     old_lead = spawn(Transcript(home).prompt())
     orphan = teammate(Transcript(home).wait(90_000), 10)
     assert listed() == {old_lead.id: (1, "estimatedFloor", 0), orphan.id: (10, "estimate", 0)}
+
+
+def test_a_teammate_that_was_reported_alone_moves_to_its_lead(home):
+    lead = Transcript(home).prompt().reply(1)
+    teammate(lead, 10)
+    assert len(report("chat")["rows"]) == 2
+
+    glance(spawn(lead.wait(-1)).path)
+    [row] = report("chat")["rows"]
+    assert row["totals"]["input"] == 12
+
+
+def test_a_leads_cap_stops_its_teammate(home):
+    lead = spawn(Transcript(home).prompt())
+    member = teammate(lead, 1_000_000)  # $3
+    run_costline(home, "budget", "2", lead.id)
+    event = {"hook_event_name": "UserPromptSubmit", "transcript_path": str(member.path), "prompt": "More"}
+    answer = run_costline(home, "hook", "claude", stdin=json.dumps(event))
+    assert json.loads(answer.stdout)["decision"] == "block"

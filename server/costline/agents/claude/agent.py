@@ -100,6 +100,16 @@ class ClaudeAgent(Agent):
 
         return Input
 
+    def link_keys(self, file: SessionFile) -> Iterator[str | None]:
+        facts = file.facts
+        yield from (facts.id or names.session_id(file.path), facts.forked_from, *facts.origins)
+        yield file.path.removesuffix(".jsonl").removesuffix(".meta.json")  # Joins a subagent to its description.
+        yield from (mark.removeprefix(names.ANCHOR) for mark in facts.marks if mark.startswith(names.ANCHOR))
+        yield facts.source
+        yield from (spawn.identity for spawn in teams.spawns_of(file))
+        if teams.is_teammate(facts):
+            yield facts.parent
+
     def link(self, files: dict[str, SessionFile]) -> list[Node]:
         return linking.link(files)
 

@@ -24,9 +24,10 @@ class Replies(State):
     """
 
     expects_iterations: bool = False  # Whether the release is known to list the iterations of a finished reply.
-    call: Call | None = None  # The latest.
+    call: Call | None = None  # The latest. The next five fields describe it.
     message_id: str | None = None
     request_id: str | None = None
+    tokens: int = 0
     advisors: int = 0
     tool_ids: list[str] = field(default_factory=list)
     # For recent message ids, the request id and the prompt's size of the first call that had it.
@@ -40,24 +41,30 @@ class Replies(State):
         """Returns the call that the line belongs to, if it was billed. `began` is the time of the message before."""
         usage, call = message.usage, self.call
         tokens = usage.tokens if usage else 0
-        if (
-            call
-            and message.id
-            and message.id == self.message_id
-            and not self._is_new_request(entry, usage, call, began)
-        ):
-            call = self.call = out.revisable(call, rows)
+        if call and message.id and message.id == self.message_id:
+            # Nearly always, this is the next block of the latest call and says nothing new of its usage.
+            is_unchanged = tokens == self.tokens and entry.request_id == self.request_id
+            if not is_unchanged and self._is_new_request(entry, usage, call, began):
+                call = None
+        else:
+            call = None
+        if call:
+            if call is not out.open:
+                call = self.call = out.revisable(call, rows)
             call.time = time or call.time
             # An unfinished call also takes equal counts, since they may come with the reason why it stopped.
-            has_grown = tokens >= call.tokens if call.partial else tokens > call.tokens
+            has_grown = tokens >= self.tokens if call.partial else tokens > self.tokens
         elif usage and tokens and message.model != NO_MODEL:
             call = self._start(entry, message, usage, time)
-            call.began, call.inherited = began, inherited
+            call.began = began
+            if inherited:
+                call.inherited = True
             rows.append(call)
             out.open, has_grown = call, True
         else:
             return None
         if usage and has_grown:
+            self.tokens = tokens
             self._set_counts(call, entry, message, usage, rows, out)
         return call
 
@@ -67,7 +74,8 @@ class Replies(State):
             return True
         if call.partial or not usage or not usage.prompt_size:
             return False
-        return usage.prompt_size != call.tokens - call.output and began != call.time
+        follows_another_message = began != call.time
+        return follows_another_message and usage.prompt_size != call.tokens - call.output
 
     def _start(self, entry: Line, message: Message, usage: Usage, time: int) -> Call:
         if message.id is None:
@@ -111,8 +119,8 @@ class Replies(State):
 
         But some releases and gateways never list any, and then a short reply is only a short reply.
         """
-        if not usage.has_empty_iterations:
-            if not self.lists_iterations and usage.has_iterations:
+        if not usage.has_empty_iterations():
+            if not self.lists_iterations and usage.has_iterations():
                 self._decide(call, rows, lists_iterations=True)
             return False
         if usage.output_tokens > _LARGEST_PLACEHOLDER:

@@ -17,7 +17,7 @@ from costline.agents.decoding import LATEST, milliseconds, version_of
 from costline.agents.reader import Batch, Reader, remember
 from costline.model.facts import MAIN, Facts
 from costline.model.forks import COPIED
-from costline.model.rows import AgentTotal, Call, Jump, PossibleRepeat, Prompt, Row
+from costline.model.rows import AgentTotal, Call, Compaction, Jump, PossibleRepeat, Prompt, Row
 
 _ID_LENGTH = 13  # This much of a uuid's random end is unique within one file, and a third of the size.
 
@@ -69,7 +69,8 @@ class TranscriptReader(Reader[Line]):
             out.facts.cwd = details_of(line).cwd
 
         inherited = False
-        if self.is_subagent or self.copied_lines.copied_before or entry.request_session_id or entry.forked_from:
+        is_marked = entry.request_session_id or entry.forked_from
+        if is_marked or self.copied_lines.copied_before or (self.is_subagent and entry.session_id != self.session):
             inherited = self.copied_lines.is_copy(entry, self.session if self.is_subagent else None, out.facts)
         if self.is_compaction_agent:
             self._take_bare_call(entry, MAIN, inherited, out)
@@ -98,8 +99,7 @@ class TranscriptReader(Reader[Line]):
                 conversation.awaits_forked_task
                 or not conversation.take_results(entry, message, line, time, inherited, rows, out)
             ):
-                conversation.awaits_forked_task = False
-                conversation.take_user_text(entry, message, line, Prompt(time, position, inherited), rows)
+                self._take_user_text(entry, message, line, Prompt(time, position, inherited), conversation, rows, out)
             conversation.last_message = time
         elif entry.data:
             if entry.data.agent_id and isinstance(entry.data.line, Line):
@@ -169,9 +169,26 @@ class TranscriptReader(Reader[Line]):
         if entry.uuid:
             rows.append(PossibleRepeat(entry.uuid[-_ID_LENGTH:]))
         conversation.take_compaction(entry, inherited, rows)
+        if inherited:
+            out.stream(COPIED).append(Compaction(owed=False))
         if entry.uuid and not self.is_subagent:
             self._note_origin(entry.uuid, details, out)
         out.relink = True  # An old release's compaction agent belongs to whichever session it compacted.
+
+    def _take_user_text(
+        self,
+        entry: Line,
+        message: Message,
+        line: bytes,
+        prompt: Prompt,
+        conversation: Conversation,
+        rows: list[Row],
+        out: Batch,
+    ) -> None:
+        conversation.awaits_forked_task = False
+        conversation.take_user_text(entry, message, line, prompt, rows)
+        if prompt.inherited and rows and rows[-1] is prompt and conversation is self.main:
+            out.stream(COPIED).append(replace(prompt, inherited=False))
 
     def _take_copied_reply(
         self, entry: Line, message: Message, time: int, conversation: Conversation, rows: list[Row], out: Batch

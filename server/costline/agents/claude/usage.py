@@ -38,11 +38,9 @@ class Usage(Shape):
     def prompt_size(self) -> int:
         return self.input_tokens + self.cache_creation_input_tokens + self.cache_read_input_tokens
 
-    @property
     def has_iterations(self) -> bool:
         return b"{" in bytes(self.iterations)
 
-    @property
     def has_empty_iterations(self) -> bool:
         """False if the field is absent or null."""
         return len(self.iterations) <= _LONGEST_EMPTY_LIST and b"".join(bytes(self.iterations).split()) == b"[]"
@@ -54,10 +52,8 @@ class Iteration(Usage):
 
 
 def empty_call(key: str, time: int, model: str, git_branch: str | None) -> Call:
-    call = Call(key, time, model, 0, 0, 0, 0)  # Keywords would be slower, and this runs for every call.
-    if git_branch and git_branch != "HEAD":
-        call.branch = git_branch
-    return call
+    branch = None if git_branch in ("", "HEAD") else git_branch
+    return Call(key, time, model, input=0, output=0, cache_read=0, cache_write=0, branch=branch)
 
 
 def set_usage(call: Call, usage: Usage) -> list[Iteration]:
@@ -65,11 +61,14 @@ def set_usage(call: Call, usage: Usage) -> list[Iteration]:
     call.input, call.output = usage.input_tokens, usage.output_tokens
     call.cache_read, call.cache_write = usage.cache_read_input_tokens, usage.cache_creation_input_tokens
     hour = usage.cache_creation.ephemeral_1h_input_tokens if usage.cache_creation else 0
-    call.searches = usage.server_tool_use.web_search_requests if usage.server_tool_use else 0
-    call.regional = usage.inference_geo == "us"
+    # A Struct's fields are slow to set, so the rare ones are set only when they apply.
+    if usage.server_tool_use and usage.server_tool_use.web_search_requests:
+        call.searches = usage.server_tool_use.web_search_requests
+    if usage.inference_geo == "us":
+        call.regional = True
     if usage.speed == "fast":
         call.tier = "fast"
-    else:
+    elif call.tier or usage.service_tier != "standard":
         call.tier = None if usage.service_tier == "standard" else usage.service_tier
     advisors = []
     # A lone iteration only restates the counts, and is not worth decoding.
@@ -79,7 +78,8 @@ def set_usage(call: Call, usage: Usage) -> list[Iteration]:
         # The top-level split can come from the opening event alone.
         splits = [iteration.cache_creation for iteration in iterations if iteration.type == "message"]
         hour = max(hour, sum(split.ephemeral_1h_input_tokens for split in splits if split))
-    call.cache_write_1h = min(hour, call.cache_write) if hour else 0
+    if hour or call.cache_write_1h:
+        call.cache_write_1h = min(hour, call.cache_write)
     return advisors
 
 
