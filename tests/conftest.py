@@ -16,7 +16,7 @@ settings.register_profile(
 settings.load_profile("costline")
 
 # Any of these can lead costline or an agent out of the home folder. Unset, each defaults to a place inside it.
-_PREFIXES = ("XDG_", "CLAUDE_", "CODEX_", "PI_", "COSTLINE_")
+_PREFIXES = ("XDG_", "CLAUDE_", "CODEX_", "PI_", "OPENCODE_", "KILO_", "COSTLINE_")
 _NAMES = ("APPDATA", "LOCALAPPDATA", "HOMEDRIVE", "HOMEPATH")
 
 

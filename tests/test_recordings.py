@@ -11,7 +11,8 @@ every_recording = pytest.mark.parametrize("recording", recordings(), ids=str)
 
 
 def test_no_recording_is_missing():
-    assert [len(recordings(agent)) for agent in ("claude", "codex", "pi")] == [28, 28, 24]
+    counts = {"claude": 28, "codex": 28, "pi": 24, "opencode": 17}
+    assert {agent: len(recordings(agent)) for agent in counts} == counts
 
 
 @every_recording
@@ -43,7 +44,7 @@ def test_files_that_arrive_in_pieces_settle_on_the_true_totals_and_the_same_tren
                 f"{topic}: {fault}"
                 for subscription, root in zip(subscriptions, recording.roots, strict=True)
                 for topic in ("status", "breakdown")
-                for fault in summary_faults(server.latest[subscription, topic], root)
+                for fault in recording.live_faults(server.latest[subscription, topic], root)
             ]
 
         def trends():

@@ -3,7 +3,6 @@
 import json
 import shutil
 import tempfile
-from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -12,15 +11,6 @@ from hypothesis import strategies as st
 
 from tests.support.looking import Onlooker, glance, look, report, sessions
 from tests.support.recordings import append, recordings, summary_faults, totals_faults
-
-
-def pieces_of(files, rng):
-    queues = []
-    for path, data in files.items():
-        cuts = [*rng.sample(range(1, len(data)), 3), data.index(b"\n") if b"\n" in data else 1]
-        queues.append([(path, data[start:end]) for start, end in pairwise([0, *sorted(set(cuts)), len(data)])])
-    while queues := [queue for queue in queues if queue]:
-        yield rng.choice(queues).pop(0)
 
 
 @pytest.mark.parametrize("recording", recordings(), ids=str)
@@ -32,8 +22,13 @@ def test_any_split_and_order_of_arrival_gives_the_cold_result(recording, rng, ho
     monkeypatch.setenv("USERPROFILE", str(folder))
     chats = recording.chat_files(folder)
     live = [Onlooker(path).refresh() for path in chats]
-    for path, data in pieces_of(recording.files(folder), rng):
-        append(path, data)
+
+    def cuts(_, data):
+        return {*rng.sample(range(1, len(data)), 3), data.index(b"\n") if b"\n" in data else 1}
+
+    for path in recording.arrive(folder, rng, cuts):
+        if path.suffix in (".db-wal", ".json") and rng.random() < 0.6:
+            continue  # Several changes come between two looks.
         for onlooker in live:
             is_known = onlooker.chat.sessions and str(path) in onlooker.chat.sessions.tracked
             onlooker.refresh([str(path)] if is_known else None, save=rng.random() < 0.3).view.series()
@@ -44,14 +39,19 @@ def test_any_split_and_order_of_arrival_gives_the_cold_result(recording, rng, ho
     resumed = list(map(look, chats))
     for onlooker in live:
         onlooker.services.close()
-    shutil.rmtree(folder / ".local")
+    shutil.rmtree(folder / ".local/state")
     cold = list(map(look, chats))
 
     assert [
         fault for found, root in zip(cold, recording.roots, strict=True) for fault in summary_faults(found, root)
     ] == []
-    assert followed == cold
-    assert resumed == cold
+    if recording.deletes_rows:
+        pairs = zip(followed + resumed, recording.roots * 2, strict=True)
+        assert [fault for found, root in pairs for fault in recording.live_faults(found, root)] == []
+        assert [found["calls"] for found in followed + resumed] == [found["calls"] for found in cold] * 2
+    else:
+        assert followed == cold
+        assert resumed == cold
 
 
 @pytest.mark.parametrize("recording", recordings(), ids=str)

@@ -28,10 +28,24 @@ def _codex() -> type[Agent]:
     return CodexAgent
 
 
+def _opencode() -> type[Agent]:
+    from costline.agents.opencode.agent import OpenCodeAgent
+
+    return OpenCodeAgent
+
+
+def _kilo() -> type[Agent]:
+    from costline.agents.kilo.agent import KiloAgent
+
+    return KiloAgent
+
+
 _AGENTS: dict[AgentName, Callable[[], type[Agent]]] = {
     "pi": _pi,
     "claude": _claude,
     "codex": _codex,
+    "opencode": _opencode,
+    "kilo": _kilo,
 }
 
 AGENT_NAMES = tuple(_AGENTS)

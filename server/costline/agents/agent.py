@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from costline.model.agent_name import AgentName
 from costline.model.facts import Facts, SessionFile, SessionHeader
+from costline.model.rows import Call, Row
 from costline.model.sums import LastReply
 from costline.model.tree import Node
 from costline.settings.paths import is_within
@@ -83,6 +84,10 @@ class Agent(ABC):
         """Whether a source lies under one of the roots."""
         return os.path.normcase(path).startswith(self._root_prefixes)
 
+    def is_searched_in_depth(self, folder: str) -> bool:
+        """False for a root whose subfolders hold no sessions."""
+        return True
+
     def watched_root(self, folder: str) -> str | None:
         """A folder to watch in depth in place of this one, since each separate watch is costly."""
         return next((root for root in self.roots if is_within(folder, root)), None)
@@ -102,6 +107,10 @@ class Agent(ABC):
     def sources_in(self, file: str) -> Iterable[str]:
         """The sources in a wanted file. Raises OSError if they cannot be listed."""
         return (file,)
+
+    def recent_sources_in(self, file: str) -> Iterable[str]:
+        """Those that were begun or prompted last, for a look after each change to the file. Raises OSError too."""
+        return self.sources_in(file)
 
     def database_of(self, changed_file: str) -> str | None:
         """The database of sessions that a change to this file may have changed: itself, or the one it is the log of."""
@@ -168,6 +177,10 @@ class Agent(ABC):
     def same_calls(self, keys: Set[str], other_keys: Set[str]) -> Set[str]:
         """Those of `keys` whose calls are also among `other_keys`, in two copies of one session."""
         return keys & other_keys
+
+    def without_overlap(self, streams: dict[str, list[Row]], kept: list[Call]) -> dict[str, list[Row]]:
+        """A source's rows, less any spend that it now gives in a lump and that the kept calls already account for."""
+        return streams
 
     @abstractmethod
     def related(self, seed: str, files: dict[str, SessionFile], discovery: Discovery) -> Iterable[str]:

@@ -117,7 +117,7 @@ def _sources_in(files: list[Candidate]) -> list[Candidate]:
     sources = []
     for sessions, file in files:
         with suppress(OSError):
-            sources += [Candidate(sessions, path) for path in sessions.agent.sources_in(file)]
+            sources += [Candidate(sessions, path) for path in sessions.agent.recent_sources_in(file)]
     return sources
 
 

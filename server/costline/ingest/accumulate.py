@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Set
 
 from msgspec.structs import replace
 
+from costline.agents.agent import Agent
 from costline.ingest.row_store import Streams
 from costline.model.facts import Facts
 from costline.model.rows import Call, Compaction, Effort, EndOfKept, Jump, Prompt, Row, Tool, Unrecorded
@@ -18,6 +19,11 @@ SameCalls = Callable[[Set[str], Set[str]], Set[str]]
 def calls_in(streams: Streams) -> list[Call]:
     """Inherited calls and every revision too."""
     return [row for rows in streams.values() for row in rows if type(row) is Call]
+
+
+def own_calls_in(streams: Streams) -> list[Call]:
+    """Each call that is not inherited once, as last revised."""
+    return [call for rows in streams.values() for call in own_calls(rows)]
 
 
 def split_kept(streams: Streams) -> tuple[Streams, Streams]:
@@ -80,12 +86,14 @@ def joined(kept: Streams, current: Streams) -> Streams:
     return streams
 
 
-def kept_anew(streams: Streams, others: Iterable[Streams], same_calls: SameCalls) -> tuple[Streams, Streams]:
+def kept_anew(streams: Streams, others: Iterable[Streams], agent: Agent) -> tuple[Streams, Streams]:
     """Like `split_kept`, less the kept calls that have come back, and plus the calls that only `others` have."""
     kept, current = split_kept(streams)
-    kept = rows_to_keep(kept, current, same_calls)
+    kept = rows_to_keep(kept, current, agent.same_calls)
     for other in others:
-        for stream, rows in rows_to_keep(other, joined(kept, current), same_calls).items():
+        missing = rows_to_keep(other, joined(kept, current), agent.same_calls)
+        current = agent.without_overlap(current, own_calls_in(missing))
+        for stream, rows in missing.items():
             kept.setdefault(stream, []).extend(rows)
     return kept, current
 

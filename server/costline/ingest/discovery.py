@@ -31,6 +31,7 @@ class FileDiscovery:
     def on_disk(self, folder: str, deep: bool, skip_beside: str | None = None) -> list[str]:
         """The sources in a folder."""
         folder = real_path(folder)
+        deep = deep and self._agent.is_searched_in_depth(folder)
         listing = Listing(folder, deep, self._agent.wants, skip_beside)
         for searched in (folder, *listing.linked_folders):
             self.folders[searched] = deep or self.folders.get(searched, False)

@@ -11,12 +11,15 @@ from costline.sources.files import read_start
 from costline.sources.lenient_json import BLANK, decode_any
 from costline.sources.lines import JsonLines
 
+_TEXT_FILES = (".jsonl", ".json")  # To tell that these are no databases, no agent needs to be loaded.
 _OPENING_LINES = 50
 _OPENING_BYTES = 4 << 20
 
 
 def agent_of(services: Services, path: str) -> AgentName | None:
     """None while that cannot be told. Raises UserError for something that is no session file."""
+    if name := _by_database(services, path):
+        return name
     try:
         name, has_only_begun = _by_content(services, path)
     except (FileNotFoundError, NotADirectoryError):
@@ -38,6 +41,19 @@ def agent_of(services: Services, path: str) -> AgentName | None:
         return placed
     agents = ", ".join(services.agent(name).display_name for name in AGENT_NAMES)
     raise UserError(f"{path} is not a session file of any of these: {agents}")
+
+
+def _by_database(services: Services, path: str) -> AgentName | None:
+    """A database is known by its name. Opening it as a file would release the locks of this process's connection."""
+    if path.endswith(_TEXT_FILES):
+        return None
+    database = path.rpartition("#")[0] if "#" in os.path.basename(path) else path
+    for name in AGENT_NAMES:
+        if services.agent(name).database_of(database) == database:
+            if database == path:
+                raise UserError(f"{path} holds many chats; name one by its id, which `costline sessions` lists")
+            return name
+    return None
 
 
 def _by_place(services: Services, path: str) -> AgentName | None:

@@ -44,6 +44,7 @@ def rewrite(agent: Agent, old_file: SessionFile, old_rows: Streams, new: Content
         old_rows, _ = accumulate.split_kept(old_rows)
     accumulate.restore_final_counts(old_rows, new.streams)
     kept = accumulate.rows_to_keep(old_rows, new.streams, agent.same_calls)
+    new = new._replace(streams=agent.without_overlap(new.streams, accumulate.own_calls_in(kept)))
     file.born, file.repository = old_file.born, old_file.repository
     if file.facts.id is None and (old_facts.id or file.skipped):
         # It is empty or unreadable, and does not say whose it is. It is read from the start at its next change too.

@@ -12,7 +12,7 @@ from costline.ledger.records import Change, Listing, Record, Stored
 from costline.ledger.schema import random_number
 from costline.model.facts import Facts, SessionFile
 from costline.model.rows import Row
-from costline.model.sums import Sums, own_calls
+from costline.model.sums import Sums
 from costline.runtime.services import Services
 from costline.sources.source import Checkpoint
 
@@ -109,7 +109,7 @@ class SessionRows:
     def sum_again(self) -> Iterator[int]:
         streams = yield from self.store.all_rows()
         if self.unplaced or self.record.has_kept_rows:
-            kept, current = accumulate.kept_anew(streams, self.unplaced, self._agent.same_calls)
+            kept, current = accumulate.kept_anew(streams, self.unplaced, self._agent)
             if accumulate.joined(kept, current) != streams:
                 yield from self.replace(kept, current, self.record.file)
             self.unplaced = ()
@@ -123,7 +123,7 @@ class SessionRows:
         record, file = self.record, self.record.file
         file.sums, record.prices, self.is_unsaved = sums, self._services.table.fingerprint, True
         if record.loss:
-            calls = [call for rows in streams.values() for call in own_calls(rows)]
+            calls = accumulate.own_calls_in(streams)
             still_held = sum(call.count for call in calls if call.time <= record.loss.time)
             file.lost_calls = max(record.loss.calls_before - still_held, 0)
             record.loss = record.loss if file.lost_calls else None

@@ -12,18 +12,18 @@ def from_environment(variable: str) -> str | None:
     return os.path.expanduser(value) if value else None
 
 
-def _base(variable: str, *default: str) -> str:
+def xdg_folder(variable: str, *default: str) -> str:
     # The XDG specification says to ignore a relative path.
     value = os.environ.get(variable, "")
-    return os.path.join(value if os.path.isabs(value) else home(*default), "costline")
+    return value if os.path.isabs(value) else home(*default)
 
 
 def config_dir() -> str:
-    return _base("XDG_CONFIG_HOME", ".config")
+    return os.path.join(xdg_folder("XDG_CONFIG_HOME", ".config"), "costline")
 
 
 def state_dir() -> str:
-    return _base("XDG_STATE_HOME", ".local", "state")
+    return os.path.join(xdg_folder("XDG_STATE_HOME", ".local", "state"), "costline")
 
 
 def config_file() -> str:

@@ -4,6 +4,7 @@ import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -29,8 +30,11 @@ def split_session_name(name: str) -> tuple[str, str]:
 class SessionDatabase:
     """Another program's database. It is opened read-only, and no transaction outlasts one call."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, tables: frozenset[str] | None = None) -> None:
+        """With `tables`, SQLite refuses to read any other."""
         self.path = path
+        self._tables = tables
+        self._has_failed = False
         self.identity = 0  # It differs when the file was replaced.
         self._connection: sqlite3.Connection | None = None
 
@@ -44,7 +48,11 @@ class SessionDatabase:
                 yield connection
             finally:
                 connection.rollback()
-        except sqlite3.Error as error:
+            if self._has_failed:
+                self._has_failed = False
+                connection.execute(f"PRAGMA busy_timeout = {round(_BUSY_WAIT * 1000)}")
+        except (sqlite3.Error, UnicodeError) as error:
+            self._has_failed = True
             self.close()
             raise OSError(str(error)) from None
 
@@ -58,9 +66,18 @@ class SessionDatabase:
         if self._connection is None or identity != self.identity:
             self.close()
             location = f"file:{quote(self.path, errors='surrogateescape')}?mode=ro"
-            self._connection = sqlite3.connect(location, timeout=_BUSY_WAIT, isolation_level=None, uri=True)
+            # A lock that was waited for in vain is not waited for again by each of thousands of sessions.
+            wait = 0 if self._has_failed else _BUSY_WAIT
+            self._connection = sqlite3.connect(location, timeout=wait, isolation_level=None, uri=True)
+            if self._tables is not None:
+                self._connection.set_authorizer(partial(_authorize, self._tables))
             self.identity = identity
         return self._connection
+
+
+def _authorize(tables: frozenset[str], action: int, table: str | None, *_: str | None) -> int:
+    is_forbidden = action == sqlite3.SQLITE_READ and table != "sqlite_master" and table not in tables
+    return sqlite3.SQLITE_DENY if is_forbidden else sqlite3.SQLITE_OK
 
 
 class SessionVersion(NamedTuple):
@@ -72,6 +89,8 @@ class SessionVersion(NamedTuple):
 class Changes(NamedTuple):
     records: list[tuple[int, bytes]]  # Each with its position.
     cursor: Cursor
+    has_more: bool = False  # Ask again with this cursor, in a new transaction.
+    problem: str | None = None  # Why there may be more than could be given. It is raised after the records.
 
 
 class DatabaseSession(ABC):
@@ -112,26 +131,24 @@ class DatabaseSession(ABC):
         return False  # Rows can be deleted without a trace.
 
     def read(self, checkpoint: Checkpoint) -> Iterator[Block | Restart]:
-        with self.database.snapshot() as connection:
-            stamp = self._stamp(connection)
-            if stamp == checkpoint.stamp:
-                return
-            # A read that stopped half-way has no cursor to go on from.
-            goes_on = checkpoint.stamp is not None and checkpoint.identity == stamp.identity
-            changes = self.query_changes(connection, checkpoint.cursor or {} if goes_on else {})
-        if not goes_on:
-            if checkpoint.offset:
-                yield Restart()
-            checkpoint = Checkpoint()
-        offset, count = checkpoint.offset, checkpoint.records
-        for start in range(0, max(len(changes.records), 1), _RECORDS_PER_BLOCK):
-            some = changes.records[start : start + _RECORDS_PER_BLOCK]
-            records = [record for _, record in some]
-            size = sum(map(len, records))
-            offset, count = offset + size, count + len(records)
-            is_last = start + _RECORDS_PER_BLOCK >= len(changes.records)
-            reached = Checkpoint(stamp if is_last else None, stamp.identity, offset, count, cursor=changes.cursor)
-            yield Block(records, [position for position, _ in some], size, reached)
+        has_more = True
+        while has_more:
+            with self.database.snapshot() as connection:
+                stamp = self._stamp(connection)
+                if stamp == checkpoint.stamp:
+                    return
+                cursor = checkpoint.cursor if checkpoint.identity == stamp.identity else None
+                changes = self.query_changes(connection, cursor or {})
+            if cursor is None:
+                if checkpoint.offset:
+                    yield Restart()
+                checkpoint = Checkpoint()
+            for block in _blocks(changes, stamp, checkpoint):
+                checkpoint = block.checkpoint
+                yield block
+            has_more = changes.has_more
+        if changes.problem:
+            raise OSError(changes.problem)
 
     def opening(self) -> list[Block]:
         with self.database.snapshot() as connection:
@@ -147,3 +164,20 @@ class DatabaseSession(ABC):
         if version is None:
             raise FileNotFoundError(self.session_id)
         return Stamp(version.size, version.modified * 10**6, version.revision, self.database.identity)
+
+
+def _blocks(changes: Changes, stamp: Stamp, start: Checkpoint) -> Iterator[Block]:
+    """Only the last has the cursor, so a read that stops before it begins again."""
+    offset, count = start.offset, start.records
+    for first in range(0, max(len(changes.records), 1), _RECORDS_PER_BLOCK):
+        some = changes.records[first : first + _RECORDS_PER_BLOCK]
+        records = [record for _, record in some]
+        size = sum(map(len, records))
+        offset, count = offset + size, count + len(records)
+        reached = Checkpoint(identity=stamp.identity, offset=offset, records=count)
+        if first + _RECORDS_PER_BLOCK >= len(changes.records):
+            reached.cursor = changes.cursor
+            if not (changes.has_more or changes.problem):
+                # Both are then the same estimate, so their difference tells how much a later change adds.
+                reached.stamp, reached.offset = stamp, max(stamp.size, 1) if count else 0
+        yield Block(records, [position for position, _ in some], size, reached)

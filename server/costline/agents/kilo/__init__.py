@@ -1,0 +1,1 @@
+"""Kilo CLI, which stores its sessions as OpenCode 1 does."""
