@@ -1,4 +1,4 @@
-"""OpenCode before 1.2, which kept each session, message and part in a JSON file, and the usage that it miscounted."""
+"""OpenCode before 1.2, which kept each session, message and part in a JSON file."""
 
 import os
 import time
@@ -7,7 +7,6 @@ from contextlib import suppress
 from zlib import crc32
 
 from msgspec import field
-from msgspec.structs import replace
 
 from costline.agents.decoding import Shape, parse
 from costline.agents.opencode import names
@@ -15,13 +14,12 @@ from costline.agents.opencode.records import (
     Message,
     Record,
     Session,
-    Usage,
     split_title,
     text_record,
     title_position,
     with_position,
 )
-from costline.agents.opencode.shapes import MessageV1, StoredPart, Times, Tokens, message_v1, typed_text
+from costline.agents.opencode.shapes import MessageV1, StoredPart, Times, message_v1, typed_text
 from costline.sources.files import birth_time, read_start, stamp_unless_gone
 from costline.sources.source import LARGEST_RECORD, Block, Checkpoint, Restart, Stamp
 
@@ -36,15 +34,6 @@ class SessionInfo(Shape, rename={"parent": "parentID"}):
     title: str | None = None
     version: str = ""
     time: Times = field(default_factory=Times)
-
-
-def corrected_for_openai(usage: Usage, tokens: Tokens, release: str) -> Usage:
-    """Where OpenCode charged some tokens twice, its cost is dropped, and the price table gives the right one."""
-    if tokens.total is None and release.startswith("0.") and 0 < usage.cache_read <= usage.input:
-        return replace(usage, input=usage.input - usage.cache_read, picodollars=0)
-    if tokens.reasoning and tokens.output_has_reasoning:
-        return replace(usage, picodollars=0)
-    return usage
 
 
 def _json_files(folder: str) -> list[os.DirEntry[str]]:

@@ -189,6 +189,8 @@ class MessagesV1(MessageTable):
         found = []
         for message_id, data in infos.items():
             message = message_v1(message_id, 0, data, parts[message_id].values(), self._release)
+            if message.kind == "other user message" and not parts[message_id]:
+                message.kind = "prompt"  # Nothing is left to say otherwise, and nearly all are.
             found.append(Found(Place(message.created, message_id), message, was_undone=True))
         return found
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Annotated, NamedTuple, TypeVar
 
 from msgspec import Meta, Raw, field
+from msgspec.structs import replace
 
 from costline.agents.decoding import (
     LATEST,
@@ -212,11 +213,14 @@ def message_v1(message_id: str, created: int, data: bytes, parts: Iterable[Store
 
 
 def _step_usage(part: Part, provider: str | None, release: str) -> Usage:
-    usage = usage_of(part.tokens, part.cost)
-    if part.tokens and provider == "openai":
-        from costline.agents.opencode.legacy import corrected_for_openai
-
-        return corrected_for_openai(usage, part.tokens, release)
+    """Where an old release charged some of OpenAI's tokens twice, its cost is dropped for that of the price table."""
+    usage, tokens = usage_of(part.tokens, part.cost), part.tokens
+    if tokens is None or provider != "openai":
+        return usage
+    if tokens.total is None and release.startswith("0.") and 0 < usage.cache_read <= usage.input:
+        return replace(usage, input=usage.input - usage.cache_read, picodollars=0)
+    if tokens.reasoning and tokens.output_has_reasoning:
+        return replace(usage, picodollars=0)
     return usage
 
 
