@@ -24,6 +24,7 @@ class SessionReader(Reader[Record]):
     decoder = Decoder(Record)
 
     created: int = 0
+    has_messages: bool = False
     emitted: dict[str, list[int]] = field(default_factory=dict)  # By open message.
     # For OpenCode 2's counters.
     accounted_for: Usage = field(default_factory=Usage)
@@ -60,6 +61,9 @@ class SessionReader(Reader[Record]):
                 out.link(link)
 
     def _take_message(self, message: Message, out: Batch) -> None:
+        if not self.has_messages:
+            self.has_messages = True
+            out.rows.append(Jump(to=None))  # Rows that are kept before these are undone turns, and no earlier history.
         # A fork copies messages under new ids, with their old times.
         is_inherited = 0 < message.created < self.created
         emitted = self.emitted.pop(message.id, [])
