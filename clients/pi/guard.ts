@@ -12,6 +12,7 @@ import { requireGuardInSubagents } from "./subagents.ts";
 const PATIENCE = 10_000;
 /** With no cap known, or a server that is already overdue, Pi is hardly held up. */
 const SHORT_PATIENCE = 250;
+const SAVE_PATIENCE = 2000;
 
 export class Guard {
   private readonly pi: ExtensionAPI;
@@ -61,16 +62,18 @@ export class Guard {
   }
 
   /** Answers /budget. */
-  async command(text: string): Promise<string> {
-    const words = text.split(/\s+/).filter(Boolean);
-    const amount = words.filter((word) => !/^(--)?day$/i.test(word));
-    const scope = amount.length < words.length ? "day" : "chat";
-    const cap = amount.join(" ") || undefined;
+  async command(typed: string): Promise<string> {
     // A chat with no file can have no cap, so this is the only way past a --budget that it cannot take.
-    if (cap === "off" && scope === "chat") memory.capped.add(this.session);
-    const result = await this.chat.request("costline/budget", { scope, cap });
-    if (cap && scope === "chat") memory.capped.add(this.session);
+    if (typed === "off") memory.capped.add(this.session);
+    const result = await this.chat.request("costline/budget", { typed });
+    if (result.changed === "chat") memory.capped.add(this.session);
     return result.text;
+  }
+
+  /** Has the newest calls put in the ledger, before Pi can exit or anyone delete the file. */
+  async save(): Promise<void> {
+    const saved = this.chat.request("costline/gate", { notices: false }).catch(() => {});
+    await Promise.race([saved, setTimeout(this.isOverdue ? SHORT_PATIENCE : SAVE_PATIENCE, undefined, { ref: false })]);
   }
 
   close(): void {

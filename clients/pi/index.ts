@@ -9,6 +9,7 @@ import { complaint, say } from "./paint.ts";
 
 type Session = { chat: Chat; display: Display; guard: Guard };
 
+const BUDGET_CHOICES = ["off", "default", "day", "week", "month"];
 const WIDGET_CHOICES = new Map([
   ["widget", undefined],
   ["widget on", true],
@@ -21,16 +22,19 @@ export default function costline(pi: ExtensionAPI): void {
     return;
   }
   let session: Session | undefined;
+  /** Whether the user was told why requests are refused. Each subagent that finishes tries to start a turn. */
+  let hasExplained = false;
 
   function hintModel(model: ExtensionContext["model"]): void {
     if (!model?.contextWindow) return;
     session?.chat.hint(`model ${model.id}`, { model: model.id, contextWindow: model.contextWindow });
   }
 
-  async function isRefused(ctx: ExtensionContext): Promise<boolean> {
+  async function isRefused(ctx: ExtensionContext, { byUser } = { byUser: true }): Promise<boolean> {
     const reason = await session?.guard.objection();
+    if (reason && (byUser || !hasExplained)) say(ctx, reason, "error");
+    hasExplained = Boolean(reason);
     if (!reason) return false;
-    say(ctx, reason, "error");
     // A script must be able to tell a refusal from an empty answer.
     if (!ctx.hasUI) process.exitCode = 1;
     return true;
@@ -74,6 +78,7 @@ export default function costline(pi: ExtensionAPI): void {
     end();
     const chat = new Chat(ctx);
     session = { chat, display: new Display(ctx, chat), guard: new Guard(pi, ctx, chat) };
+    chat.hint("caps", { enforcesCaps: true });
     hintModel(ctx.model);
     chat.hint("effort", { effort: pi.getThinkingLevel() });
     chat.open();
@@ -91,8 +96,9 @@ export default function costline(pi: ExtensionAPI): void {
   pi.on("input", async (_event, ctx) => ({ action: (await isRefused(ctx)) ? "handled" : "continue" }));
   // Tool results and finished background subagents lead to requests with no input.
   pi.on("turn_start", async (_event, ctx) => {
-    if (await isRefused(ctx)) ctx.abort();
+    if (await isRefused(ctx, { byUser: false })) ctx.abort();
   });
+  pi.on("agent_end", () => session?.guard.save());
   pi.on("session_before_compact", async (_event, ctx) => ((await isRefused(ctx)) ? { cancel: true } : undefined));
   pi.on("session_before_tree", async ({ preparation }, ctx) =>
     preparation.userWantsSummary && (await isRefused(ctx)) ? { cancel: true } : undefined,
@@ -105,7 +111,7 @@ export default function costline(pi: ExtensionAPI): void {
     else if (words) throw new Error("expected /trends, or /trends widget [on|off]");
     else await now.display.show("trends");
   });
-  command("budget", "Show or set a cap: [day] [USD|off|default]", ["off", "default", "day"], async (now, words, ctx) =>
+  command("budget", "Show or set a cap: [day|week|month] [USD|+USD|off]", BUDGET_CHOICES, async (now, words, ctx) =>
     say(ctx, await now.guard.command(words)),
   );
 }

@@ -78,6 +78,8 @@ export interface BudgetParams {
 export interface Budgets {
   budgets: Budget[];
   text: string;
+  /** The cap that the request set or lifted. */
+  changed: "chat" | "day" | "month" | "week" | null;
 }
 
 export interface CacheMiss {

@@ -30,6 +30,8 @@ export function activate({ extensionPath, subscriptions }: ExtensionContext): vo
     command("pick", () => pickChat(server, chats)),
     command("budget", () => setBudget(server, chats, "chat")),
     command("dailyBudget", () => setBudget(server, chats, "day")),
+    command("weeklyBudget", () => setBudget(server, chats, "week")),
+    command("monthlyBudget", () => setBudget(server, chats, "month")),
     command("restart", () => server.restart()),
     workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("costline.path") && server.restart()),
   );

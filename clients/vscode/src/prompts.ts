@@ -9,6 +9,13 @@ import type { BudgetParams, Summary, Target } from "./wire";
 type Scope = NonNullable<BudgetParams["scope"]>;
 type Choice = QuickPickItem & { target?: Target; updated: number };
 
+const BUDGET_TITLES: Record<Scope, string> = {
+  chat: "Budget for this chat and its subagents",
+  day: "Daily budget for all chats",
+  week: "Weekly budget for all chats",
+  month: "Monthly budget for all chats",
+};
+
 function choices({ session, inclusive }: Summary): Choice[] {
   if (!session) return [];
   const time =
@@ -45,13 +52,15 @@ export async function setBudget(server: Server, chats: Chats, scope: Scope): Pro
   // By file, so that the cap goes to the chat the user saw, even if a newer one starts while they type.
   const session = chats.shown?.status?.session;
   if (scope === "chat" && !session) throw new Error(server.problem ?? "there is no chat to cap here yet");
-  const params = { target: session ? { file: session.file } : (chats.shown?.target ?? { cwd: "~" }), scope };
-  const cap = await window.showInputBox({
-    title: scope === "chat" ? "Budget for this chat and its subagents" : "Daily budget for all chats",
-    placeHolder: "An amount in US dollars, off, or default",
-    prompt: literal((await server.request("costline/budget", params)).text),
+  const target = session ? { file: session.file } : chats.shown?.target;
+  const words = await window.showInputBox({
+    title: BUDGET_TITLES[scope],
+    placeHolder: "An amount in US dollars, +2 to raise it, off, or default",
+    prompt: literal((await server.request("costline/budget", { target, scope })).text),
   });
-  if (!cap) return;
-  const { text } = await server.request("costline/budget", { ...params, cap });
+  if (!words?.trim()) return;
+  // In the chat's box the words can name a period themselves, as they do in an agent.
+  const typed = scope === "chat" ? words : `${scope} ${words}`;
+  const { text } = await server.request("costline/budget", { target, typed });
   void window.showInformationMessage(literal(`costline: ${text}`));
 }

@@ -48,7 +48,11 @@ export function tooltip({
         )
       : []),
   ];
-  const limits = [...budgets.map((each) => each.text), ...windows.map((each) => `${each.text} · ${each.detail}`)];
+  const limits = [
+    ...budgets.map((each) => each.text),
+    ...new Set(budgets.flatMap((each) => each.unenforced ?? [])),
+    ...windows.map((each) => `${each.text} · ${each.detail}`),
+  ];
   const links = Object.entries(LINKS).map(([title, command]) => `[${title}](command:${command})`);
   const blocks = [table.join("\n"), ...[...limits, ...notes].map(markdownText), links.join(" · ")];
   const markdown = new MarkdownString(blocks.join("\n\n"));

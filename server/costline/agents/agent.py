@@ -228,6 +228,13 @@ class Agent(ABC):
         """
         return f"costline is not installed in it; run `costline install {self.name}`"
 
+    def why_caps_fail_on_a_closer_look(self, cwd: str | None) -> str | None:
+        """The same for causes that are slow to find, or that hold although part of the client is known to run.
+
+        Only the budget command and `doctor` ask.
+        """
+        return None
+
     @classmethod
     def status_line_input(cls) -> "type[StatusLineInput] | None":
         """The dialect of the agent's status line, if it has one."""

@@ -1,12 +1,15 @@
 """How the JSON that an agent gives a hook or a status line names its chat."""
 
 import os
+from typing import ClassVar
 
 from costline.agents.decoding import Shape
 
 
 class ClientInput(Shape):
     """The fields are those that most agents send. A dialect adds its own, and overrides the methods that differ."""
+
+    searches_by_id: ClassVar[bool] = True  # False if `chat_source` finds every chat that is stored.
 
     session_id: str = ""
     transcript_path: str | None = None

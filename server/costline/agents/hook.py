@@ -8,8 +8,9 @@ from costline.agents.client_input import ClientInput
 Reply = dict[str, object]
 
 # What the hook does at an event. Every duty but "ignore" saves the chat's calls in the ledger.
-# With a cap reached, "refuse" answers with a refusal, and "hold" does not answer until the cap is raised.
-Duty = Literal["ignore", "save", "refuse", "hold"]
+# With a cap reached, "warn" only says so, "refuse" answers with a refusal, and "hold" does not answer until the cap
+# is raised.
+Duty = Literal["ignore", "save", "warn", "refuse", "hold"]
 
 COMMANDS = ("cost", "trends", "budget")
 
@@ -46,6 +47,18 @@ class HookInput(ClientInput):
 
     def refusal(self, reason: str) -> Reply:
         return {"decision": "block", "reason": reason}
+
+    def repeated_refusal(self) -> Reply | None:
+        """A refusal with no words, for an event that the user did not cause. It is used once they were told why."""
+        return None
+
+    def silent_program(self) -> str | None:
+        """The agent's program, if it may stop here with no word to the user. The hook then tells them itself."""
+        return None
+
+    def is_scripted(self, arguments: list[str]) -> bool:
+        """Whether that program, run with these arguments, has no screen of its own."""
+        return False
 
     def answer(self, text: str) -> Reply:
         """Shows the text in place of asking the model."""

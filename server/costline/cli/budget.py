@@ -15,7 +15,7 @@ from costline.queries.context import SessionContext
 
 def run(arguments: list[str]) -> int:
     command_line = parser("budget")
-    command_line.usage = "costline budget [--day | --week | --month] [--json] [USD|+USD|off|default] [TARGET]"
+    command_line.usage = "costline budget [--day | --week | --month] [--json] [--check] [USD|+USD|off|default] [TARGET]"
     command_line.add_argument(
         "words",
         nargs="*",
@@ -31,6 +31,7 @@ def run(arguments: list[str]) -> int:
             help=f"the cap on each {period}'s spend across all agents, not one chat's",
         )
     command_line.add_argument("--json", action="store_true", help="print the result of costline/budget")
+    command_line.add_argument("--check", action="store_true", help="exit with 1 if a cap is reached, for scripts")
     options = command_line.parse_intermixed_args(arguments)
     command, target = _command_and_target([*(options.periods or ()), *options.words])
     # Raising a cap must work even when a settings file is broken.
@@ -46,7 +47,7 @@ def run(arguments: list[str]) -> int:
             print_json(found)
         else:
             print(found.text)
-    return 0
+    return 1 if options.check and any(budget.level == "error" for budget in found.budgets) else 0
 
 
 def _command_and_target(words: list[str]) -> tuple[BudgetCommand, str | None]:

@@ -14,7 +14,9 @@ _LEDGER_PATIENCE = 0.1  # Seconds. The agent is waiting, and the next run saves 
 def open_client_chat(agent: AgentName, given: ClientInput) -> SessionContext:
     """The context has yet to be updated. It has no chat if the agent has stored none under that id."""
     services = Services(strict=False, patience=_LEDGER_PATIENCE)
-    source = given.chat_source(services.agent(agent).roots) or _search(services, agent, given.chat_id())
+    source = given.chat_source(services.agent(agent).roots)
+    if source is None and given.searches_by_id and given.chat_id():
+        source = _search(services, agent, given.chat_id())
     chat = Chat(services, real_path(source), agent) if source else None
     if chat:
         chat.include_in_reports()
@@ -22,8 +24,6 @@ def open_client_chat(agent: AgentName, given: ClientInput) -> SessionContext:
 
 
 def _search(services: Services, agent: AgentName, chat_id: str) -> str | None:
-    if not chat_id:
-        return None
     from costline.chats.finders import ById
 
     finder = ById(services, chat_id, agents=(agent,))

@@ -4,21 +4,40 @@ import os
 import select
 import sys
 import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 
+from costline.agents.hook import HookInput
+from costline.cli.agent_output import Banner, tell_scripted_run
 from costline.limits.caps import caps
 from costline.queries.context import SessionContext
+from costline.queries.gate import gate
 from costline.settings import paths
 from costline.sources.files import stamp_if_any
 
 _LOOK_EVERY = 0.5  # Seconds.
 _LONGEST_WAIT = 300  # Seconds. Spend can fall too, as when a chat is forgotten, and no small file shows that.
+_PAUSED = "Paused, with nothing lost, until then."
 
 
-def wait_for_news(context: SessionContext) -> bool:
-    """Sleep until a cap may no longer be reached. False if the agent has stopped waiting for the hook."""
+def hold(context: SessionContext, given: HookInput, check_again: Callable[[], SessionContext]) -> SessionContext:
+    """Returns the latest context once no cap is reached, or once the agent has stopped waiting for the hook."""
+    with closing(Banner(given)) as banner:
+        while reason := gate(context, notices=False).reason:
+            tell_scripted_run(context, given, ending=f" {_PAUSED}")
+            if not _wait_for_news(context, meanwhile=partial(banner.show, f"{reason} {_PAUSED}")):
+                break
+            context = check_again()
+    return context
+
+
+def _wait_for_news(context: SessionContext, meanwhile: Callable[[], None]) -> bool:
+    """Sleep until a cap may no longer be reached. False if the agent has stopped waiting."""
     before, began = _what_caps_depend_on(context), time.monotonic()
     is_outdated = caps(context.services, context.chat_names, context.cwd) != context.caps
     while not is_outdated:
+        meanwhile()
         if not _sleep_while_heard(_LOOK_EVERY):
             return False
         is_outdated = _what_caps_depend_on(context) != before or time.monotonic() - began > _LONGEST_WAIT

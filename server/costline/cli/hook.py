@@ -69,10 +69,18 @@ def _reply(agent: AgentName, given: HookInput) -> Reply:
         case "save":
             _save(agent, given)
             return {}
+        case "warn":
+            return _warning(_checked(agent, given), given)
         case "refuse":
-            return _verdict(_checked(agent, given), given)
+            context = _checked(agent, given)
+            return _refusal(context, given) if "error" in _levels(context) else _warning(context, given)
         case "hold":
-            return _hold(agent, given)
+            context = _checked(agent, given)
+            if "error" in _levels(context):
+                from costline.cli.hold import hold
+
+                context = hold(context, given, check_again=lambda: _checked(agent, given))
+            return _warning(context, given)
 
 
 def _open(agent: AgentName, given: HookInput) -> SessionContext:
@@ -118,24 +126,35 @@ def _waited_for_disk(context: SessionContext, given: HookInput) -> bool:
     return not chat.is_current
 
 
-def _verdict(context: SessionContext, given: HookInput) -> Reply:
+def _warning(context: SessionContext, given: HookInput) -> Reply:
+    """Whatever the user has not yet been told. It stops nothing."""
     has_blind_spot = any(context.spent(cap.scope).unpriced for cap in context.caps)
-    if _levels(context) <= {"ok"} and not (context.problems or has_blind_spot):
+    if not given.shows_notices() or (_levels(context) <= {"ok"} and not (context.problems or has_blind_spot)):
         return {}  # There is nothing to say, so the words need not be imported.
     from costline.queries.gate import gate
 
+    decision = gate(context, given.budget_command())
+    reason = decision.reason if decision.reason and _is_first_refusal(context) else None
+    text = "\n".join(filter(None, (decision.notice, reason)))
+    return given.notice(text) if text else {}
+
+
+def _refusal(context: SessionContext, given: HookInput) -> Reply:
+    from costline.queries.gate import gate
+
+    if given.silent_program():
+        from costline.cli.agent_output import tell_scripted_run
+
+        tell_scripted_run(context, given)
+    # Whatever the event, a refusal that the user sees counts as the one that told them.
+    is_news = given.shows_notices() and _is_first_refusal(context)
+    if not is_news and (wordless := given.repeated_refusal()):
+        return wordless
     decision = gate(context, given.budget_command(), notices=given.shows_notices())
-    if decision.reason:
-        return given.refusal("\n".join(filter(None, (decision.notice, decision.reason))))
-    return given.notice(decision.notice) if decision.notice else {}
+    return given.refusal("\n".join(filter(None, (decision.notice, decision.reason))))
 
 
-def _hold(agent: AgentName, given: HookInput) -> Reply:
-    context = _checked(agent, given)
-    while "error" in _levels(context):
-        from costline.cli.hold import wait_for_news
-
-        if not wait_for_news(context):
-            return {}
-        context = _checked(agent, given)
-    return _verdict(context, given)
+def _is_first_refusal(context: SessionContext) -> bool:
+    """True once for each chat, day and set of caps."""
+    chat = context.chat_names[0] if context.chat_names else ""
+    return context.services.shared_state.claim(chat, f"refused {context.caps} {time.strftime('%Y-%m-%d')}")

@@ -9,7 +9,7 @@ from costline.agents import AGENT_NAMES
 from costline.chats.all_chats import scan_all_chats
 from costline.cli.options import parser
 from costline.cli.running import started, with_progress
-from costline.install import CLIENTS, Installer, installer
+from costline.install import CLIENTS, Installer, codex_footer, installer
 from costline.model.errors import UserError
 from costline.render.text import counted
 
@@ -35,10 +35,17 @@ def for_each(clients: list[str], action: Callable[[Installer], list[str]], uncha
 def run(arguments: list[str]) -> int:
     command = clients_parser("install")
     command.add_argument("--force", action="store_true", help="replace a status line that is already there")
+    command.add_argument("--statusline", action="store_true", help="with codex: also set its experimental footer")
     options = command.parse_args(arguments)
-    status = for_each(
-        options.clients, lambda client: client.install(options.force), "already installed; nothing changed"
-    )
+    if options.statusline and "codex" not in options.clients:
+        command.error("--statusline goes with codex; other agents' status lines are set without it")
+
+    def install(client: Installer) -> list[str]:
+        changes = client.install(options.force)
+        wants_footer = options.statusline and client is installer("codex")
+        return [*changes, *codex_footer.install()] if wants_footer else changes
+
+    status = for_each(options.clients, install, "already installed; nothing changed")
     if status == 0:
         _read_history()
     return status

@@ -1,5 +1,6 @@
 """`costline statusline [AGENT]`. An agent runs it after every message, so it imports as little as it can."""
 
+import gc
 import os
 import sys
 import time
@@ -30,22 +31,34 @@ _USAGE = (
 
 def run(arguments: list[str]) -> int:
     agent = next((name for name in AGENT_NAMES if [name] == (arguments or [_DEFAULT_AGENT])), None)
+    if agent == "codex" and not sys.stdin.isatty():
+        from costline.agents.codex.footer import serve
+
+        gc.enable()  # Codex starts this once, and then asks every second.
+        serve(sys.stdin.buffer, sys.stdout.buffer, segments_of=lambda given: _segments("codex", given))
+        return 0
     dialect = agent_class(agent).status_line_input() if agent else None
     if agent is None or dialect is None or sys.stdin.isatty():
         print(_USAGE)
         return 0 if arguments in (["-h"], ["--help"]) else 2
-    try:
-        given = parse(sys.stdin.buffer.read(_LARGEST_INPUT), dialect)
-        if given is None or not (given.transcript_path or given.chat_id()):
-            raise UserError(f"expected {agent_class(agent).display_name}'s JSON, which names a chat, on standard input")
-        print(status_line(status_segments(agent, given), coloured=not os.environ.get("NO_COLOR")))
-    except Exception as error:
-        # Whatever is printed lands in the user's prompt, so it is one line and never a traceback.
-        print(f"{DASH}{SEPARATOR}costline: {clean(str(error) or type(error).__name__)[:200]}")
+    given = parse(sys.stdin.buffer.read(_LARGEST_INPUT), dialect)
+    print(status_line(_segments(agent, given), coloured=not os.environ.get("NO_COLOR")))
     return 0
 
 
-def status_segments(agent: AgentName, given: StatusLineInput) -> list[Segment]:
+def _segments(agent: AgentName, given: StatusLineInput | None) -> list[Segment]:
+    try:
+        if given is None or not (given.transcript_path or given.chat_id()):
+            name = agent_class(agent).display_name
+            raise UserError(f"expected {name}'s JSON, with a transcript_path or a session id, on standard input")
+        return _status(agent, given)
+    except Exception as error:
+        # Whatever is printed lands in the user's prompt, so it is one line and never a traceback.
+        problem = clean(str(error) or type(error).__name__)[:200]
+        return [Segment("problem", f"{DASH}{SEPARATOR}costline: {problem}", "ok")]
+
+
+def _status(agent: AgentName, given: StatusLineInput) -> list[Segment]:
     context = open_client_chat(agent, given)
     finish(context.update(_SEARCH_FOR_OTHER_CHATS))
     if context.chat:

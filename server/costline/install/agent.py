@@ -22,11 +22,22 @@ def json_bytes(value: object) -> bytes:
 
 def shell_line(*arguments: str) -> str:
     program, *words = *server_command(), *arguments
-    if os.name != "nt":
-        return shlex.join([program, *words])
-    # Forward slashes, and double quotes only where needed, suit Git Bash, cmd and PowerShell best.
-    program = program.replace("\\", "/")
-    return " ".join([f'"{program}"' if " " in program else program, *words])
+    return " ".join([windows_program(program), *words]) if os.name == "nt" else shlex.join([program, *words])
+
+
+def windows_program(path: str) -> str:
+    """An absolute path, written so that PowerShell, cmd and Git Bash all start it.
+
+    PowerShell takes a line that begins with a quote for a string, so only the names that need quotes get them.
+    """
+    names = []
+    for name in re.split(r"[\\/]", path):
+        if re.fullmatch(r"[\w.:~+-]*", name):
+            names.append(name)
+        else:
+            is_expanded_in_double_quotes = "$" in name or "`" in name
+            names.append(f"'{name}'" if is_expanded_in_double_quotes else f'"{name}"')
+    return "/".join(names)
 
 
 def runs_costline(entry: object, *arguments: str) -> bool:

@@ -1,8 +1,11 @@
 """The Claude Code plugin, which loads from `skills/` with no marketplace, and the status line in `settings.json`."""
 
 import json
+import os
 from pathlib import Path
 
+from costline.agents import agent_class
+from costline.agents.claude.enforcement import is_installed
 from costline.install.agent import agent_home, json_bytes, own_folder, runs_costline, shell_line
 from costline.install.files import (
     Files,
@@ -60,12 +63,17 @@ def _set_status_line(settings: SettingsFile, force: bool) -> list[str]:
     return [*said, f"Set the status line in {settings.path}"] if settings.save() else []
 
 
+def _why_caps_fail() -> str | None:
+    agent, cwd = agent_class("claude")([]), os.getcwd()
+    return agent.why_caps_fail(cwd) or agent.why_caps_fail_on_a_closer_look(cwd)
+
+
 def install(force: bool) -> list[str]:
     settings = _settings()
     changes = place_folder(_folder(), _files())
     advice = ["Restart Claude Code. Then try /costline:cost, /costline:trends and /costline:budget."] if changes else []
-    if settings.data.get("disableAllHooks") is True:
-        advice.append(f"No cap holds and no status line shows while disableAllHooks is set in {settings.path}.")
+    if cause := _why_caps_fail():
+        advice.append(f"No cap holds while {cause}.")
     return [*changes, *_set_status_line(settings, force), *advice]
 
 
@@ -87,6 +95,12 @@ def uninstall() -> list[str]:
 
 
 def state() -> str:
+    of_files = _state_of_files()
+    cause = _why_caps_fail() if is_installed(str(agent_home("claude"))) else None
+    return f"{of_files}, but no cap holds: {cause}" if cause else of_files
+
+
+def _state_of_files() -> str:
     plugin, line = folder_state(_folder(), _files(), "claude"), _settings().data.get(_KEY)
     if not runs_costline(line, "statusline"):
         return "installed, without its status line" if plugin == "installed" else plugin

@@ -15,7 +15,14 @@ def agents_in_use(services: Services) -> list[Agent]:
 
 def why_unenforced(agents: list[Agent], cwd: str | None) -> list[str]:
     """A sentence for each of these agents that nothing stops."""
-    causes = {agent: agent.why_caps_fail(cwd) for agent in agents}
+    return _sentences({agent: agent.why_caps_fail(cwd) for agent in agents})
+
+
+def why_unenforced_on_a_closer_look(agents: list[Agent], cwd: str | None) -> list[str]:
+    return _sentences({agent: agent.why_caps_fail_on_a_closer_look(cwd) for agent in agents})
+
+
+def _sentences(causes: dict[Agent, str | None]) -> list[str]:
     return [f"Not enforced in {agent.display_name}: {cause}." for agent, cause in causes.items() if cause]
 
 

@@ -73,6 +73,7 @@ class BudgetParams(ChatParams):
 class Budgets(Wire):
     budgets: list[Budget]
     text: str
+    changed: Literal["chat", "day", "week", "month"] | None = None  # The cap that the request set or lifted.
 
 
 class GateParams(ChatParams):

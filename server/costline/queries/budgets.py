@@ -3,11 +3,12 @@
 import time
 
 from costline.limits.caps import Cap, set_cap
-from costline.limits.enforcement import agents_in_use, enforcement_gaps, why_unenforced
+from costline.limits.enforcement import agents_in_use, enforcement_gaps, why_unenforced, why_unenforced_on_a_closer_look
 from costline.model.caps import ADJECTIVES, BudgetCommand, Scope
 from costline.protocol.chat import Budget
 from costline.protocol.requests import Budgets
 from costline.queries.context import SessionContext
+from costline.queries.gate import how_to_raise
 from costline.queries.limits import blind_spot, budgets, rough_duration
 from costline.render.text import clean, percent
 from costline.runtime.jobs import Job
@@ -17,8 +18,10 @@ _LONGEST_TITLE = 60
 
 def run_budget_command(context: SessionContext, command: BudgetCommand) -> Job[Budgets]:
     """A context that has a chat must have been updated. Raises UserError."""
+    changed: Scope | None = None
     if command.change is not None:
-        set_cap(context.services, command.scope or "chat", context.chat_names, command.change, context.cwd)
+        changed = command.scope or "chat"
+        set_cap(context.services, changed, context.chat_names, command.change, context.cwd)
     yield from context.update()
     found = budgets(context)
     asked_about = command.scope or ("chat" if context.chat_names else None)
@@ -29,8 +32,10 @@ def run_budget_command(context: SessionContext, command: BudgetCommand) -> Job[B
             lines.append(blind_spot(budget))
     if not context.hints.enforces_caps and (asked_about == "chat" or (found and found[0].scope == "chat")):
         lines.append(_which_chat(context))
+    if command.change is None and any(budget.level == "error" for budget in found) and not context.hints.enforces_caps:
+        lines.append(how_to_raise(next(budget for budget in found if budget.level == "error"), context, command=None))
     lines += _what_is_not_stopped(context)
-    return Budgets(found, "\n".join(filter(None, lines)))
+    return Budgets(budgets=found, text="\n".join(filter(None, lines)), changed=changed)
 
 
 def _no_cap(scope: Scope | None, context: SessionContext) -> str:
@@ -69,6 +74,9 @@ def _what_is_not_stopped(context: SessionContext) -> list[str]:
     own = context.chat.sessions.agent if context.chat and context.chat.sessions else None
     has_period_cap = any(cap.scope != "chat" for cap in context.caps)
     others = [agent for agent in agents_in_use(context.services) if agent is not own] if has_period_cap else []
-    unenforced = dict.fromkeys([*context.unenforced, *why_unenforced(others, context.cwd)])
-    gaps = enforcement_gaps([own, *others] if own else others)
+    agents = [own, *others] if own else others
+    unenforced = dict.fromkeys(
+        context.unenforced + why_unenforced(others, context.cwd) + why_unenforced_on_a_closer_look(agents, context.cwd)
+    )
+    gaps = enforcement_gaps(agents)
     return [clean(sentence) for sentence in (*unenforced, *gaps)]

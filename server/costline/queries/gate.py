@@ -31,7 +31,7 @@ def gate(context: SessionContext, command: str | None = None, notices: bool = Tr
     for cap, budget in zip(context.caps, budgets(context), strict=True):
         period = time.strftime(_PERIOD_NAMES[cap.scope])
         if budget.level == "error":
-            reasons.append(f"{_standing(cap, budget)}. {_how_to_raise(budget, chat, command)}")
+            reasons.append(f"{_standing(cap, budget)}. {how_to_raise(budget, context, command)}")
         elif budget.level == "warning" and is_first_time("near", cap.picodollars, period):
             to_say.append(f"{_standing(cap, budget)} ({percent(budget.percent)}).")
         if budget.spent.unpriced_calls and is_first_time("unpriced", period):
@@ -48,15 +48,17 @@ def _standing(cap: Cap, budget: Budget) -> str:
     return f"{spent} of the {cap_text(cap.picodollars)} {name}"
 
 
-def _how_to_raise(budget: Budget, chat: str, command: str | None) -> str:
-    enough = f"{max(budget.cap * 2, (budget.spent.usd or 0) + max(budget.cap, 0.01)):.2f}"
-    if not budget.cap:
-        enough = f"{max((budget.spent.usd or 0) * 2, 1):.2f}"
+def how_to_raise(budget: Budget, context: SessionContext, command: str | None) -> str:
+    """With no `command` of the agent's own, it gives the terminal's."""
+    spent = budget.spent.usd or 0
+    room = max(budget.cap, 0.01) if budget.cap else max(spent, 1)
+    enough = f"{max(spent, budget.cap) + room:.2f}"
     if command:
         typed = command if budget.scope == "chat" else f"{command} {budget.scope}"
         return f"Raise it with `{typed} {enough}` or lift it with `{typed} off`."
     typed, target = f"costline budget --{budget.scope}", ""
     if budget.scope == "chat":
+        chat = context.chat_names[0]
         # The user will paste this into a shell, and an id comes from a session file.
         is_safe = chat.replace("-", "").replace("_", "").isalnum()
         typed, target = "costline budget", f" {chat}" if is_safe else ""

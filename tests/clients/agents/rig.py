@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import psutil
@@ -19,6 +20,13 @@ MODULES = TOOLS / "node_modules"
 def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
+
+
+def _has_lasted(process):
+    """Whether it sleeps through a tenth of a second, which a hook that only checks does not."""
+    used = sum(process.cpu_times()[:2])
+    time.sleep(0.1)
+    return process.status() == psutil.STATUS_SLEEPING and sum(process.cpu_times()[:2]) == used
 
 
 class Rig:
@@ -55,8 +63,16 @@ class Rig:
         options = {"cwd": self.project, "env": self.env, "stdin": subprocess.DEVNULL, "timeout": 2 * PATIENCE}
         return subprocess.run([self.program, *arguments], capture_output=True, encoding="utf-8", **options)
 
-    def start(self, *arguments):
+    def total(self):
+        """In dollars, of every chat in the report."""
+        return json.loads(self.costline("report", "daily", "--json"))["total"]["usd"]
+
+    def in_terminal(self, *arguments):
         self._terminals.append(terminal := Terminal([str(self.program), *arguments], self.project, self.env))
+        return terminal
+
+    def start(self, *arguments):
+        terminal = self.in_terminal(*arguments)
         terminal.expect(self.ready)
         return terminal
 
@@ -117,6 +133,24 @@ class Claude(Rig):
 
 class Codex(Rig):
     name, ready = "codex", "Hooks need review"
+
+    def working(self, cents, hold=None):
+        return Reply(cents, tool="collaboration.list_agents", hold=hold)
+
+    def delegating(self, task, name="check"):
+        arguments = {"task_name": name, "message": task, "fork_turns": "none"}
+        return Reply(tool="collaboration.spawn_agent", arguments=arguments)
+
+    def waiting(self):
+        return Reply(tool="collaboration.wait_agent", arguments={"timeout_ms": 600_000})
+
+    def waiting_hooks(self):
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                is_hook = process.cmdline()[-2:] == ["hook", "codex"] and process.environ()["HOME"] == str(self.home)
+                found += [process] if is_hook and _has_lasted(process) else []
+        return found
 
     def start(self, *arguments):
         """Trusts the hook as a user does. The shared background server would outlive the test."""

@@ -1,7 +1,13 @@
+import json
+import re
 from decimal import Decimal
 from threading import Event
 
 from tests.clients.agents.model import Reply
+from tests.clients.agents.rig import write
+from tests.clients.agents.terminal import wait_for
+
+WORKERS = ("one", "two", "three")
 
 
 def test_a_subagent_that_passes_the_cap_stops_the_chat_until_the_cap_is_raised(claude):
@@ -54,6 +60,86 @@ def test_a_running_turn_is_warned_once_and_stops_at_the_cap(claude):
     terminal.enter(claude.model.script("next", Reply(text="Went on.")))
     terminal.expect("Went on.")
     assert "costline:" not in claude.model.everything_sent()
+
+
+def test_a_runaway_of_three_subagents_stops_at_the_cap_and_finishes_once_it_is_raised(claude):
+    claude.settings("[budget]\nchat = 1.2\n")
+    terminal, idle = claude.start(), Event()
+    steps = claude.reading(12, hold=idle), *[claude.reading(12)] * 4
+    spawns = [claude.delegating(claude.model.script(name, *steps, Reply(text=f"Found {name}."))) for name in WORKERS]
+    terminal.enter(claude.model.script("chat", *spawns, Reply(text="They are running.")))
+    terminal.expect("They are running.")
+    idle.set()
+    wait_for(lambda: terminal.words().count("Operation stopped by hook") == 3, terminal.screen)
+    assert Decimal("1.20") <= claude.model.billed() < Decimal("1.20") + 3 * Decimal("0.12")
+    assert terminal.words().count("Raise it with") == 1
+
+    terminal.enter("/costline:budget +9")
+    terminal.expect("/$10.20")
+    subagents = sorted(set(re.findall(r"agentId: (\w+)", claude.model.everything_sent())))
+    messages = [{"to": each, "summary": "Go on", "message": "Go on"} for each in subagents]
+    terminal.enter(claude.model.script("next", *(Reply(tool="SendMessage", arguments=each) for each in messages)))
+    wait_for(lambda: all(f"Found {name}." in claude.model.everything_sent() for name in WORKERS), terminal.screen)
+    assert [claude.model.tags().count(name) for name in WORKERS] == [6, 6, 6]
+
+
+def test_the_result_of_a_subagent_whose_last_reply_crosses_the_cap_reaches_the_model(claude):
+    claude.settings("[budget]\nchat = 1\n")
+    terminal, idle = claude.start(), Event()
+    task = claude.model.script("child", Reply(90, "The cart is off by one.", hold=idle))
+    terminal.enter(claude.model.script("chat", claude.delegating(task), Reply(text="It is running.")))
+    terminal.expect("It is running.")
+    idle.set()
+    terminal.expect("spent ~$1.14 of the $1.00 budget")
+    terminal.enter("/costline:budget 2")
+    terminal.expect("/$2.00")
+    assert "off by one" not in claude.model.everything_sent()
+
+    terminal.enter(claude.model.script("next", Reply(text="Went on.")))
+    terminal.expect("Went on.")
+    assert "The cart is off by one." in json.dumps(claude.model.requests[-1].body)
+    assert "costline:" not in claude.model.everything_sent()
+
+
+def test_print_mode_in_a_loop_stops_at_the_daily_cap(claude):
+    claude.costline("budget", "--day", "2")
+    answers = [claude.run("-p", claude.model.script("loop", Reply(75))).stdout for _ in range(4)]
+    assert claude.model.billed() == Decimal("2.25")
+    assert "spent ~$2.25 of the $2.00 daily budget" in answers[3]
+
+    claude.costline("budget", "--day", "2.50")
+    stopped = claude.run("-p", claude.model.script("turn", *[claude.reading(30)] * 9))
+    assert claude.model.billed() == Decimal("2.55")
+    assert "spent ~$2.55 of the $2.50 daily budget" in stopped.stderr
+
+
+def test_an_open_chat_whose_file_is_swept_keeps_its_calls_with_no_cap_and_no_status_line(claude):
+    path = claude.home / ".claude/settings.json"
+    write(path, {key: value for key, value in json.loads(path.read_bytes()).items() if key != "statusLine"})
+    terminal = claude.start()
+    terminal.enter(claude.model.script("first", Reply(90, "First done.")))
+    terminal.expect("First done.")
+    terminal.expect_gone("esc to interrupt")
+    [transcript] = (claude.home / ".claude/projects").glob("*/*.jsonl")
+    transcript.unlink()
+
+    terminal.enter(claude.model.script("second", Reply(30, "Second done.")))
+    terminal.expect("Second done.")
+    terminal.expect_gone("esc to interrupt")
+    terminal.enter("/costline:budget 1")
+    terminal.expect("budget ~$1.20/$1.00 (reached")
+    terminal.enter(claude.model.script("refused"))
+    terminal.expect("spent ~$1.20 of the $1.00 budget")
+    assert (claude.total(), claude.model.tags()) == (1.2, ["first", "second"])
+
+
+def test_a_project_that_switches_the_plugin_off_is_named_where_the_cap_is_shown(claude):
+    claude.settings("[budget]\nchat = 0.1\n")
+    write(claude.project / ".claude/settings.json", {"enabledPlugins": {"costline@skills-dir": False}})
+    terminal = claude.start()
+    terminal.enter(claude.model.script("chat", claude.reading(12), Reply(text="Went on.")))
+    terminal.expect("Went on.", "budget ~$0.24/$0.10 · not enforced")
+    assert "enabledPlugins" in claude.costline("doctor")
 
 
 def test_claude_code_accepts_the_plugin_and_is_free_of_it_after_uninstall(claude):

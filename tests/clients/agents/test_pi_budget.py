@@ -1,8 +1,12 @@
+import json
+from decimal import Decimal
 from threading import Event
 
 from tests.clients.agents.model import Reply
 from tests.clients.agents.rig import write
 from tests.clients.agents.terminal import wait_for
+
+WORKERS = ("one", "two", "three")
 
 
 def endless_task(pi):
@@ -38,6 +42,63 @@ def test_a_background_subagent_stops_at_the_cap_and_cannot_wake_the_chat(pi):
     idle.set()
     terminal.expect("spent $1.14 of the $1.00 budget", "Operation aborted")
     assert sorted(pi.model.tags()) == ["chat", "chat", "child"]
+
+
+def test_a_runaway_of_three_subagents_stops_at_the_cap_and_finishes_once_it_is_raised(pi):
+    pi.settings("[budget]\nchat = 1.2\n")
+    terminal, idle = pi.start(), Event()
+    steps = pi.reading(12, hold=idle), *[pi.reading(12)] * 4
+    tasks = [pi.model.script(name, *steps, Reply(text=f"Found {name}.")) for name in WORKERS]
+    spawns = [pi.delegating(task, background=True) for task in tasks]
+    terminal.enter(pi.model.script("chat", *spawns, Reply(text="They are running.")))
+    terminal.expect("They are running.")
+    idle.set()
+
+    def runs():
+        return [json.loads(path.read_bytes()) for path in (pi.home / "tmp").glob("*/async-subagent-runs/*/status.json")]
+
+    wait_for(lambda: sum(run["state"] not in ("queued", "running") for run in runs()) == 3, terminal.screen)
+    terminal.expect("Raise it with")
+    assert Decimal("1.20") <= pi.model.billed() < Decimal("1.20") + 3 * Decimal("0.12")
+
+    terminal.enter("/budget +9")
+    terminal.expect("/$10.20")
+    resumes = [{"action": "resume", "id": run["runId"], "message": "Go on"} for run in runs()]
+    terminal.enter(pi.model.script("next", *(Reply(tool="subagent", arguments=each) for each in resumes)))
+    wait_for(lambda: all(f"Found {name}." in pi.model.everything_sent() for name in WORKERS), terminal.screen)
+    assert [pi.model.tags().count(name) for name in WORKERS] == [6, 6, 6]
+
+
+def test_chats_in_a_relative_session_folder_count_in_reports_and_in_the_daily_cap(pi):
+    write(pi.project / ".pi/settings.json", {"sessionDir": ".sessions"})
+    pi.run("--approve", "--print", pi.model.script("uncapped", Reply(30)))
+    pi.costline("budget", "--day", "0.50")
+    runs = [pi.run("--approve", "--print", pi.model.script("loop", Reply(30))) for _ in range(2)]
+
+    assert list((pi.project / ".sessions").glob("*.jsonl"))
+    assert ([run.returncode for run in runs], pi.total()) == ([0, 1], 0.6)
+    assert "spent $0.60 of the $0.50 daily budget" in runs[1].stderr
+
+
+def test_print_mode_saves_its_last_reply_and_its_subagents_with_no_cap(pi):
+    task = pi.model.script("child", Reply(30))
+    pi.run("--print", pi.model.script("chat", pi.delegating(task), Reply(60)))
+    for path in (pi.home / ".pi/agent/sessions").rglob("*.json*"):
+        path.unlink()
+    assert pi.total() == 1.02
+
+
+def test_deleting_an_open_chats_file_loses_no_call(pi):
+    terminal = pi.start("--budget", "1")
+    terminal.enter(pi.model.script("first", Reply(90, "First done.")))
+    terminal.expect("First done.", "budget $0.90/$1.00")
+    [path] = (pi.home / ".pi/agent/sessions").rglob("*.jsonl")
+    path.unlink()
+    terminal.enter(pi.model.script("second", Reply(30, "Second done.")))
+    terminal.expect("Second done.", "$1.20/$1.00")
+    terminal.enter(pi.model.script("refused"))
+    terminal.expect("Raise it with")
+    assert (pi.total(), pi.model.tags()) == (1.2, ["first", "second"])
 
 
 def test_the_warning_at_80_percent_is_not_repeated_on_resume(pi):

@@ -154,6 +154,10 @@ def test_a_budget_is_set_coloured_and_lifted(neovim, terminal, chat):
     terminal.expect_no("$0.30/$0.35")
     terminal.type(":Costline budget day 5")
     neovim.expect_status("/$5.00")
+    terminal.type(":Costline budget day +2")
+    neovim.expect_status("/$7.00")
+    terminal.type(":Costline budget month 90")
+    neovim.expect_status("/$90.00")
 
 
 def test_text_from_a_session_stays_text_in_a_custom_status_line(neovim, terminal, home, project):

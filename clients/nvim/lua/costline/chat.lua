@@ -64,12 +64,10 @@ function M.pick()
 end
 
 --- Without a cap, it only reports.
----@param scope "chat"|"day"
----@param cap string?
-function M.budget(scope, cap)
+---@param typed string The words after `:Costline budget`, which the server parses.
+function M.budget(typed)
   local subscription = assert(feed).subscription
-  local params =
-    { subscription = subscription, target = not subscription and M.target() or nil, scope = scope, cap = cap }
+  local params = { subscription = subscription, target = not subscription and M.target() or nil, typed = typed }
   server.request("budget", params, function(result)
     server.say(result.text)
   end)

@@ -7,13 +7,20 @@ local window = require("costline.window")
 local M = {}
 
 local SUBCOMMANDS = { "cost", "trends", "sessions", "budget", "restart" }
-local USAGE = "expected cost, trends, sessions, restart or budget [day] [USD|off|default]"
+local USAGE = "expected cost, trends, sessions, restart or budget [day|week|month] [USD|+USD|off|default]"
+local CHANGES = { "off", "default" }
+local COMPLETIONS = {
+  [""] = SUBCOMMANDS,
+  budget = { "day", "week", "month", "off", "default" },
+  ["budget day"] = CHANGES,
+  ["budget week"] = CHANGES,
+  ["budget month"] = CHANGES,
+}
 
 ---@param words string[]
 function M.run(words)
   local name = table.remove(words, 1) or "cost"
-  local scope = name == "budget" and words[1] == "day" and table.remove(words, 1) or "chat"
-  if not vim.list_contains(SUBCOMMANDS, name) or #words > (name == "budget" and 1 or 0) then
+  if not vim.list_contains(SUBCOMMANDS, name) or (#words > 0 and name ~= "budget") then
     return server.say(USAGE, vim.log.levels.ERROR)
   elseif name == "restart" then
     return costline.restart()
@@ -22,7 +29,7 @@ function M.run(words)
   if name == "sessions" then
     chat.pick()
   elseif name == "budget" then
-    chat.budget(scope, words[1])
+    chat.budget(table.concat(words, " "))
   else
     window.open(name, chat.target())
   end
@@ -33,10 +40,9 @@ end
 ---@return string[]
 function M.complete(lead, line)
   local before = vim.trim(line:sub(1, #line - #lead):match("^%s*%S+(.*)")):gsub("%s+", " ")
-  local choices = { [""] = SUBCOMMANDS, budget = { "day", "off", "default" }, ["budget day"] = { "off", "default" } }
   return vim.tbl_filter(function(choice)
     return vim.startswith(choice, lead)
-  end, choices[before] or {})
+  end, COMPLETIONS[before] or {})
 end
 
 return M

@@ -88,6 +88,11 @@ class ClaudeAgent(Agent):
 
         return why_hooks_are_off(self.homes[0], cwd) if is_installed(self.homes[0]) else super().why_caps_fail(cwd)
 
+    def why_caps_fail_on_a_closer_look(self, cwd: str | None) -> str | None:
+        from costline.agents.claude.enforcement import why_a_running_copy_has_no_hooks
+
+        return why_a_running_copy_has_no_hooks(cwd)
+
     @classmethod
     def status_line_input(cls) -> "type[StatusLineInput]":
         from costline.agents.claude.statusline import Input

@@ -2,6 +2,8 @@
 
 import os
 import sys
+from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from costline.agents.client_settings import read_json_object
@@ -34,6 +36,29 @@ def why_hooks_are_off(home: str, cwd: str | None) -> str | None:
     path, enabled = _setting(everywhere, "enabledPlugins", _PLUGIN)
     if enabled is False:
         return f"enabledPlugins in {path} switches {_PLUGIN} off"
+    return None
+
+
+def why_a_running_copy_has_no_hooks(cwd: str | None) -> str | None:
+    """Some options switch the plugin off for one run, and only the list of processes shows that."""
+    import psutil
+
+    for process in psutil.process_iter(["cmdline"]):
+        program, *arguments = process.info["cmdline"] or [""]
+        if os.path.basename(program) in ("claude", "claude.exe") and (option := _option_without_hooks(arguments)):
+            with suppress(psutil.Error):
+                if cwd and process.cwd() == os.path.realpath(cwd):
+                    return f"process {process.pid} runs in this folder with {option}, which loads no plugin"
+    return None
+
+
+def _option_without_hooks(arguments: list[str]) -> str | None:
+    words = [word for argument in arguments for word in argument.split("=", 1)]
+    if "--bare" in words:
+        return "--bare"
+    for option, value in pairwise(words):
+        if option == "--setting-sources" and "user" not in value.split(","):
+            return "--setting-sources that leave out user"
     return None
 
 

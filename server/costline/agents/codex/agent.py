@@ -75,10 +75,17 @@ class CodexAgent(Agent):
         return search.related(seed, paths, files, discovery)
 
     def why_caps_fail(self, cwd: str | None) -> str | None:
+        from costline.agents.codex.enforcement import installed_hooks
+
+        is_installed = bool(installed_hooks(self.homes[0]))
+        return self.why_caps_fail_on_a_closer_look(cwd) if is_installed else super().why_caps_fail(cwd)
+
+    def why_caps_fail_on_a_closer_look(self, cwd: str | None) -> str | None:
+        # Each hook is trusted by itself, so the one that answers a command says nothing of the one that holds.
         from costline.agents.codex.enforcement import installed_hooks, why_hooks_are_off
 
         hooks = installed_hooks(self.homes[0])
-        return why_hooks_are_off(self.homes[0], hooks) if hooks else super().why_caps_fail(cwd)
+        return why_hooks_are_off(self.homes[0], hooks) if hooks else None
 
     @classmethod
     def hook_input(cls) -> "type[HookInput]":
