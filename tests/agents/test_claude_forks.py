@@ -85,3 +85,14 @@ def test_a_recorded_fork_holds_all_its_sources_calls(name, home):
     replies = [line["message"] for line in lines if line["type"] == "assistant"]
     # A fork that is made after a compaction holds some copies whose counts are all zero.
     assert report()["total"]["calls"] == len({reply["id"] for reply in replies if reply["usage"]["output_tokens"]})
+
+
+def test_a_source_that_left_only_its_subagents_does_not_repeat_its_own_source(home):
+    a = Transcript(home).prompt().reply(1)
+    b = fork_of(a, "requestSessionId").prompt().reply(10)
+    b.subagent("a1").prompt().reply(100)
+    fork_of(b, "requestSessionId").prompt().reply(1000)
+    b.path.unlink()
+
+    assert report()["total"]["input"] == 1111
+    assert glance(b.path)["inclusive"]["input"] == 110

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.claude_lines import Transcript
 from tests.support.looking import Onlooker, glance, look, report, sessions
-from tests.support.sidecar import run_costline
+from tests.support.sidecar import Sidecar, run_costline
 
 
 def spawn(lead, name="tester", **details):
@@ -108,3 +108,14 @@ def test_a_leads_cap_stops_its_teammate(home):
     event = {"hook_event_name": "UserPromptSubmit", "transcript_path": str(member.path), "prompt": "More"}
     answer = run_costline(home, "hook", "claude", stdin=json.dumps(event))
     assert json.loads(answer.stdout)["decision"] == "block"
+
+
+def test_a_server_that_follows_a_folder_stays_with_the_lead_as_teammates_arrive(home):
+    lead = Transcript(home).prompt().reply(1)
+    with Sidecar(home) as server:
+        subscription = server.subscribe({"cwd": "/home/dev/shop"}, ["status"])
+        teammate(spawn(lead), 10)
+        teammate(spawn(lead, "writer"), 100, "writer", cwd="/home/dev/other").subagent("a1").prompt().reply(1000)
+
+        server.expect(lambda: figures(server.latest[subscription, "status"]) == (1113, "estimate", 3))
+        assert server.latest[subscription, "status"]["session"]["id"] == lead.id

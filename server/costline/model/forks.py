@@ -32,18 +32,24 @@ def copied_calls(nodes: Iterable[Node]) -> int:
 def stand_ins_for_sources(nodes: list[Node], source_of: Callable[[SessionFile], Source | None]) -> list[Node]:
     """One for each missing session that some of `nodes` were forked from. It also gives each fork its remark."""
     by_id = {node.id: node for node in nodes}
-    stand_ins = []
+    stand_ins, without_file = [], []
     for source, copies in _copies_by_source(nodes, source_of):
         known = by_id.get(source.id)
         if known is None:
             stand_ins.append(_stand_in(source, copies))
+        elif known.main is None and not known.is_stand_in:
+            # Only its other files are left, such as those of its subagents.
+            stand_in = _stand_in(source, copies)
+            known.streams = copies + known.streams
+            known.main, known.started, known.floor_reason = stand_in.main, stand_in.started, stand_in.floor_reason
+            without_file.append(known)
         elif _may_lack_calls(known, copies):
             # What the source itself had copied is in its forks too, and belongs to the session before it.
             known.owners += tuple(_copied_streams(known))
             known.streams += copies
             known.floor_reason = known.floor_reason or _PARTLY_KNOWN_FROM_FORKS
-    if stand_ins:
-        _leave_calls_to_relatives(stand_ins, nodes)
+    if stand_ins or without_file:
+        _leave_calls_to_relatives(without_file + stand_ins, [node for node in nodes if node not in without_file])
     return stand_ins
 
 
