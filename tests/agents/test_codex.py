@@ -4,8 +4,8 @@ import time
 import pytest
 
 from tests.support.homes import Codex, Usage
-from tests.support.looking import glance, look, rewrite, sessions
-from tests.support.recordings import Recording, summary_faults
+from tests.support.looking import Onlooker, glance, look, report, rewrite, sessions
+from tests.support.recordings import Recording, append, summary_faults
 
 
 def limits(percent, resets_in):
@@ -114,3 +114,69 @@ def test_a_reverted_chat_without_its_earlier_file_is_a_floor(home):
     next(path for path in newest.parent.iterdir() if path != newest).unlink()
 
     assert look(newest)["direct"]["label"] == "estimatedFloor"
+
+
+@pytest.mark.parametrize(
+    ("tool", "output", "denied"),
+    [
+        ("exec", "Script failed\nScript error:\napproval required by policy, but AskForApproval is set to Never", 1),
+        ("exec", f"Script failed\nScript error:\n`rm {'x' * 900}` rejected: blocked by policy", 1),
+        ("shell", "approval policy is Never; reject command", 1),
+        ("apply_patch", "patch rejected: writing outside of the project", 1),
+        ("exec", "Script completed\nOutput:\napproval policy is Never; reject command", 0),
+        ("shell", "Exit code: 0\nOutput:\npatch rejected: a line of some log", 0),
+    ],
+)
+def test_a_refusal_by_policy_is_a_denial(tool, output, denied, home):
+    chat = Codex(home).start().add_call()
+    append(chat.path, chat.entry("response_item", {"type": "function_call", "name": tool, "call_id": "c"}))
+    append(chat.path, chat.entry("response_item", {"type": "function_call_output", "call_id": "c", "output": output}))
+    tools = look(chat.add_call().path)["allTools"]
+
+    assert (tools["finished"], tools["failed"], tools["denied"]) == (3, 0, denied)
+
+
+@pytest.mark.parametrize(
+    "preamble", ["# Files mentioned by the user:\n\n## a.py: /a.py", "# Context from my IDE setup:"]
+)
+def test_a_prompt_from_an_editor_shows_what_was_typed(preamble, home):
+    chat = Codex(home).start(f"{preamble}\r\n\r\n## My request for Codex:\r\nFix the rounding\r\n").add_call()
+
+    assert look(chat.path)["session"]["title"] == "Fix the rounding"
+
+
+def change_header(chat, **fields):
+    rewrite(chat.path, lambda entry: entry["payload"].update(fields) if entry["type"] == "session_meta" else None)
+
+
+def test_the_branch_and_the_remote_come_from_the_header_without_the_password(home):
+    chat = Codex(home).start().add_call()
+    change_header(chat, git={"branch": "rounding", "repository_url": "https://dev:hunter2@example.com/acme/shop.git"})
+    onlooker = Onlooker(chat.path).refresh()
+    onlooker.services.close()
+
+    assert onlooker.chat.tree.repository.remote == "example.com/acme/shop"
+    assert [row["key"] for row in report("branch")["rows"]] == ["rounding"]
+    assert not any(b"hunter2" in file.read_bytes() for file in (home / ".local").rglob("*") if file.is_file())
+
+
+@pytest.mark.parametrize(
+    ("provider", "platform"), [("amazon-bedrock", "bedrock"), ("Azure-EU", "azure"), ("openai", None)]
+)
+def test_the_provider_names_the_platform(provider, platform, home):
+    chat = Codex(home).start().add_call()
+    change_header(chat, model_provider=provider)
+    onlooker = Onlooker(chat.path).refresh()
+
+    [call] = onlooker.chat.sessions.tracked[str(chat.path)].calls()[""]
+    assert call.platform == platform
+    onlooker.services.close()
+
+
+def test_chats_of_xcodes_codex_are_found(home):
+    chat = Codex(home).start().add_call()
+    xcode = home / "Library/Developer/Xcode/CodingAssistant"
+    xcode.mkdir(parents=True)
+    (home / ".codex").rename(xcode / "codex")
+
+    assert [listed["session"]["id"] for listed in sessions()] == [chat.id]

@@ -110,6 +110,8 @@ class SessionReader(Reader[Entry]):
             # It may have been a fork. Anything older than its name was then paid for by another chat.
             self.copied_until = facts.started
             facts.started = facts.started or time
+        if time >= self.copied_until and entry.type != "message":
+            self.copied_until = 0  # Nothing was copied. A new session's first entries can share its header's time.
         self.is_reading_entries = True
         _note_origin(time, out)
         return True
@@ -182,11 +184,11 @@ class SessionReader(Reader[Entry]):
             self.provider, self.model = fields.provider, fields.model_id
         elif entry.type == "thinking_level_change":
             self._set_effort(fields.thinking_level, out)
-        elif self.inherited:
-            return
         elif entry.type == "session_info":
-            self._take_name(fields.name or "", position, out)
-        else:
+            # A child can be named in the very millisecond in which it is forked.
+            if not self.inherited or time == self.copied_until:
+                self._take_name(fields.name or "", position, out)
+        elif not self.inherited:
             self.last_message = time  # A background run's notice starts a reply.
             if fields.custom_type == tintinweb.NOTICE:
                 tintinweb.take_notice(fields.details, time, self.reported_children, out)
