@@ -28,17 +28,17 @@ def outcome_of(name: str, output: Raw, commands: Outcome) -> Outcome:
     if commands != "ok":
         return commands
     text = memoryview(output)
-    start = bytes(text[:400])
-    # A script's own verdict comes first, before anything that its commands printed.
-    script_failed = b"Script failed" in start[:64]
+    start = text[:400].tobytes()
+    # A script's own verdict comes first, before anything that its commands printed. `find` is quicker than `in`.
+    script_failed = start.find(b"Script failed", 0, 64) >= 0
     if name == "exec":
-        if not script_failed and b"blocked by" not in start[:100]:
+        if not script_failed and start.find(b"blocked by", 0, 100) < 0:
             return "ok"
     elif (code := exit_code_in(start, bytes(text[-120:]))) is not None:
         return "failed" if code else "ok"
     # A refusal can quote a long command before it gives its reason.
     is_error = script_failed or b" failed" in start[:64]
     verdict = start + bytes(text[-400:]) if is_error else start
-    if any(words in verdict for words in _DENIALS):
+    if any(verdict.find(words) >= 0 for words in _DENIALS):
         return "denied"
     return "failed" if script_failed else "ok"

@@ -96,7 +96,7 @@ def take_child_name(name: str, out: Batch, *, sets_role: bool) -> bool:
 
 def roll_up_in(tool_details: Raw) -> Details | None:
     """The details of a subagent tool's result, whose usage only repeats its children's. Such a tool can be renamed."""
-    if b'"results"' not in bytes(tool_details):
+    if bytes(tool_details).find(b'"results"') < 0:
         return None
     details = parse(tool_details, Details)
     if details is None or details.mode is None or details.results is None:

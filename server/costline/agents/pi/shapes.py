@@ -91,14 +91,15 @@ def call_of(usage: Usage | None, key: str, time: int, provider: str | None, mode
         dollars, by_kind = cost, None
     if not (usage.input or usage.output or usage.cache_read or usage.cache_write or dollars):
         return None
+    # Naming the first arguments too would take twice as long, for every call of a scan.
     call = Call(
-        key=key,
-        time=time,
-        model=model or UNKNOWN_MODEL,
-        input=usage.input,
-        output=usage.output,
-        cache_read=usage.cache_read,
-        cache_write=usage.cache_write,
+        key,
+        time,
+        model or UNKNOWN_MODEL,
+        usage.input,
+        usage.output,
+        usage.cache_read,
+        usage.cache_write,
         picodollars=floor(dollars * _PICO + 0.5) or None,
         provider=provider or "",  # No vendor's name, so the table will not guess.
         recorded_costs=by_kind,
@@ -111,9 +112,9 @@ def call_of(usage: Usage | None, key: str, time: int, provider: str | None, mode
 def _by_kind(cost: Cost) -> RecordedCosts | None:
     """None unless the four costs are a split of the total. They can be estimates beside a provider's own total."""
     uncached, output, read, written = cost.input, cost.output, cost.cache_read, cost.cache_write
-    if uncached < 0 or output < 0 or read < 0 or written < 0:
+    if uncached < 0.0 or output < 0.0 or read < 0.0 or written < 0.0:
         return None
-    if not 0 < uncached + output + read + written <= cost.total + _ROUNDING:
+    if not 0.0 < uncached + output + read + written <= cost.total + _ROUNDING:
         return None
     return RecordedCosts(
         floor(uncached * _PICO + 0.5),
