@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from math import floor
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -40,7 +41,7 @@ _TEXTS = list[Text]
 def milliseconds(time: datetime | None) -> int:
     if time is None:
         return 0
-    found = int(time.timestamp() * 1000 + 0.5)
+    found = floor(time.timestamp() * 1000.0 + 0.5)
     return found if 0 < found < LATEST else 0
 
 
