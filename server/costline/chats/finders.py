@@ -1,26 +1,18 @@
-"""Finds the source that a file's name, a session id or a folder stands for."""
+"""Finds a chat among all the agents' sources. `folder_finder` does so by folder, and `ById` by session id."""
 
 import os
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from costline.agents import AGENT_NAMES
-from costline.chats.chat import Chat
 from costline.ingest.saving import save
-from costline.ingest.session_set import SessionSet, update, update_changed
+from costline.ingest.session_set import SessionSet
 from costline.model.agent_name import AgentName
-from costline.model.facts import MAIN
-from costline.model.repository import project_folder
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
-from costline.settings.paths import is_within, real_path, spellings, up_to_repository
 from costline.sources.source import ChangeEvent, WatchedFolder
-
-_CLOCK_SLACK = 2000  # Milliseconds. Some file systems round modification times down this far.
-_CLOCK_SKEW = 600_000  # A prompt that is further in the future than this has a wrong time.
 
 
 class Seed(NamedTuple):
@@ -96,10 +88,7 @@ class Finder(ABC):
         for sessions in self._sets:
             discovery = sessions.begin_search()
             for root in sessions.agent.roots:
-                found = discovery.on_disk(root, deep=True)
-                candidates += [Candidate(sessions, path) for path in found]
-                if found:
-                    discovery.in_ledger(root, deep=True)
+                candidates += [Candidate(sessions, path) for path in self._sources_under(root, sessions)]
                 yield None
             elsewhere = {*sessions.ledger.paths_from_clients(), *discovery.in_likely_projects(*self._projects)}
             candidates += [Candidate(sessions, path) for path in sorted(elsewhere)]
@@ -107,6 +96,12 @@ class Finder(ABC):
         for sessions in self._sets:
             sessions.discovery.save()
             yield from save(sessions.tracked.values())
+
+    def _sources_under(self, root: str, sessions: SessionSet) -> list[str]:
+        found = sessions.discovery.on_disk(root, deep=True)
+        if found:
+            sessions.discovery.in_ledger(root, deep=True)
+        return found
 
     @abstractmethod
     def _consider(self, candidates: list[Candidate], are_changed: bool) -> Job[None]:
@@ -151,116 +146,3 @@ class ById(Finder):
                     yield None
         seeds = [Seed(path, sessions.agent.name) for (sessions, path), found in ids.items() if found == self._id]
         self.seed = min(seeds, key=self._drawbacks, default=None)
-
-
-class Score(NamedTuple):
-    """The greater is the better."""
-
-    nearness: int  # 0 for a chat within the folder itself, and one less for each step upward.
-    prompted: int
-
-
-class ByFolder(Finder):
-    """The chat last prompted in or under a folder, or else under the nearest one above it in its repository.
-
-    Within a repository, the search does not reach into another worktree or repository that lies inside it.
-    """
-
-    def __init__(self, services: Services, cwd: str) -> None:
-        super().__init__(services)
-        folders = up_to_repository(real_path(cwd))
-        self._projects = folders
-        self._scopes = [{folder} for folder in folders]
-        self._scopes[0].add(os.path.abspath(cwd))
-        self._checkout = folders[-1] if os.path.exists(os.path.join(folders[-1], ".git")) else None
-        self._nearness_by_cwd: dict[str, int | None] = {}
-        self._subagents: set[str] = set()
-        self._best: Candidate | None = None
-
-    def _nearness(self, cwd: str | None) -> int | None:
-        if not cwd:
-            return None
-        if cwd not in self._nearness_by_cwd:
-            self._nearness_by_cwd[cwd] = self._find_nearness(cwd)
-        return self._nearness_by_cwd[cwd]
-
-    def _find_nearness(self, cwd: str) -> int | None:
-        for steps, scope in enumerate(self._scopes):
-            if any(is_within(path, top) for path in spellings(cwd) for top in scope):
-                return None if self._is_in_another_checkout(real_path(cwd)) else -steps
-        return None
-
-    def _is_in_another_checkout(self, cwd: str) -> bool:
-        if self._checkout is None or not is_within(cwd, self._checkout):
-            return False
-        below = cwd[len(self._checkout) :]
-        is_agents_worktree = project_folder(below, None) != below  # Its name shows that even once it is removed.
-        return is_agents_worktree or up_to_repository(cwd)[-1] != self._checkout
-
-    def _score(self, candidate: Candidate) -> Score | None:
-        file = candidate.sessions.tracked[candidate.path].file
-        nearness = self._nearness(file.facts.cwd)
-        if nearness is None or MAIN not in file.sums:
-            return None
-        prompted = file.sums[MAIN].prompted
-        return Score(nearness, prompted if prompted < time.time() * 1000 + _CLOCK_SKEW else 0)
-
-    def _likely_nearness(self, candidate: Candidate) -> int | None:
-        """From the name and the header alone."""
-        agent, header = candidate.sessions.agent, candidate.sessions.discovery.header(candidate.path)
-        if header is None or agent.is_child(header):
-            return None
-        if any(agent.may_be_in(candidate.path, folder) for scope in self._scopes for folder in scope):
-            return 0
-        return self._nearness(header.cwd)
-
-    def _consider(self, candidates: list[Candidate], are_changed: bool) -> Job[None]:
-        modified = {
-            candidate: candidate.sessions.agent.modified(candidate.path)
-            for candidate in candidates
-            if candidate != self._best and candidate.path not in self._subagents
-            if candidate.sessions.agent.may_be_chat(candidate.path)
-        }
-        best: Score | None = None
-        # A chat cannot have been prompted after it was last written, unless its times prove to be wrong.
-        trusts_times = True
-        for candidate in sorted(modified, key=lambda candidate: -modified[candidate]):
-            latest_prompt = modified[candidate] + _CLOCK_SLACK
-            # An event names the very file that changed, but only the database of a session.
-            is_named_by_event = are_changed and candidate.sessions.agent.source(candidate.path).file == candidate.path
-            may_skip = trusts_times and not is_named_by_event
-            if not modified[candidate] or (may_skip and best and Score(0, latest_prompt) < best):
-                break
-            nearness = self._likely_nearness(candidate)
-            yield None
-            if nearness is None:
-                continue
-            if best is None and self._best:
-                yield from update([self._best.sessions.tracked[self._best.path]])
-                best = self._score(self._best)
-            if best and (nearness < best.nearness or (may_skip and Score(nearness, latest_prompt) < best)):
-                continue
-            score = yield from self._read(candidate, are_changed)
-            trusts_times &= score is None or score.prompted <= latest_prompt
-            if score and (best is None or score > best) and (yield from self._is_chat(candidate)):
-                best, self._best = score, candidate
-                self.seed = Seed(candidate.path, candidate.sessions.agent.name)
-
-    def _read(self, candidate: Candidate, is_changed: bool) -> Job[Score | None]:
-        sessions, path = candidate
-        sessions.open([path])
-        if path not in sessions.tracked:
-            return None
-        yield from (update_changed if is_changed else update)([sessions.tracked[path]])
-        return self._score(candidate)
-
-    def _is_chat(self, candidate: Candidate) -> Job[bool]:
-        sessions, path = candidate
-        yield from save([sessions.tracked[path]])
-        if sessions.agent.may_be_subagent(sessions.tracked[path].file.facts):
-            chat = Chat(self.services, path, sessions.agent.name)
-            yield from chat.update()
-            yield from chat.save()
-            if chat.tree and chat.node_at(path) is not chat.tree.root:
-                self._subagents.add(path)
-        return path not in self._subagents

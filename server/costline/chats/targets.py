@@ -3,7 +3,8 @@
 import os
 
 from costline.agents import AGENT_NAMES
-from costline.chats.finders import ByFolder, ById, Finder, Seed
+from costline.chats.finders import ById, Finder, Seed
+from costline.chats.folder_finder import ByFolder
 from costline.model.errors import UserError
 from costline.protocol.chat import Target
 from costline.runtime.jobs import Job

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from costline.agents.agent import Agent
+from costline.ledger.records import StoredHeader
 from costline.model.facts import Facts, SessionHeader
 from costline.runtime.services import Services
 from costline.settings.paths import is_within, real_path, up_to_repository
-from costline.sources.folders import Listing
+from costline.sources.folders import FolderContents, Listing
 
 _LONGEST_OPENING = 4 << 20
 
@@ -22,7 +23,8 @@ class FileDiscovery:
         self._agent = agent
         self._ledger = services.ledger_of(agent.name)
         self._headers = services.known_headers(agent.name)
-        self._new_headers: dict[str, SessionHeader] = {}
+        self._outdated_headers: dict[str, SessionHeader] = {}  # By an earlier reader, for files that are gone.
+        self._new_headers: dict[str, StoredHeader] = {}
         self._listings: dict[tuple[str, bool], list[str]] = {}
         self._listed: set[str] = set()
         self._skipped_folders: set[str] = set()
@@ -32,7 +34,20 @@ class FileDiscovery:
         """The sources in a folder."""
         folder = real_path(folder)
         deep = deep and self._agent.is_searched_in_depth(folder)
-        listing = Listing(folder, deep, self._agent.wants, skip_beside)
+        return self._sources_of(Listing(folder, deep, self._agent.wants, skip_beside), folder, deep)
+
+    def in_root(self, root: str, remembered: dict[str, FolderContents]) -> tuple[list[str], dict[str, FolderContents]]:
+        """Like `on_disk`, but a folder that has not changed gives only what is remembered of it.
+
+        Also returns what may be remembered now.
+        """
+        deep = self._agent.is_searched_in_depth(root)
+        listing = Listing(root, deep, self._agent.wants, remembered=remembered)
+        sources = self._sources_of(listing, root, deep)
+        self._learn_headers(self._ledger.headers_of([path for path in sources if path not in self._headers]))
+        return sources, listing.to_remember
+
+    def _sources_of(self, listing: Listing, folder: str, deep: bool) -> list[str]:
         for searched in (folder, *listing.linked_folders):
             self.folders[searched] = deep or self.folders.get(searched, False)
         self._skipped_folders |= listing.skipped_folders
@@ -57,7 +72,7 @@ class FileDiscovery:
         projects = set(folders)
         with suppress(OSError):  # The current folder can be gone.
             projects.update(up_to_repository(os.getcwd()))
-        outside = [path for path in self._ledger.all_paths() if not agent.holds(path) and agent.may_be_chat(path)]
+        outside = list(filter(agent.may_be_chat, self._ledger.paths_outside(agent.roots)))
         for folder in set(map(os.path.dirname, outside)):
             self.in_ledger(folder, deep=False)
         return self._of_projects(projects | self._projects_of(outside))
@@ -93,8 +108,17 @@ class FileDiscovery:
 
     def _recall(self, prefix: str, deep: bool) -> list[str]:
         known = self._ledger.headers(prefix, deep)
-        self._headers.update({path: header for path, (header, _) in known.items() if header})
+        self._learn_headers({path: header for path, (header, _) in known.items() if header})
         return [path for path, (_, has_history) in known.items() if has_history]
+
+    def _learn_headers(self, headers: dict[str, StoredHeader]) -> None:
+        version = self._agent.version
+        for path, stored in headers.items():
+            known = self._headers if stored.reader_version == version else self._outdated_headers
+            known[path] = stored.header
+
+    def knows_header(self, path: str) -> bool:
+        return path in self._headers
 
     def watch(self, file: str) -> None:
         self._awaited.add(file)
@@ -136,10 +160,12 @@ class FileDiscovery:
             header = None
             with suppress(OSError):
                 header = self._read_header(path)
+            header = header or self._outdated_headers.get(path)
             if header is None:
                 self._awaited.add(path)
                 return None
-            self._headers[path] = self._new_headers[path] = header
+            self._headers[path] = header
+            self._new_headers[path] = StoredHeader(header, self._agent.version)
         return self._headers[path]
 
     def _read_header(self, path: str) -> SessionHeader | None:

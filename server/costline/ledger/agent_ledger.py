@@ -11,6 +11,7 @@ from costline.ledger.checksums import Damaged, checked, inventory_term, with_che
 from costline.ledger.database import Database
 from costline.ledger.records import (
     Stored,
+    StoredHeader,
     StoredKeys,
     decode_header,
     decode_keys,
@@ -19,7 +20,6 @@ from costline.ledger.records import (
     stored_name,
 )
 from costline.ledger.schema import read_books
-from costline.model.facts import SessionHeader
 
 _NAMES_PER_QUERY = 500
 
@@ -121,10 +121,10 @@ class AgentLedger:
             raise Damaged("rows are missing")
         return {self.path(name): lines for name, lines in chunks.items()}
 
-    def headers(self, prefix: str, deep: bool) -> dict[str, tuple[SessionHeader | None, bool]]:
+    def headers(self, prefix: str, deep: bool) -> dict[str, tuple[StoredHeader | None, bool]]:
         """For each known source whose name begins so, its header and whether the ledger holds its history."""
 
-        def read(connection: sqlite3.Connection) -> dict[str, tuple[SessionHeader | None, bool]]:
+        def read(connection: sqlite3.Connection) -> dict[str, tuple[StoredHeader | None, bool]]:
             condition = "name BETWEEN ?1 AND ?2 AND (?3 OR instr(substr(name, length(?1) + 1), ?4) = 0)"
             values = *self.name_range(prefix), deep, os.sep.encode()
             query = f"SELECT name, header, calls FROM sources INDEXED BY headers WHERE {condition}"
@@ -139,22 +139,22 @@ class AgentLedger:
 
         return self.database.read(read) or {}
 
-    def headers_of(self, paths: list[str]) -> dict[str, SessionHeader]:
-        def read(connection: sqlite3.Connection) -> dict[str, SessionHeader]:
+    def headers_of(self, paths: list[str]) -> dict[str, StoredHeader]:
+        def read(connection: sqlite3.Connection) -> dict[str, StoredHeader]:
             query = "SELECT name, header FROM sources INDEXED BY headers WHERE header NOT NULL AND"
             rows = self.for_each(connection, query, paths)
             return {self.path(name): decode_header(checked(header, name)) for name, header in rows}
 
         return (self.database.read(read) if paths else None) or {}
 
-    def save_headers(self, headers: dict[str, SessionHeader]) -> None:
+    def save_headers(self, headers: dict[str, StoredHeader]) -> None:
         """So that a search reads the opening of each file only once."""
         names = map(self.name, headers)
         rows = [
             (name, with_checksum(json.encode(header), name))
             for name, header in zip(names, headers.values(), strict=True)
         ]
-        query = "INSERT OR IGNORE INTO sources (name, header) VALUES (?, ?)"
+        query = "INSERT INTO sources (name, header) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET header = ?2"
         self.database.write(lambda connection, _: connection.executemany(query, rows))
 
     def paths_of(self, session_id: str) -> list[str]:
@@ -165,6 +165,15 @@ class AgentLedger:
     def all_paths(self) -> set[str]:
         """Every source whose history the ledger holds."""
         return set(self._paths("name BETWEEN ? AND ? AND calls NOT NULL", *self.name_range()))
+
+    def paths_outside(self, folders: list[str]) -> list[str]:
+        """Like `all_paths`, without a look at those under the folders."""
+        paths: list[str] = []
+        low, greatest = self.name_range()
+        for first, last in sorted(self.name_range(os.path.join(folder, "")) for folder in folders):
+            paths += self._paths("name BETWEEN ? AND ? AND calls NOT NULL", low, first)
+            low = max(low, last)
+        return paths + self._paths("name BETWEEN ? AND ? AND calls NOT NULL", low, greatest)
 
     def has_session(self, path: str) -> bool:
         return bool(self._paths("name = ? AND id NOT NULL", self.name(path)))

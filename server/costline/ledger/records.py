@@ -39,6 +39,11 @@ class Record(Struct, array_like=True, gc=False):
     loss: Loss | None = None
 
 
+class StoredHeader(Struct, array_like=True, gc=False):
+    header: SessionHeader
+    reader_version: int  # A later reader may find more in the same opening lines.
+
+
 class Chunk(NamedTuple):
     """Lines of JSON, so that chunks can be joined. The calls' keys lie apart, as they are needed far more often."""
 
@@ -67,7 +72,7 @@ StoredKeys = list[tuple[str, list[str]]]  # Each with its stream.
 _keys = json.Decoder(tuple[str, list[str]])
 _records = json.Decoder(tuple[Record, int, Raw])
 _sums = json.Decoder(dict[str, Sums])
-_headers = json.Decoder(SessionHeader)
+_headers = json.Decoder(StoredHeader)
 
 
 def stored_name(agent: str, path: str) -> bytes:
@@ -126,7 +131,7 @@ def decode_keys(lines: bytes) -> StoredKeys:
     return _keys.decode_lines(lines)
 
 
-def decode_header(data: bytes) -> SessionHeader:
+def decode_header(data: bytes) -> StoredHeader:
     return _headers.decode(data)
 
 

@@ -112,4 +112,4 @@ def _note_every_source(found: Salvage, listing: dict[bytes, tuple[Any, Any]]) ->
             remains = found.sources.setdefault(name, Remains())
             remains.calls = calls
             with suppress(Damaged):
-                remains.header = decode_header(checked(header, name))
+                remains.header = decode_header(checked(header, name)).header

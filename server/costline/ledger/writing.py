@@ -5,7 +5,16 @@ import sqlite3
 from msgspec import json
 
 from costline.ledger.checksums import Damaged, checked, inventory_term, with_checksum
-from costline.ledger.records import SMALL_CHUNK, Change, Chunk, agent_in, encode_record, is_plain, place_of
+from costline.ledger.records import (
+    SMALL_CHUNK,
+    Change,
+    Chunk,
+    StoredHeader,
+    agent_in,
+    encode_record,
+    is_plain,
+    place_of,
+)
 from costline.ledger.schema import Books
 
 
@@ -40,7 +49,7 @@ def apply_change(connection: sqlite3.Connection, books: Books, change: Change) -
             calls,
             chunk_count,
             record.listing == "client",
-            header and with_checksum(json.encode(header), name),
+            header and with_checksum(json.encode(StoredHeader(header, record.reader_version)), name),
             with_checksum(encode_record(record), name),
             change.reader and with_checksum(change.reader, name),
         ),

@@ -78,7 +78,8 @@ class ClaudeAgent(Agent):
         return folder == os.path.dirname(chat_path)
 
     def may_be_in(self, path: str, folder: str) -> bool:
-        return os.path.basename(os.path.dirname(path)).startswith(names.project_name(folder))
+        project, wanted = os.path.basename(os.path.dirname(path)), names.project_name(folder)
+        return f"{project}-".startswith(f"{wanted.rstrip('-')}-")
 
     def related(self, seed: str, files: dict[str, SessionFile], discovery: Discovery) -> Iterator[str]:
         return TreeSearch(self, files, discovery).sources(seed)

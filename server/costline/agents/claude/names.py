@@ -1,6 +1,7 @@
 """What the paths of Claude Code's files say."""
 
 import os
+from functools import cache
 from typing import Literal
 
 Kind = Literal["chat", "subagent", "meta", "record"]
@@ -50,5 +51,6 @@ def description_path(subagent_path: str) -> str:
     return subagent_path.removesuffix(".jsonl") + ".meta.json"
 
 
+@cache
 def project_name(cwd: str) -> str:
     return "".join(character if character.isascii() and character.isalnum() else "-" for character in cwd)
