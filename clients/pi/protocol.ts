@@ -185,6 +185,10 @@ export interface PlanWindow {
   text: string;
   /** "resets in 2h 10m · as of 3m ago" */
   detail: string;
+  /** When it would be full at the pace of its recent readings, if that is before the reset. */
+  fullAt: number | null;
+  /** "78% of 5h, full at 16:40 at this pace, resets 17:45" */
+  outlook: string;
 }
 
 /** One assistant response on the current branch. */
@@ -234,11 +238,15 @@ export interface RenderParams {
 
 /** One part of the status text. */
 export interface Segment {
-  /** direct, inclusive, subagents, context, effort, model, budget, windows, today, burn or gone */
+  /** direct, inclusive, subagents, context, effort, model, budget, windows, today, burn, cache or gone */
   name: string;
   text: string;
   level: Level;
+  /** When room is short, drop all segments of the lowest priority, and so on. */
+  priority: number;
 }
+
+export type SegmentName = "budget" | "burn" | "cache" | "context" | "direct" | "effort" | "inclusive" | "model" | "subagents" | "today" | "windows";
 
 export interface Session {
   agent: string;
@@ -250,6 +258,10 @@ export interface Session {
   updated: number | null;
   /** Its file was deleted; the figures come from the ledger. */
   gone: boolean;
+  /** The main checkout's folder, also in a worktree; outside git, the chat's folder. */
+  repository: string | null;
+  /** The git branch of its latest call. */
+  branch: string | null;
 }
 
 export interface SettingsParams {
@@ -276,6 +288,10 @@ export interface Status {
   /** The worst of the context, the budgets and the windows. */
   level: Level;
   text: string;
+  /** It was active in the last minute, or in the last five and is still in the middle of a turn. */
+  working: boolean;
+  /** Inclusive, over about its last hour. null unless it is working. */
+  usdPerHour: number | null;
   subscription?: number;
   seq?: number;
 }
@@ -298,6 +314,10 @@ export interface Subagent {
 export interface SubscribeParams {
   target: Target;
   topics: Topic[];
+  /** Of the status, in place of those in the settings. */
+  segments?: SegmentName[] | null;
+  /** The cells that the status text must fit in. */
+  width?: number | null;
 }
 
 export interface Subscribed {

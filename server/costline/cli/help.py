@@ -7,7 +7,10 @@ from costline.render.text import clean
 
 # For each command, the arguments of some ways to run it, and what each does.
 EXAMPLES: dict[str, dict[str, str]] = {
-    "status": {"": "the chat last prompted in this folder", "~/shop --tmux": "for tmux's status line"},
+    "status": {
+        "": "the chat last prompted in this folder",
+        "--segments inclusive,burn,cache --width 40 --tmux": "for tmux",
+    },
     "cost": {"": "the chat last prompted in this folder", "~/shop --html > cost.html": "as a page with charts"},
     "trends": {"": "the chat last prompted in this folder", "~/shop --json": "every call, for a program"},
     "watch": {"": "follow whichever chat is prompted here", "~/shop": "the same for another folder"},

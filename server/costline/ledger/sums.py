@@ -25,7 +25,6 @@ from costline.ledger.records import place_of
 from costline.ledger.schema import Books, read_books
 from costline.model.agent_name import AgentName
 from costline.model.repository import Repository
-from costline.model.spend import Spend, total
 from costline.model.sums import Bucket
 
 T = TypeVar("T")
@@ -212,16 +211,6 @@ def chats_between(database: Database, start: int, end: int) -> list[ChatSpend] |
             return None
         found += chats
     return found
-
-
-def spend_between(database: Database, start: int, end: int, except_chat: bytes | None) -> Spend | None:
-    """Of all agents, from `start` and before `end`. `except_chat` is the `stored_name` of a chat's id."""
-    chats = chats_between(database, start, end)
-    if chats is None:
-        return None
-    excepted = as_stored_text(os.fsdecode(except_chat or b""))
-    others = [chat for chat in chats if f"{chat.agent}:{chat.id}" != excepted]
-    return total(bucket for chat in others for bucket in chat.buckets if start <= bucket.first < end)
 
 
 def as_stored_text(text: str) -> str:

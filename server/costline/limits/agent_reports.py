@@ -10,6 +10,7 @@ from costline.chats.chat import Chat
 from costline.chats.tree import Tree
 from costline.model.agent_name import AgentName
 from costline.model.facts import PlanReading
+from costline.model.plan_pace import carry_trails
 from costline.runtime.services import Services
 
 ReadingsByLimit = dict[str, list[PlanReading]]
@@ -49,7 +50,8 @@ def _save_report(services: Services, chat_name: str, old: AgentReport, new: Agen
 def replace_plan_readings(services: Services, agent: AgentName, path: str | None, readings: list[PlanReading]) -> None:
     """For the account of the chat at `path`, or the usual one. Raises OSError."""
     account = services.agent(agent).account_of(path)
-    services.shared_state.write("windows", account, _of_account(services, account) | {agent: readings})
+    shared = _of_account(services, account)
+    services.shared_state.write("windows", account, shared | {agent: carry_trails(readings, shared.get(agent, []))})
 
 
 def note_plan_readings(chat: Chat, agent: AgentName, readings: list[PlanReading], last_reply_time: int) -> None:
@@ -86,7 +88,10 @@ def plan_readings(chat: Chat, metered: bool) -> list[PlanReading]:
     if chat.tree and agent.records_plan_windows:
         own = _recorded_in(chat.tree)
         metered = not own and any(stream.file.calls() for stream in chat.tree.root.streams)
-    newest = {} if metered else _newest(own, _of_account(chat.services, agent.account_of(chat.seed)))
+    return [] if metered else _in_order(_newest(_of_account(chat.services, agent.account_of(chat.seed)), own))
+
+
+def _in_order(newest: ReadingsByLimit) -> list[PlanReading]:
     readings = [reading for readings in newest.values() for reading in readings]
     return sorted(readings, key=lambda reading: (reading.limit or "", reading.minutes))
 
@@ -104,7 +109,8 @@ def _newest(*sources: ReadingsByLimit) -> ReadingsByLimit:
     for source in sources:
         for limit, readings in source.items():
             if _observed_at(readings) > _observed_at(newest.get(limit, [])):
-                newest[limit] = readings
+                copies = [replace(reading) for reading in readings]  # A session's own facts must stay as read.
+                newest[limit] = carry_trails(copies, newest.get(limit, []))
     return newest
 
 

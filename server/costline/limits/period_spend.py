@@ -1,6 +1,7 @@
 """What all chats have spent in the current day, week or month."""
 
 import time
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from typing import Literal, NamedTuple
 
@@ -8,8 +9,7 @@ from msgspec import Struct
 
 from costline.chats.period_sums import catch_up_sums, read_recent_sources
 from costline.chats.tree import Tree
-from costline.ledger.records import stored_name
-from costline.ledger.sums import spend_between
+from costline.ledger.sums import as_stored_text, chats_between
 from costline.model.spend import Spend, total
 from costline.model.sums import Bucket
 from costline.runtime.jobs import Job
@@ -49,7 +49,7 @@ def _midnight(year: int, month: int, day: int) -> int:
     return int(time.mktime((year, month, day, 0, 0, 0, 0, 0, -1))) * 1000
 
 
-def _within(span: Span, buckets: list[Bucket]) -> Spend:
+def spend_within(span: Span, buckets: list[Bucket]) -> Spend:
     return total(bucket for bucket in buckets if span.start <= bucket.first < span.end)
 
 
@@ -75,46 +75,50 @@ class PeriodSpend:
         spans = {period: current_span(period) for period in periods}
         live = live if live and live.is_in_reports else None
         is_complete = yield from self._scan(min(span.start for span in spans.values()), seconds)
-        is_summed = (yield from catch_up_sums(self._services)) and not self._services.ledger.problem
-        of_others = self._from_ledger(list(spans.values()), live) if is_summed else None
-        if of_others is None:
-            of_others = yield from self._from_sources(list(spans.values()), live)
+        of_others = yield from self.of_others(list(spans.values()), [live] if live else [])
         live_buckets = live.buckets(live.nodes) if live else []
         for period, span in spans.items():
             self._spent[period] = total(
-                [of_others[span], _within(span, live_buckets), Spend(gaps=int(not is_complete))]
+                [of_others[span], spend_within(span, live_buckets), Spend(gaps=int(not is_complete))]
             )
 
-    def _from_ledger(self, spans: list[Span], live: Tree | None) -> dict[Span, Spend] | None:
+    def of_others(self, spans: list[Span], live: Iterable[Tree]) -> Job[dict[Span, Spend]]:
+        """What the ledger holds of all chats but these. It does not look through the agents' folders for more."""
+        live_ids = {(tree.agent.name, as_stored_text(tree.root.id)) for tree in live}
+        is_summed = (yield from catch_up_sums(self._services)) and not self._services.ledger.problem
+        from_ledger = self._from_ledger(spans, live_ids) if is_summed else None
+        return from_ledger or (yield from self._from_sources(spans, live_ids))
+
+    def _from_ledger(self, spans: list[Span], live_ids: set[tuple[str, str]]) -> dict[Span, Spend] | None:
         ledger = self._services.ledger
         books = ledger.books()
         if books is None:
             return None
-        live_name = stored_name(live.agent.name, live.root.id) if live else None
-        basis = books.identity, books.change, live_name, spans
+        basis = books.identity, books.change, live_ids, spans
         if basis != self._basis:
+            chats = chats_between(ledger, min(span.start for span in spans), max(span.end for span in spans))
+            if chats is None:
+                return None
+            buckets = [bucket for chat in chats if (chat.agent, chat.id) not in live_ids for bucket in chat.buckets]
             found = {}
             for span in spans:
-                spend = spend_between(ledger, span.start, span.end, except_chat=live_name)
-                if spend is None:
-                    return None
+                spend = spend_within(span, buckets)
                 repairs = [repair for repair in books.repairs if repair.time > span.start]
                 spend.gaps += sum(bool(repair.incomplete) or not repair.all_accounted_for for repair in repairs)
                 found[span] = spend
             self._of_others, self._basis = found, basis
         return self._of_others
 
-    def _from_sources(self, spans: list[Span], live: Tree | None) -> Job[dict[Span, Spend]]:
+    def _from_sources(self, spans: list[Span], live_ids: set[tuple[str, str]]) -> Job[dict[Span, Spend]]:
         """As a report would, for when the ledger cannot be written. That is slow, so the result is kept a while."""
         from costline.chats.all_chats import scan_all_chats
 
-        live_id = (live.agent.name, live.root.id) if live else None
-        basis = int(time.monotonic() // _SCAN_EVERY), live_id, spans
+        basis = int(time.monotonic() // _SCAN_EVERY), live_ids, spans
         if basis != self._basis:
             found = yield from scan_all_chats(self._services)
-            others = [tree for tree in found.trees if (tree.agent.name, tree.root.id) != live_id]
+            others = [tree for tree in found.trees if (tree.agent.name, as_stored_text(tree.root.id)) not in live_ids]
             buckets = [bucket for tree in others for bucket in tree.buckets(tree.nodes)]
-            self._of_others, self._basis = {span: _within(span, buckets) for span in spans}, basis
+            self._of_others, self._basis = {span: spend_within(span, buckets) for span in spans}, basis
             for span, spend in self._of_others.items():
                 spend.gaps += span.start < found.history_incomplete_before
         return self._of_others

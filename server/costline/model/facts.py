@@ -46,6 +46,7 @@ class PlanReading(Struct, array_like=True, gc=False):
     percent: float
     resets_at: int | None
     observed_at: int
+    trail: tuple[tuple[int, float], ...] = ()  # A few earlier times and levels of the same window, oldest first.
 
 
 class Facts(Struct, omit_defaults=True, gc=False):

@@ -42,6 +42,8 @@ class Session(Wire):
     title: str | None
     updated: int | None  # The last call or prompt anywhere in its tree.
     gone: bool  # Its file was deleted; the figures come from the ledger.
+    repository: str | None = None  # The main checkout's folder, also in a worktree; outside git, the chat's folder.
+    branch: str | None = None  # The git branch of its latest call.
 
 
 class Summary(Wire):
@@ -76,14 +78,17 @@ class PlanWindow(Wire):
     level: Level
     text: str  # "62%/5h"
     detail: str  # "resets in 2h 10m · as of 3m ago"
+    full_at: int | None = None  # When it would be full at the pace of its recent readings, if that is before the reset.
+    outlook: str = ""  # "78% of 5h, full at 16:40 at this pace, resets 17:45"
 
 
 class Segment(Wire):
     """One part of the status text."""
 
-    name: str  # direct, inclusive, subagents, context, effort, model, budget, windows, today, burn or gone
+    name: str  # direct, inclusive, subagents, context, effort, model, budget, windows, today, burn, cache or gone
     text: str
     level: Level
+    priority: int = 0  # When room is short, drop all segments of the lowest priority, and so on.
 
 
 class Status(Summary):
@@ -95,6 +100,8 @@ class Status(Summary):
     segments: list[Segment]
     level: Level  # The worst of the context, the budgets and the windows.
     text: str
+    working: bool = False  # It was active in the last minute, or in the last five and is still in the middle of a turn.
+    usd_per_hour: float | None = None  # Inclusive, over about its last hour. None unless it is working.
     subscription: int | UnsetType = UNSET
     seq: int | UnsetType = UNSET
 

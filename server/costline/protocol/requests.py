@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, UnsetType
 from costline.model.agent_name import AgentName
 from costline.protocol.chat import Budget, Target
 from costline.protocol.wire import Wire
-from costline.settings.config import PiSettings
+from costline.settings.config import PiSettings, SegmentName
 
 # The title tells the schema generator to spell this type as the names in `rpc.topics`.
 TopicName = Annotated[str, Meta(title="Topic")]
@@ -22,6 +22,8 @@ Positive = Annotated[int, Meta(ge=1, le=10**9)]
 class SubscribeParams(Wire):
     target: Target
     topics: Annotated[list[TopicName], Meta(min_length=1)]
+    segments: list[SegmentName] | None = None  # Of the status, in place of those in the settings.
+    width: Positive | None = None  # The cells that the status text must fit in.
 
 
 class Subscribed(Wire):
@@ -33,6 +35,11 @@ class ChatParams(Wire, kw_only=True):
 
     target: Target | None = None
     subscription: int | None = None
+
+
+class StatusParams(ChatParams):
+    segments: list[SegmentName] | None = None  # In place of those in the settings.
+    width: Positive | None = None  # The cells that the text must fit in.
 
 
 class HintParams(Wire):

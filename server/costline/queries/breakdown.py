@@ -8,8 +8,9 @@ from costline.model.spend import PICO, Spend
 from costline.model.tree import Node
 from costline.protocol.chat import Breakdown, CacheMiss, ModelCost, Subagent, Target, ToolUse
 from costline.queries.context import SessionContext
-from costline.queries.limits import budgets, plan_windows
+from costline.queries.limits import budgets
 from costline.queries.notes import notes
+from costline.queries.plan_windows import plan_windows
 from costline.queries.prompts import prompt_costs
 from costline.queries.summary import name_of, summary, totals
 from costline.queries.trends import Trend

@@ -113,7 +113,8 @@ class SessionContext:
 
     def _load_period_spend(self, caps_in_force: list[Cap], seconds: float | None) -> Job[None]:
         periods: list[PeriodName] = [cap.scope for cap in caps_in_force if cap.scope != "chat"]
-        if "today" in self.settings.status.segments and "day" not in periods:
+        shows_today = self.hints.shows_today or "today" in self.settings.status.segments
+        if shows_today and "day" not in periods:
             periods.append("day")
         if periods:
             from costline.limits.period_spend import PeriodSpend

@@ -3,9 +3,10 @@
 from msgspec.structs import replace
 
 from costline.protocol.chat import Breakdown, Status, Trends
+from costline.queries.activity import is_working
 from costline.queries.breakdown import breakdown, with_limits
 from costline.queries.context import SessionContext
-from costline.queries.status import status
+from costline.queries.status import DEFAULT_LAYOUT, Layout, status
 from costline.queries.summary import name_of
 from costline.queries.trends import Trend
 from costline.render.terminal.plain import as_text, cost_report, trends_report
@@ -22,7 +23,8 @@ class SessionDetail:
 
     def __init__(self, context: SessionContext) -> None:
         self.context, self.trend = context, Trend(context)
-        self._status: tuple[int, Status] | None = None
+        self._statuses: dict[Layout, Status] = {}
+        self._statuses_made_at: int | None = None
         self._trend_made_at: int | None = None
         self._breakdown: tuple[int, Breakdown] | None = None
         self._spending: tuple[object, Breakdown] | None = None
@@ -32,10 +34,18 @@ class SessionDetail:
         node = self.context.node
         return (name_of(node, self.context.title(node)) if node else None) or ""
 
-    def status(self) -> Status:
-        if self._status is None or self._status[0] != self.context.updates:
-            self._status = self.context.updates, status(self.context)
-        return self._status[1]
+    def status(self, layout: Layout = DEFAULT_LAYOUT) -> Status:
+        if self._statuses_made_at != self.context.updates:
+            self._statuses, self._statuses_made_at = {}, self.context.updates
+        if layout not in self._statuses:
+            self._statuses[layout] = status(self.context, layout)
+        return self._statuses[layout]
+
+    def has_stopped_working(self, now: int) -> bool:
+        """Whether the last status that was made says that the session works, which it no longer does."""
+        tree, node = self.context.tree, self.context.node
+        was_working = any(made.working for made in self._statuses.values())
+        return was_working and not (tree and node and is_working(tree, node, now))
 
     def series(self) -> Series:
         if self._trend_made_at != self.context.updates:

@@ -15,6 +15,7 @@ class ClientHints:
     def __init__(self) -> None:
         self.context_windows: dict[str | None, int] = {}  # By model. None stands for a chat with no call yet.
         self.effort: str | None = None
+        self.shows_today = False  # Its status has the segment with today's spend, whatever the settings say.
         self.enforces_caps = False  # The client runs inside the agent, and asks before each request.
         self.plan_readings: list[PlanReading] = []  # To show if they could not be saved for the account.
         self._tip: tuple[str, int] | None = None  # An entry's id, and how many entries there were then.

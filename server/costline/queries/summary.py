@@ -1,6 +1,7 @@
 """Totals and the description of a session, which every answer begins with."""
 
 from costline.chats.tree import Tree
+from costline.model.repository import project_folder
 from costline.model.spend import Spend
 from costline.model.tree import Node
 from costline.protocol.chat import Session, Summary, Totals
@@ -36,6 +37,14 @@ def _as_json_text(path: str) -> str:
     return path.encode(errors="replace").decode()
 
 
+def _branch(tree: Tree, node: Node) -> str | None:
+    if node.main is None:
+        return None
+    last_call = tree.sums(node.main).last_call
+    branch = (last_call.branch if last_call else None) or node.main.file.facts.branch
+    return clean(branch) if branch else None
+
+
 def summary(tree: Tree | None, node: Node | None, title: str | None) -> Summary:
     if not (tree and node):
         return Summary(session=None, direct=totals(Spend()), inclusive=totals(Spend()), subagents=0)
@@ -48,5 +57,7 @@ def summary(tree: Tree | None, node: Node | None, title: str | None) -> Summary:
         title=name_of(node, title),
         updated=figures.active or node.started or None,
         gone=node.gone,
+        repository=project_folder(tree.cwd, tree.repository) if tree.cwd else None,
+        branch=_branch(tree, node),
     )
     return Summary(session, totals(figures.direct), totals(figures.inclusive), figures.subagents)

@@ -1,5 +1,6 @@
 """How figures and untrusted text are written, in every view."""
 
+import time
 from itertools import pairwise
 
 from costline.model.spend import Label
@@ -91,6 +92,16 @@ def duration(milliseconds: float | None) -> str:
             smaller = rest // smaller_unit_seconds
             return f"{whole}{unit} {smaller}{smaller_unit}" if smaller else f"{whole}{unit}"
     return f"{seconds}s"
+
+
+def time_ahead(moment: int, now: int) -> str:
+    """16:40, Tue 16:40 or Jan 20 16:40, in the local time zone. Both are in Unix milliseconds."""
+    hours = (moment - now) / 3_600_000
+    pattern = "%H:%M" if hours < 12 else "%a %H:%M" if hours < 6 * 24 else "%b %d %H:%M"
+    try:
+        return time.strftime(pattern, time.localtime(moment // 1000))
+    except (OverflowError, OSError, ValueError):
+        return DASH
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -68,8 +68,10 @@ class ChatFollower(Follower):
         self._chat.look_again()
 
     def poll(self) -> list[str]:
-        missed = [] if self._lock.locked() else self._chat.poll()
-        if missed:
+        if self._lock.locked():
+            return []
+        missed, now = self._chat.poll(), int(time.time() * 1000)
+        if missed or any(detail.has_stopped_working(now) for detail in self._sessions.values()):
             self.wake()
         return missed
 

@@ -24,7 +24,7 @@ from costline.queries.gate import gate
 from costline.queries.listings import sessions
 from costline.queries.prices import prices_view
 from costline.queries.report import report
-from costline.queries.status import status
+from costline.queries.status import Layout, status
 from costline.render.terminal.render import render
 from costline.rpc.asyncio_edge import RunningRequest
 from costline.rpc.client_paths import absolute_path
@@ -45,9 +45,7 @@ def request(name: str) -> Callable[[Handler], Handler]:
 @request("subscribe")
 async def _subscribe(server: ServerState, params: wire.SubscribeParams) -> wire.Subscribed:
     subscriptions, notify = server.subscriptions, server.connection.notify
-    subscription = await subscriptions.subscribe(
-        params.target, params.topics, lambda topic, payload: notify(f"costline/{topic}", payload)
-    )
+    subscription = await subscriptions.subscribe(params, lambda topic, payload: notify(f"costline/{topic}", payload))
     running = RunningRequest()
 
     def begin_unless_cancelled() -> None:
@@ -66,9 +64,13 @@ async def _unsubscribe(server: ServerState, params: wire.Subscribed) -> None:
 
 
 @request("status")
-async def _status(server: ServerState, params: wire.ChatParams) -> Status:
+async def _status(server: ServerState, params: wire.StatusParams) -> Status:
+    layout = Layout.of(params.segments, params.width)
     async with server.session(params, detailed=False) as detail:
-        return status(detail.context)
+        if layout.segments:
+            layout.prepare(detail.context)
+            await run(detail.context.update())
+        return status(detail.context, layout)
 
 
 @request("cost")

@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from costline.model.errors import UserError
 from costline.protocol.chat import Level, Status, Target
-from costline.protocol.requests import TopicName
+from costline.protocol.requests import SubscribeParams, TopicName
 from costline.rpc.connection import OWN_ID, Connection
 from costline.rpc.state import ServerState
 
@@ -61,7 +61,7 @@ async def show_status(state: ServerState) -> None:
     editor = PlainEditor(state.connection)
     target = Target(cwd=state.connection.workspace_folder or ".")
     try:
-        state.subscriptions.begin(await state.subscriptions.subscribe(target, ["status"], editor.send))
+        state.subscriptions.begin(await state.subscriptions.subscribe(SubscribeParams(target, ["status"]), editor.send))
     except UserError as error:
         state.connection.show(f"costline: {error}")
     else:

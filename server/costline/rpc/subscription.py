@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from costline.model.errors import UserError
-from costline.protocol.chat import Target
-from costline.protocol.requests import TopicName
+from costline.protocol.requests import SubscribeParams, TopicName
+from costline.queries.status import Layout
 from costline.rpc.topics import TOPICS, Topic
 from costline.rpc.transport import Outbox
 
@@ -25,14 +25,15 @@ Send = Callable[[TopicName, Struct], None]
 class Subscription:
     """What a client asked for. It numbers its notifications, and sends none before `begin` or after `end`."""
 
-    def __init__(self, number: int, target: Target, topic_names: Collection[TopicName], send: Send) -> None:
+    def __init__(self, number: int, params: SubscribeParams, send: Send) -> None:
         """Raises UserError for an unknown topic."""
-        for name in topic_names:
+        for name in params.topics:
             if name not in TOPICS:
                 raise UserError(f"there is no topic {name[:40]!r}; expected one of {', '.join(TOPICS)}")
         self.number = number
-        self.target = target
-        self.topics = {name: topic for name, topic in TOPICS.items() if name in topic_names}
+        self.target = params.target
+        self.topics = {name: topic for name, topic in TOPICS.items() if name in params.topics}
+        self.layout = Layout.of(params.segments, params.width)
         self._send = send
         self._sequence = 0
         self._has_begun = False
@@ -69,7 +70,7 @@ class _Channel:
         self.subscription = subscription
         self.topic = topic
         self._name = name
-        self._feed = topic.open_feed(subject)
+        self._feed = topic.open_feed(subject, subscription.layout)
         self._not_before = 0.0
         self._is_held_back = False
 

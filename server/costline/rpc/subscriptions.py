@@ -1,16 +1,17 @@
 """All of a client's subscriptions, and which chat each is with."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from pygls.exceptions import JsonRpcException
 
 from costline.chats.finders import Seed
 from costline.chats.targets import finder_for, resolve
 from costline.model.errors import UserError
 from costline.protocol.chat import Target
-from costline.protocol.requests import TopicName
+from costline.protocol.requests import SubscribeParams
 from costline.queries.detail import SessionDetail
 from costline.rpc.chat_follower import ChatFollower, NoChatFollower
 from costline.rpc.client_paths import absolute_target
@@ -59,12 +60,12 @@ class Subscriptions:
     def attachment(self, subscription: Subscription) -> Attachment:
         return self._attachments[subscription]
 
-    async def subscribe(self, target: Target, topics: Collection[TopicName], send: Send) -> Subscription:
+    async def subscribe(self, params: SubscribeParams, send: Send) -> Subscription:
         """Returns once the chat is read. Nothing is sent until `begin` is called."""
         if len(self._by_number) >= MOST_SUBSCRIPTIONS:
             raise JsonRpcException(f"the limit is {MOST_SUBSCRIPTIONS:,} subscriptions", _REQUEST_FAILED)
-        target = absolute_target(target, self._surroundings.connection.workspace_folder)
-        subscription = Subscription(next(self._numbers), target, topics, send)
+        target = absolute_target(params.target, self._surroundings.connection.workspace_folder)
+        subscription = Subscription(next(self._numbers), replace(params, target=target), send)
         self._by_number[subscription.number] = subscription
         try:
             if target.file is not None:
@@ -135,6 +136,7 @@ class Subscriptions:
         target = subscription.target
         if seed is None:
             detail = await self._open_chats.no_session(target)
+            subscription.layout.prepare(detail.context)
             if not subscription.has_ended:
                 stand_in = NoChatFollower(self._surroundings, detail)
                 self._no_chat_followers.add(stand_in)
@@ -142,6 +144,7 @@ class Subscriptions:
             return
         place = self._open_chats.locate(seed)
         async with self._open_chats.session(place, target, detailed=subscription.needs_every_call) as detail:
+            subscription.layout.prepare(detail.context)
             place.follower.look_again()
             await place.follower.update()
             if not subscription.has_ended:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from costline.protocol.chat import Breakdown, Status, Trends
 from costline.protocol.requests import TopicName
 from costline.queries.detail import SessionDetail
+from costline.queries.status import Layout
 
 Subject = TypeVar("Subject")
 
@@ -60,18 +61,22 @@ class _TrendPatches(Feed):
 class Topic(Generic[Subject]):
     payload: type[Struct]  # It must have the fields `subscription` and `seq`.
     about: type[Subject]
-    open_feed: Callable[[Subject], Feed]
+    open_feed: Callable[[Subject, Layout], Feed]
     needs_every_call: bool = False  # Such topics take longer to make, so they go out after all the others.
     least_interval: float = 0.0  # Seconds between two notifications to one subscriber.
 
 
 TOPICS: dict[TopicName, Topic[Any]] = {
-    "status": Topic(payload=Status, about=SessionDetail, open_feed=lambda detail: _WholeState(detail.status)),
-    "trends": Topic(payload=Trends, about=SessionDetail, open_feed=_TrendPatches, needs_every_call=True),
+    "status": Topic(
+        payload=Status, about=SessionDetail, open_feed=lambda detail, layout: _WholeState(lambda: detail.status(layout))
+    ),
+    "trends": Topic(
+        payload=Trends, about=SessionDetail, open_feed=lambda detail, _: _TrendPatches(detail), needs_every_call=True
+    ),
     "breakdown": Topic(
         payload=Breakdown,
         about=SessionDetail,
-        open_feed=lambda detail: _WholeState(detail.breakdown),
+        open_feed=lambda detail, _: _WholeState(detail.breakdown),
         needs_every_call=True,
         least_interval=0.25,
     ),

@@ -23,7 +23,7 @@ _LARGEST_PROJECT_FILE = 64 * 1024
 _LARGEST_CONFIG_FILE = 1024 * 1024
 
 SegmentName = Literal[
-    "direct", "inclusive", "subagents", "context", "effort", "model", "budget", "windows", "today", "burn"
+    "direct", "inclusive", "subagents", "context", "effort", "model", "budget", "windows", "today", "burn", "cache"
 ]
 Segments = tuple[SegmentName, ...]
 Placement = Literal["belowEditor", "aboveEditor"]
