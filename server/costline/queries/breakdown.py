@@ -19,7 +19,10 @@ from costline.render.text import clean
 _MOST_MISSES = 20
 
 
-def breakdown(context: SessionContext, trend: Trend, most_prompts: int | None) -> Breakdown:
+def breakdown(
+    context: SessionContext, trend: Trend, most_prompts: int | None, most_misses: int | None = _MOST_MISSES
+) -> Breakdown:
+    """A limit of None gives every row."""
     tree, top = context.tree, context.node
     head = summary(tree, top, context.title(top) if top else None)
     spent = head.inclusive
@@ -35,7 +38,7 @@ def breakdown(context: SessionContext, trend: Trend, most_prompts: int | None) -
         prompt_count=0,
         tools=[],
         all_tools=_tool_use("all", ToolCount()),
-        cache_misses=[_miss(trend, index) for index in trend.misses[-_MOST_MISSES:]],
+        cache_misses=[_miss(trend, index) for index in trend.misses[-most_misses if most_misses else 0 :]],
         cache_miss_count=len(trend.misses),
         cache_hit_rate=spent.cache_read / prompt_tokens if prompt_tokens else None,
         agent_total=None,

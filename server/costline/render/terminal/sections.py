@@ -35,6 +35,9 @@ class SectionRow(Struct, kw_only=True):
     lead: str = ""  # Tree lines or a number, before the name.
     style: Style | None = None  # Of the bar, if not the section's.
     target: Target | None = None  # The subagent that the row opens.
+    call: int | None = None  # The index of the call, or the number of the prompt, that the row is about.
+    prompt: int | None = None
+    cost: tuple[float | None, Label] | None = None  # What it adds to the one figure for rows that are cut.
 
 
 class Section(Struct, kw_only=True):
@@ -103,7 +106,8 @@ def sections(breakdown: Breakdown, most_prompts: int) -> list[Section]:
 def _spend_row(name: str, *, part: Totals, whole: Totals, details: list[str], lead: str = "") -> SectionRow:
     fraction = part.usd / whole.usd if part.usd is not None and whole.usd else None
     share = DASH if fraction is None else percent(100 * fraction)
-    return SectionRow(name=name, details=details, fraction=fraction, share=share, value=part.text, lead=lead)
+    cost = part.usd, part.label
+    return SectionRow(name=name, details=details, fraction=fraction, share=share, value=part.text, lead=lead, cost=cost)
 
 
 def _tree_lines(tree: list[Subagent]) -> list[str]:
@@ -131,7 +135,7 @@ def _subagents(breakdown: Breakdown) -> Section:
         name = f"{clean(node.name)} (file gone)" if node.gone else clean(node.name)
         details = [node.direct.text, f"{node.direct.calls:,}"]
         row = _spend_row(name, part=node.inclusive, whole=whole, details=details, lead=lead)
-        row.target = node.target
+        row.target, row.cost = node.target, (node.direct.usd, node.direct.label)
         rows.append(row)
     return Section(title="Subagents", detail_headings=["direct", "calls"], value_heading="incl", rows=rows)
 
@@ -155,6 +159,7 @@ def _prompts(breakdown: Breakdown, most_prompts: int) -> Section:
         details = [f"{prompt.inclusive.calls:,}"]
         lead = f"{prompt.number:>{digits}}  "
         rows.append(_spend_row(text, part=prompt.inclusive, whole=breakdown.inclusive, details=details, lead=lead))
+        rows[-1].prompt = prompt.number
     left_out = breakdown.prompt_count - len(rows)
     return Section(
         title="Most expensive prompts",
@@ -177,6 +182,8 @@ def _cache_misses(breakdown: Breakdown) -> Section:
             fraction=miss.tokens / most_tokens,
             share=tokens(miss.tokens),
             value=call_money(miss.usd, miss.label),
+            call=miss.call,
+            cost=(miss.usd, miss.label),
         )
         for miss in misses
     ]
