@@ -58,6 +58,7 @@ def test_a_subagent_with_a_forked_context_keeps_the_history_of_its_missing_paren
     parent.path.unlink()
 
     assert report()["total"]["input"] == 111
+    assert json.loads(run_costline(home, "cost", parent.id, "--json").stdout)["inclusive"]["input"] == 1
 
 
 def test_a_source_that_turns_up_later_takes_its_history_back(home):

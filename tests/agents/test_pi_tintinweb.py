@@ -7,6 +7,7 @@ import pytest
 from tests.support.homes import Pi, Usage
 from tests.support.looking import Onlooker, look, sessions
 from tests.support.recordings import append
+from tests.support.sidecar import Sidecar
 
 MILLION = Usage(input=1_000_000)
 
@@ -97,3 +98,17 @@ def test_a_child_that_the_ledger_saw_only_in_part_counts_from_its_cost(home):
     child.path.unlink()
 
     assert figures(chat) == (9, "floor", 1)
+
+
+def test_the_server_holds_a_background_childs_spend_against_the_cap(home):
+    chat = Pi(home).start().add_call(MILLION)
+    with Sidecar(home, env={"COSTLINE_BUDGET": "5"}) as server:
+        subscription = server.subscribe(chat.path)
+        add_result(chat, agentId="aaaaaaaa-1", status="background")
+        start_child(chat, "aaaaaaaa-1", cwd="/home/dev/worktree").add_call(MILLION)
+
+        def cap():
+            [budget] = server.latest[subscription, "status"]["budgets"]
+            return budget["spent"]["usd"], budget["spent"]["label"], budget["level"]
+
+        server.expect(lambda: cap() == (6, "reported", "error"))

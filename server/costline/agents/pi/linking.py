@@ -46,7 +46,9 @@ def _source_of(family: Family, fork: SessionFile) -> Source | None:
         return None
     name = portable_name(fork.facts.parent)
     session = family.session_at(fork.facts.parent) or id_in_name(name) or name.removesuffix(".jsonl")
-    return Source(id=session, path=os.path.join(os.path.dirname(fork.path), name))
+    # The header's path is stale once a home has moved. A subagent lies in its source's folder, a fork beside it.
+    above, own_folder, _ = fork.path.rpartition(os.sep + os.path.normpath(name.removesuffix(".jsonl")) + os.sep)
+    return Source(id=session, path=os.path.join(above if own_folder else os.path.dirname(fork.path), name))
 
 
 def _place_children(family: Family, nodes: dict[str, Node]) -> dict[str, list[Child]]:
