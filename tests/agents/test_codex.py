@@ -180,3 +180,15 @@ def test_chats_of_xcodes_codex_are_found(home):
     (home / ".codex").rename(xcode / "codex")
 
     assert [listed["session"]["id"] for listed in sessions()] == [chat.id]
+
+
+def test_a_file_that_is_read_at_once_keeps_a_windows_earlier_levels(home):
+    chat = Codex(home).start()
+    for percent in (10, 20, 30):
+        chat.rate_limits = limits(percent, resets_in=7200)
+        chat.add_call().clock += 900
+    onlooker = Onlooker(chat.path).refresh()
+    onlooker.services.close()
+
+    [reading] = onlooker.chat.tree.root.main.file.facts.readings["codex"]
+    assert ([percent for _, percent in reading.trail], reading.percent) == ([10, 20], 30)

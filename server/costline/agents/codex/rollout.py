@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import field
-from datetime import datetime
 from typing import Any
 
 from msgspec.json import Decoder
@@ -16,10 +15,12 @@ from costline.agents.decoding import decode_or_salvage, dig, milliseconds, parse
 from costline.agents.reader import Batch, Reader, remember
 from costline.model.facts import Facts, Link, PlanReading
 from costline.model.forks import COPIED
+from costline.model.plan_pace import carry_trails
 from costline.model.repository import public_remote
 from costline.model.rows import Call, Compaction, Outcome, Prompt, Tool
 from costline.sources.source import Block
 
+_MINUTE = 60_000
 _MOST_ORIGINS = 64
 _MOST_TOOLS = 256  # In one reply. It bounds the state for a file that never records usage.
 _TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
@@ -65,15 +66,14 @@ class RolloutReader(Reader[Line]):
     # In old files a quick tool ends before its reply's usage is written.
     early_results: list[Tool] = field(default_factory=list)
     commands: Outcome = "ok"  # The worst end among the commands of the tool call that is running.
-    # The newest report of each limit in the block that is being read, and its time.
-    limits: dict[str, tuple[RateLimits, datetime | None]] = field(default_factory=dict)
+    # Nearly every event reports the plan's limits. These wait here until their minute or the block is over.
+    newest_limits: dict[str, tuple[RateLimits, int]] = field(default_factory=dict)
 
     def feed(self, block: Block, facts: Facts) -> Batch:
         out = super().feed(block, facts)
-        for limit, (limits, time) in self.limits.items():
-            facts.readings = facts.readings or {}
-            facts.readings[limit] = _plan_readings(limit, limits, milliseconds(time))
-        self.limits.clear()
+        for limit, (limits, time) in self.newest_limits.items():
+            _note_plan_readings(limit, limits, time, facts)
+        self.newest_limits.clear()
         return out
 
     def is_foreign(self) -> bool:
@@ -149,7 +149,7 @@ class RolloutReader(Reader[Line]):
                 self._take_token_event(entry, payload, position, out)
             limits = payload.rate_limits
             if limits and (limits.primary or limits.secondary) and not self.inherited:
-                self.limits[limits.limit_id or "codex"] = limits, entry.timestamp
+                self._take_limits(limits, milliseconds(entry.timestamp), out)
         elif kind == "item_completed" and payload.item:
             if payload.item.type == "UserMessage":
                 self._take_prompt(entry, position, out)
@@ -163,6 +163,14 @@ class RolloutReader(Reader[Line]):
             self._start_turn(entry, payload, out)
         elif kind == "thread_settings_applied" and (settings := _rare_fields(line).thread_settings):
             self.tier = None if settings.service_tier in ("default", "auto") else settings.service_tier
+
+    def _take_limits(self, limits: RateLimits, time: int, out: Batch) -> None:
+        limit = limits.limit_id or "codex"
+        if limit in self.newest_limits:
+            earlier, earlier_time = self.newest_limits[limit]
+            if earlier_time // _MINUTE != time // _MINUTE:
+                _note_plan_readings(limit, earlier, earlier_time, out.facts)
+        self.newest_limits[limit] = limits, time
 
     def _start_turn(self, entry: Line, payload: Payload, out: Batch) -> None:
         turn = payload.turn_id or ""
@@ -329,8 +337,8 @@ def _as_typed(prompt: str) -> str:
     return re.split(r"(?m)^## My request(?: for Codex)?:", prompt)[-1].strip() or prompt
 
 
-def _plan_readings(limit: str, limits: RateLimits, now: int) -> list[PlanReading]:
-    return [
+def _note_plan_readings(limit: str, limits: RateLimits, now: int, facts: Facts) -> None:
+    readings = [
         PlanReading(
             limit=None if limit == "codex" else limits.limit_name or limit,
             minutes=window.window_minutes,
@@ -341,3 +349,5 @@ def _plan_readings(limit: str, limits: RateLimits, now: int) -> list[PlanReading
         for window in (limits.primary, limits.secondary)
         if window and window.window_minutes and window.used_percent is not None
     ]
+    facts.readings = facts.readings or {}
+    facts.readings[limit] = carry_trails(readings, facts.readings.get(limit, []))
