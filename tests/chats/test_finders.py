@@ -7,6 +7,7 @@ from costline.chats.finders import ById
 from costline.chats.folder_finder import ByFolder
 from costline.runtime.jobs import finish
 from costline.runtime.services import Services
+from tests.support.folders import age_folders
 from tests.support.homes import AGENTS, Claude, Codex, Pi
 from tests.support.looking import look, report, sessions, write_settings
 from tests.support.recordings import summary_faults
@@ -117,35 +118,29 @@ def test_a_folder_recorded_on_another_system_matches_nothing_here(home, monkeypa
     assert (found_by(ByFolder(Services(), str(home))), sessions(cwd=str(home))) == (None, [])
 
 
-def age_folders(home):
-    """A folder that changed a moment ago is never remembered."""
-    for folder, _, _ in os.walk(home):
-        os.utime(folder, (time.time() - 600,) * 2)
-
-
 @pytest.mark.parametrize("kind", [Pi, Claude, Codex])
 def test_a_search_that_is_remembered_still_finds_resumed_and_new_chats(kind, home, monkeypatch):
-    monkeypatch.setattr("costline.chats.folder_finder._MANY_SOURCES", 3)
+    monkeypatch.setattr("costline.ingest.discovery._MANY_SOURCES", 3)
     now, shop = time.time(), home / "shop"
     older = kind(home, shop, clock=now - 5000).start().add_call()
     newer = kind(home, shop / "api", clock=now - 4000).start().add_call()
     elsewhere = [kind(home, home / f"shop{number}", clock=now - 3000).start() for number in range(3)]
     age_folders(home)
-    assert found_by(ByFolder(Services(), str(shop))) == str(newer.path)
+    assert found_by(ByFolder(Services(is_brief=True), str(shop))) == str(newer.path)
 
     looked_at, real_stat = [], os.stat
     with monkeypatch.context() as patch:
         patch.setattr(os, "stat", lambda path, **options: looked_at.append(path) or real_stat(path, **options))
-        assert found_by(ByFolder(Services(), str(shop))) == str(newer.path)
+        assert found_by(ByFolder(Services(is_brief=True), str(shop))) == str(newer.path)
     assert str(older.path) in looked_at
     assert not {str(chat.path) for chat in elsewhere}.intersection(looked_at)
 
     older.clock = now - 2000
     older.add_prompt()
-    assert found_by(ByFolder(Services(), str(shop))) == str(older.path)
+    assert found_by(ByFolder(Services(is_brief=True), str(shop))) == str(older.path)
     newest = kind(home, shop, clock=now - 1000).start()
-    assert found_by(ByFolder(Services(), str(shop))) == str(newest.path)
-    assert found_by(ByFolder(Services(), str(home / "shop1"))) == str(elsewhere[1].path)
+    assert found_by(ByFolder(Services(is_brief=True), str(shop))) == str(newest.path)
+    assert found_by(ByFolder(Services(is_brief=True), str(home / "shop1"))) == str(elsewhere[1].path)
 
 
 def test_a_header_that_an_earlier_reader_stored_is_read_again(home, monkeypatch):

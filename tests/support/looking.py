@@ -19,8 +19,8 @@ from costline.sources.source import ChangeEvent
 class Onlooker:
     """Follows one chat, as a server would. It uses the HOME of the moment."""
 
-    def __init__(self, path, detailed=True, subagent=None):
-        self.services = Services(patience=0.05)
+    def __init__(self, path, detailed=True, subagent=None, is_brief=False):
+        self.services = Services(patience=0.05, is_brief=is_brief)
         self.chat = Chat(self.services, str(path))
         if detailed:
             self.chat.want_detail()

@@ -32,6 +32,14 @@ class Discovery(Protocol):
     def sources(self, folder: str, deep: bool = False, skip_beside: str | None = None) -> list[str]:
         """With `skip_beside`, it need not enter a folder whose name plus that ending is a file's name."""
 
+    def selection(
+        self, root: str, purpose: str, is_of_use: Callable[[str], bool], skip_beside: str | None = None
+    ) -> list[str]:
+        """The sources under a root, less any number of those that are of no use. It is quick however many those are.
+
+        An answer of False is remembered under `purpose`, so it must rest on nothing but the name and the header.
+        """
+
     def watch(self, file: str) -> None:
         """Have the search made again when a database changes, if the agent queried it without listing its folder."""
 

@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import partial
 from typing import NamedTuple
 
 from costline.agents.agent import Agent
@@ -9,15 +10,12 @@ from costline.chats.chat import Chat
 from costline.chats.finders import Candidate, Finder, Seed
 from costline.ingest.saving import save
 from costline.ingest.session_set import SessionSet, update, update_changed
-from costline.ledger.searches import recall_search, remember_search
 from costline.model.facts import MAIN
 from costline.model.repository import project_folder
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
 from costline.settings.paths import is_within, real_path, spellings, up_to_repository
-from costline.sources.folders import FolderContents
 
-_MANY_SOURCES = 500  # A root with fewer is listed afresh each time.
 _HEADERS_PER_SEARCH = 2000  # How many may be read only so that later searches can pass over their files.
 _CLOCK_SLACK = 2000  # Milliseconds. Some file systems round modification times down this far.
 _CLOCK_SKEW = 600_000  # A prompt that is further in the future than this has a wrong time.
@@ -51,43 +49,28 @@ class ByFolder(Finder):
         self._best: Candidate | None = None
 
     def _sources_under(self, root: str, sessions: SessionSet) -> list[str]:
-        """tmux asks every few seconds from a new process, so the ledger remembers which files are worth a look."""
-        database, agent = sessions.ledger.database, sessions.agent
-        name = os.fsencode("\0".join([agent.name, str(agent.version), root, *self._folders]))
-        remembered = recall_search(database, name)
-        found, folders = sessions.discovery.in_root(root, remembered)
-        if not remembered and len(found) < _MANY_SOURCES:
-            return found
-        worth_a_look = {folder: self._worth_a_look(contents, sessions) for folder, contents in folders.items()}
-        if worth_a_look != remembered:
-            remember_search(database, name, worth_a_look)
-        return found
+        """tmux asks every few seconds from a new process, so only the files that can matter are looked at."""
+        if not (self.services.is_brief and os.path.isdir(root)):
+            return super()._sources_under(root, sessions)
+        purpose = "\0".join(["chats in", *self._folders])
+        may_be_the_chat = partial(self._may_be_the_chat, sessions=sessions)
+        found = sessions.discovery.selection(root, purpose, may_be_the_chat, skip_beside=".jsonl")
+        return list(filter(sessions.discovery.has_listed, found))
 
-    def _worth_a_look(self, contents: FolderContents, sessions: SessionSet) -> FolderContents:
-        files = [path for path in contents.files if not self._is_never_the_chat(path, sessions)]
-        subfolders = contents.subfolders
-        if subfolders:
-            own_folders = set(map(sessions.agent.own_folder, filter(sessions.agent.may_be_chat, contents.files)))
-            subfolders = [folder for folder in subfolders if folder not in own_folders]
-        return FolderContents(contents.modified, files, subfolders)
-
-    def _is_never_the_chat(self, file: str, sessions: SessionSet) -> bool:
-        """Whether the name or the header rules a file out, whatever is appended to it."""
+    def _may_be_the_chat(self, path: str, sessions: SessionSet) -> bool:
+        """False if the name or the header rules a source out, whatever is appended to it."""
         agent, discovery = sessions.agent, sessions.discovery
-        if not discovery.has_listed(file):
-            return False  # It is a database, which can gain sessions.
-        if not agent.may_be_chat(file):
-            return True
-        if not discovery.knows_header(file):
-            if self._headers_left == 0:
-                return False
-            self._headers_left -= 1
-        header = discovery.header(file)
-        if header is None or not header.cwd:
+        if not (discovery.has_listed(path) and agent.may_be_chat(path)):
             return False
-        return agent.is_child(header) or (
-            self._steps_up_to(header.cwd) is None and not self._may_have_moved_here(file, agent)
-        )
+        if not discovery.knows_header(path):
+            if self._headers_left == 0:
+                return True
+            self._headers_left -= 1
+        header = discovery.header(path)
+        if header is None or not header.cwd:
+            return True
+        is_near = self._steps_up_to(header.cwd) is not None or self._may_have_moved_here(path, agent)
+        return is_near and not agent.is_child(header)
 
     def _may_have_moved_here(self, path: str, agent: Agent) -> bool:
         return any(agent.may_be_in(path, folder) for folder in self._folders)

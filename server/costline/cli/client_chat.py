@@ -8,12 +8,12 @@ from costline.runtime.jobs import finish
 from costline.runtime.services import Services
 from costline.settings.paths import real_path
 
-_LEDGER_PATIENCE = 0.1  # Seconds. The agent is waiting, and the next run saves what this one could not.
+_LEDGER_PATIENCE = 0.5  # Seconds. The agent is waiting, and the next run saves what this one could not.
 
 
 def open_client_chat(agent: AgentName, given: ClientInput) -> SessionContext:
     """The context has yet to be updated. It has no chat if the agent has stored none under that id."""
-    services = Services(strict=False, patience=_LEDGER_PATIENCE)
+    services = Services(strict=False, patience=_LEDGER_PATIENCE, is_brief=True)
     source = given.chat_source(services.agent(agent).roots)
     if source is None and given.searches_by_id and given.chat_id():
         source = _search(services, agent, given.chat_id())

@@ -23,7 +23,7 @@ _WORTH_A_BAR = 0.3  # Seconds.
 
 @contextmanager
 def started(strict: bool = True) -> Iterator[Services]:
-    services = Services(strict)
+    services = Services(strict, is_brief=True)
     with closing(services):
         yield services
     for problem in services.problems:

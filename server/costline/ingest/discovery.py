@@ -1,17 +1,20 @@
 """Looks for an agent's sources, and remembers where it looked so that those places can be watched."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from costline.agents.agent import Agent
+from costline.ledger.agent_ledger import Headers
 from costline.ledger.records import StoredHeader
+from costline.ledger.searches import Search, recall_search, remember_search
 from costline.model.facts import Facts, SessionHeader
 from costline.runtime.services import Services
 from costline.settings.paths import is_within, real_path, up_to_repository
-from costline.sources.folders import FolderContents, Listing
+from costline.sources.folders import Listing
 
 _LONGEST_OPENING = 4 << 20
+_MANY_SOURCES = 500  # A root with fewer is searched afresh each time.
 
 
 class FileDiscovery:
@@ -26,7 +29,10 @@ class FileDiscovery:
         self._outdated_headers: dict[str, SessionHeader] = {}  # By an earlier reader, for files that are gone.
         self._new_headers: dict[str, StoredHeader] = {}
         self._listings: dict[tuple[str, bool], list[str]] = {}
+        self._selections: dict[tuple[str, str], list[str]] = {}
+        self._is_brief = services.is_brief
         self._listed: set[str] = set()
+        self._with_history: set[str] = set()
         self._skipped_folders: set[str] = set()
         self._awaited: set[str] = set()  # Files that were missing, or had not yet said who they are.
 
@@ -36,16 +42,40 @@ class FileDiscovery:
         deep = deep and self._agent.is_searched_in_depth(folder)
         return self._sources_of(Listing(folder, deep, self._agent.wants, skip_beside), folder, deep)
 
-    def in_root(self, root: str, remembered: dict[str, FolderContents]) -> tuple[list[str], dict[str, FolderContents]]:
-        """Like `on_disk`, but a folder that has not changed gives only what is remembered of it.
+    def selection(
+        self, root: str, purpose: str, is_of_use: Callable[[str], bool], skip_beside: str | None = None
+    ) -> list[str]:
+        """See `Discovery.selection`."""
+        if not self._is_brief:  # A process that watches the root must know every file in it, to tell a new one.
+            return self.sources(root, deep=True, skip_beside=skip_beside)
+        if (root, purpose) not in self._selections:
+            self._selections[root, purpose] = self._select(root, purpose, is_of_use, skip_beside)
+        return self._selections[root, purpose]
 
-        Also returns what may be remembered now.
-        """
-        deep = self._agent.is_searched_in_depth(root)
-        listing = Listing(root, deep, self._agent.wants, remembered=remembered)
-        sources = self._sources_of(listing, root, deep)
-        self._learn_headers(self._ledger.headers_of([path for path in sources if path not in self._headers]))
-        return sources, listing.to_remember
+    def _select(self, root: str, purpose: str, is_of_use: Callable[[str], bool], skip_beside: str | None) -> list[str]:
+        agent, database = self._agent, self._ledger.database
+        name = os.fsencode("\0".join([agent.name, str(agent.version), root, purpose]))
+        failed_reads = database.failed_reads
+        earlier, position = recall_search(database, name)
+        deep, prefix = agent.is_searched_in_depth(root), os.path.join(root, "")
+        listing = Listing(root, deep, agent.wants, skip_beside, remembered=earlier.folders if earlier else {})
+        on_disk = self._sources_of(listing, root, deep)
+        if earlier:
+            known = self._ledger.headers_of(list({*on_disk, *earlier.in_ledger}))
+            known |= self._ledger.headers_since(earlier.position.last_row, prefix)
+        else:
+            known = self._ledger.headers(prefix, deep=True)
+        found = list(dict.fromkeys([*on_disk, *self._learn(known)]))
+        if position is None or (earlier is None and len(found) < _MANY_SOURCES):
+            return found
+
+        of_no_use = {path for path in {*on_disk, *known} if not is_of_use(path)}
+        search = Search(listing.to_remember(without=of_no_use), sorted(known.keys() - of_no_use), position)
+        is_new = earlier is None or (search.folders, search.in_ledger) != (earlier.folders, earlier.in_ledger)
+        is_far_behind = earlier is not None and position.last_row > earlier.position.last_row + _MANY_SOURCES
+        if (is_new or is_far_behind) and database.failed_reads == failed_reads:
+            remember_search(database, name, search)
+        return [path for path in found if path not in of_no_use]
 
     def _sources_of(self, listing: Listing, folder: str, deep: bool) -> list[str]:
         for searched in (folder, *listing.linked_folders):
@@ -107,15 +137,18 @@ class FileDiscovery:
         return self._recall(prefix, deep=True)
 
     def _recall(self, prefix: str, deep: bool) -> list[str]:
-        known = self._ledger.headers(prefix, deep)
-        self._learn_headers({path: header for path, (header, _) in known.items() if header})
-        return [path for path, (_, has_history) in known.items() if has_history]
+        return self._learn(self._ledger.headers(prefix, deep))
 
-    def _learn_headers(self, headers: dict[str, StoredHeader]) -> None:
+    def _learn(self, known: Headers) -> list[str]:
+        """Take in the headers, and return the sources that have a history."""
         version = self._agent.version
-        for path, stored in headers.items():
-            known = self._headers if stored.reader_version == version else self._outdated_headers
-            known[path] = stored.header
+        for path, (stored, _) in known.items():
+            if stored:
+                headers = self._headers if stored.reader_version == version else self._outdated_headers
+                headers[path] = stored.header
+        with_history = [path for path, (_, has_history) in known.items() if has_history]
+        self._with_history.update(with_history)
+        return with_history
 
     def knows_header(self, path: str) -> bool:
         return path in self._headers
@@ -150,6 +183,8 @@ class FileDiscovery:
         return False
 
     def exists(self, path: str) -> bool:
+        if path in self._listed or path in self._with_history:
+            return True
         with suppress(OSError, ValueError):
             if self._agent.source(path).stamp():
                 return True

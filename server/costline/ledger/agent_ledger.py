@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec import json
@@ -22,6 +22,9 @@ from costline.ledger.records import (
 from costline.ledger.schema import read_books
 
 _NAMES_PER_QUERY = 500
+
+# By source, its header and whether the ledger holds its history.
+Headers = dict[str, tuple[StoredHeader | None, bool]]
 
 
 class AgentLedger:
@@ -121,17 +124,14 @@ class AgentLedger:
             raise Damaged("rows are missing")
         return {self.path(name): lines for name, lines in chunks.items()}
 
-    def headers(self, prefix: str, deep: bool) -> dict[str, tuple[StoredHeader | None, bool]]:
-        """For each known source whose name begins so, its header and whether the ledger holds its history."""
+    def headers(self, prefix: str, deep: bool) -> Headers:
+        """Of each known source whose name begins so."""
 
-        def read(connection: sqlite3.Connection) -> dict[str, tuple[StoredHeader | None, bool]]:
+        def read(connection: sqlite3.Connection) -> Headers:
             condition = "name BETWEEN ?1 AND ?2 AND (?3 OR instr(substr(name, length(?1) + 1), ?4) = 0)"
             values = *self.name_range(prefix), deep, os.sep.encode()
             query = f"SELECT name, header, calls FROM sources INDEXED BY headers WHERE {condition}"
-            found = {
-                self.path(name): (header and decode_header(checked(header, name)), calls is not None)
-                for name, header, calls in connection.execute(query, values)
-            }
+            found = self._headers_in(connection.execute(query, values))
             query = f"SELECT count(*) FROM sources INDEXED BY sources_by_name WHERE {condition}"
             if connection.execute(query, values).fetchone()[0] != len(found):
                 raise Damaged("its indexes disagree")
@@ -139,13 +139,26 @@ class AgentLedger:
 
         return self.database.read(read) or {}
 
-    def headers_of(self, paths: list[str]) -> dict[str, StoredHeader]:
-        def read(connection: sqlite3.Connection) -> dict[str, StoredHeader]:
-            query = "SELECT name, header FROM sources INDEXED BY headers WHERE header NOT NULL AND"
-            rows = self.for_each(connection, query, paths)
-            return {self.path(name): decode_header(checked(header, name)) for name, header in rows}
+    def headers_of(self, paths: list[str]) -> Headers:
+        """Like `headers`, for those of the sources that the ledger knows."""
+        query = "SELECT name, header, calls FROM sources INDEXED BY headers WHERE"
 
-        return (self.database.read(read) if paths else None) or {}
+        def read(connection: sqlite3.Connection) -> Headers:
+            return self._headers_in(self.for_each(connection, query, paths))
+
+        return self.database.read(read) or {}
+
+    def headers_since(self, row: int, prefix: str) -> Headers:
+        """Like `headers`, for the sources that were added after that row."""
+        query = "SELECT name, header, calls FROM sources WHERE rowid > ? AND +name BETWEEN ? AND ?"
+        values = row, *self.name_range(prefix)
+        return self.database.read(lambda connection: self._headers_in(connection.execute(query, values))) or {}
+
+    def _headers_in(self, rows: Iterable[Any]) -> Headers:
+        return {
+            self.path(name): (header and decode_header(checked(header, name)), calls is not None)
+            for name, header, calls in rows
+        }
 
     def save_headers(self, headers: dict[str, StoredHeader]) -> None:
         """So that a search reads the opening of each file only once."""

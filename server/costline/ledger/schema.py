@@ -25,7 +25,7 @@ TABLES = (
     "CREATE INDEX headers ON sources (name, calls, header)",
     "CREATE TABLE row_chunks (name BLOB NOT NULL, number INTEGER NOT NULL, keys BLOB NOT NULL, rows BLOB NOT NULL)",
     "CREATE UNIQUE INDEX row_chunks_in_order ON row_chunks (name, number)",
-    "CREATE TABLE searches (name BLOB PRIMARY KEY, begun INTEGER NOT NULL, folders BLOB NOT NULL)",
+    "CREATE TABLE searches (name BLOB PRIMARY KEY, begun INTEGER NOT NULL, search BLOB NOT NULL)",
     # The last two tables are made from the others, and can be emptied at any time. `ledger.sums` describes them.
     """CREATE TABLE chat_groups (
         agent TEXT, number INTEGER, change INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (agent, number)

@@ -26,12 +26,13 @@ class ProjectSettings(NamedTuple):
 class Services:
     """A process makes one, and hands it to everything else. It holds nothing about any one chat."""
 
-    def __init__(self, strict: bool = True, patience: float = 2.0) -> None:
+    def __init__(self, strict: bool = True, patience: float = 2.0, is_brief: bool = False) -> None:
         """With `strict`, a bad settings file raises UserError. Otherwise it is noted, and the last good one holds.
 
-        `patience` is how many seconds a write waits for a locked ledger.
+        `patience` is how many seconds a write waits for a locked ledger. A process that `is_brief` gives one answer
+        and watches no folder.
         """
-        self.is_strict = strict
+        self.is_strict, self.is_brief = strict, is_brief
         self.ledger = Database(paths.state_dir(), patience)
         self.shared_state = SharedState(paths.state_dir())
         self._loader = SettingsLoader(self.shared_state)

@@ -39,7 +39,7 @@ class Listing:
         self.linked_folders: set[str] = set()  # The folders that links lead to.
         self.skipped_folders: set[str] = set()
         self.unlisted: dict[str, str] = {}  # With the reason.
-        self.to_remember: dict[str, FolderContents] = {}  # Filled in only if `remembered` is given.
+        self._settled: dict[str, FolderContents] = {}  # Filled in only if `remembered` is given.
         self._deep, self._wanted, self._entered = deep, wanted, {folder}
         pending = [folder]
         while pending:
@@ -58,6 +58,17 @@ class Listing:
             if deep:
                 pending += subfolders
 
+    def to_remember(self, without: set[str]) -> dict[str, FolderContents]:
+        """The folders that need not be listed again until they change, less these files and the skipped subfolders."""
+        left_out = without | self.skipped_folders
+        remembered = dict(self._settled)
+        for folder in set(map(os.path.dirname, left_out)).intersection(remembered):
+            contents = remembered[folder]
+            files = [path for path in contents.files if path not in left_out]
+            subfolders = [path for path in contents.subfolders if path not in left_out]
+            remembered[folder] = FolderContents(contents.modified, files, subfolders)
+        return remembered
+
     def _recall(self, folder: str, remembered: dict[str, FolderContents]) -> tuple[list[str], list[str]]:
         modified, contents = os.stat(folder).st_mtime_ns, remembered.get(folder)
         if contents is None or contents.modified != modified:
@@ -66,7 +77,7 @@ class Listing:
             if has_links or abs(time.time_ns() - modified) < _TIME_RESOLUTION:
                 return files, subfolders
             contents = FolderContents(modified, files, subfolders)
-        self.to_remember[folder] = contents
+        self._settled[folder] = contents
         return contents.files, contents.subfolders
 
     def _list(self, folder: str) -> tuple[list[str], list[str], bool]:

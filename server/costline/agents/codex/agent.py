@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from costline.agents.agent import Agent, Discovery
@@ -71,7 +72,11 @@ class CodexAgent(Agent):
             yield folder, False
 
     def related(self, seed: str, files: dict[str, SessionFile], discovery: Discovery) -> Iterator[str]:
-        paths = [path for folder, deep in self._folders(seed) for path in discovery.sources(folder, deep)]
+        if self.holds(seed) and (thread := search.self_contained_thread(seed, files)):
+            may_belong = partial(search.may_belong_to, thread, discovery)
+            paths = [path for root in self.roots for path in discovery.selection(root, thread, may_belong)]
+        else:
+            paths = [path for folder, deep in self._folders(seed) for path in discovery.sources(folder, deep)]
         return search.related(seed, paths, files, discovery)
 
     def why_caps_fail(self, cwd: str | None) -> str | None:

@@ -36,6 +36,30 @@ def related(seed: str, paths: Iterable[str], files: dict[str, SessionFile], disc
             yield path
 
 
+def self_contained_thread(seed: str, files: dict[str, SessionFile]) -> str | None:
+    """The seed's thread, if it is a chat that is still on disk and whose files name no thread outside it."""
+    file = files.get(seed)
+    if file is None or file.gone or file.facts.parent or file.facts.forked_from:
+        return None
+    known = {None, *(other.facts.id for other in files.values()), *(ids_in(path)[1] for path in files)}
+    for other in files.values():
+        facts = other.facts
+        if not {facts.source, facts.forked_from, facts.base[0] if facts.base else None} <= known:
+            return None
+    return file.facts.id
+
+
+def may_belong_to(thread: str, discovery: Discovery, path: str) -> bool:
+    """Whether a file can be one of a self-contained thread's own, or a subagent's at any depth."""
+    thread_in_name, rollout = ids_in(path)
+    if thread == thread_in_name or rollout != thread_in_name:
+        return True
+    if not is_younger(thread_in_name, thread):
+        return False
+    header = discovery.header(path)
+    return header is None or header.parent is not None or header.id == thread
+
+
 def _ancestry(thread: str, files: dict[str, SessionFile]) -> list[str]:
     """The thread, its parent and so on, as far as is known."""
     parents = {file.facts.id: file.facts.parent for file in files.values()}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from costline.agents.agent import Agent, Discovery
 from costline.agents.pi.family import Child, Family
@@ -73,17 +74,26 @@ class Search:
             # A child is no older than its parent.
             candidates += [path for path in self._discovery.sources(folder) if (created(path) or oldest) >= oldest]
             candidates += self._discovery.sources(os.path.join(folder, ARTIFACTS))
+        # Only the outermost sessions can have a copy whose header names no parent.
+        outermost = [sessions[path].facts for path in flat if path in sessions and not sessions[path].facts.parent]
+        ids = {facts.id for facts in outermost if facts.id}
+        may_belong = partial(self._may_belong_from_elsewhere, oldest=oldest, ids=ids)
         for root in self._agent.roots:
-            paths = self._under_root(root)
-            listed = set(paths)
-            for path in paths:
-                name = path.rpartition(os.sep)[2]
-                if name == "session.jsonl":
-                    if f"{path.rsplit(os.sep, 3)[0]}.jsonl" not in listed:
-                        candidates.append(path)  # A child that was sent to a folder of the user's choice.
-                elif oldest and name >= oldest and created(path) and not run_of(path):
-                    candidates.append(path)  # A child that works in a worktree is filed under another project.
+            found = self._discovery.selection(root, " ".join([oldest, *sorted(ids)]), may_belong, skip_beside=".jsonl")
+            candidates += filter(may_belong, found)
         return [path for path in dict.fromkeys(candidates) if self._agent.read_by_default(path)]
+
+    def _may_belong_from_elsewhere(self, path: str, oldest: str, ids: set[str]) -> bool:
+        name = path.rpartition(os.sep)[2]
+        if name == "session.jsonl":
+            # A child that was sent to a folder of the user's choice lies in no session's own folder.
+            owner = f"{path.rsplit(os.sep, 3)[0]}.jsonl"
+            return not self._discovery.exists(owner)
+        # A child that works in a worktree is filed under another project.
+        if not (oldest and name >= oldest and created(path)) or run_of(path):
+            return False
+        header = self._discovery.header(path)
+        return header is None or header.parent is not None or header.id in ids
 
     def _descendants_by_header(self, seed: str, sessions: dict[str, SessionFile]) -> Iterator[str]:
         ids = {file.facts.id for file in sessions.values() if file.facts.id}
