@@ -43,6 +43,7 @@ export interface Breakdown {
   budgets: Budget[];
   windows: PlanWindow[];
   notes: string[];
+  why: Causes;
   /** The plain report; in the result of costline/cost only. */
   text?: string;
   subscription?: number;
@@ -96,6 +97,31 @@ export interface CacheMiss {
   label: Label;
 }
 
+/** On every branch, and in subagents too. */
+export interface CacheMisses {
+  calls: number;
+  /** What they cost beyond reading the same tokens from the cache. */
+  extraUsd: number | null;
+  /** Those with no known rates, which `extraUsd` leaves out. */
+  unpricedCalls: number;
+  /** Those that had been in the cache and were paid for in full again. */
+  tokens: number;
+  /** Most expensive first. */
+  causes: MissesByCause[];
+}
+
+/** Why some calls cost what they did. Only the parts add up; the rest overlap. */
+export interface Causes {
+  total: Totals;
+  parts: CostParts;
+  cacheMisses: CacheMisses;
+  /** Calls with over 100,000 tokens of prompt. */
+  largeContexts: Totals;
+  bySubagents: Totals;
+  /** The two or three largest causes, in sentences. */
+  lead: string[];
+}
+
 /** Names a chat by a target, or by a subscription: that is the chat it now follows, with its hints. */
 export interface ChatParams {
   target?: Target | null;
@@ -110,6 +136,18 @@ export interface Context {
   tokens: number;
   window: number | null;
   percent: number | null;
+}
+
+/** Dollars by kind of token. They add up to the total. */
+export interface CostParts {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /** For web searches. */
+  fees: number;
+  /** Recorded costs that come with no parts, and that no known rates explain. */
+  unsplit: number;
 }
 
 export interface Frame {
@@ -158,6 +196,13 @@ export type Label = "absent" | "estimate" | "estimatedFloor" | "floor" | "report
 export type Level = "error" | "ok" | "warning";
 
 export type MissCause = "compaction" | "effortChange" | "idle" | "modelChange" | "unknown";
+
+export interface MissesByCause {
+  cause: MissCause;
+  calls: number;
+  extraUsd: number | null;
+  unpricedCalls: number;
+}
 
 export interface ModelCost {
   model: string;
@@ -213,6 +258,9 @@ export interface Point {
   cacheMiss: MissCause | null;
   /** Copied from the chat that paid for it. */
   inherited: boolean;
+  /** All that the subagents which it started have spent. It is not part of `usd`. */
+  subagentUsd: number | null;
+  subagentLabel: Label;
 }
 
 export interface PromptCost {

@@ -2,26 +2,16 @@ import csv
 import io
 import json
 import shutil
-from datetime import UTC, datetime
 
 import duckdb
 import pytest
 
 from costline.render.terminal.cells import width
+from tests.queries.asking import at, output
 from tests.support.homes import Claude, Codex, Pi, Usage, make_home, totals
 from tests.support.looking import report, sessions
 from tests.support.recordings import Recording, append, totals_faults
 from tests.support.sidecar import run_costline
-
-
-def at(*time):
-    return datetime(*time, tzinfo=UTC).timestamp()
-
-
-def output(home, *arguments, **options):
-    done = run_costline(home, *arguments, **options)
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout
 
 
 @pytest.fixture

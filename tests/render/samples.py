@@ -2,6 +2,7 @@
 
 from random import Random
 
+from costline.model.spend import Spend
 from costline.protocol.chat import (
     Breakdown,
     Budget,
@@ -17,6 +18,7 @@ from costline.protocol.chat import (
     Totals,
 )
 from costline.protocol.requests import RenderParams
+from costline.queries.causes import CauseTally, causes
 from costline.render.terminal.render import render
 from costline.render.terminal.series import Series
 
@@ -117,6 +119,7 @@ def no_chat(**changes):
         "budgets": [],
         "windows": [],
         "notes": [],
+        "why": causes(CauseTally(), total=Spend(), by_subagents=Spend()),
     }
     return Breakdown(**fields | changes)
 

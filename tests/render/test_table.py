@@ -97,8 +97,9 @@ def test_names_that_differ_in_two_places_all_stay_apart(cells):
 
 def test_a_report_tells_long_project_paths_apart():
     spend = totals(1, 1)
-    report = Report([ReportRow(f"/home/dev/work/{LONG}/{name}", spend) for name in ("alpha", "beta")], spend, [])
-    _, first, second, *_ = as_text(report_table(report, "project", True, 120)).splitlines()
+    paths = [f"/home/dev/work/{LONG}/{name}" for name in ("alpha", "beta")]
+    report = Report([ReportRow(path, spend, {"project": path}, None) for path in paths], spend, [], ["project"], [])
+    _, first, second, *_ = as_text(report_table(report, 120)).splitlines()
     assert "/packages/alpha " in first and "/packages/beta " in second
 
 

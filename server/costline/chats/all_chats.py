@@ -84,11 +84,12 @@ def scan_all_chats(services: Services, agents: Iterable[AgentName] = AGENT_NAMES
 
 
 def list_roots(sessions: SessionSet) -> Job[list[str]]:
+    """The sources under the agent's roots, and in the folders that projects name in place of those."""
     on_disk = []
     for root in sessions.agent.roots:
         on_disk += sessions.discovery.on_disk(root, deep=True)
         yield None
-    return on_disk
+    return on_disk + sessions.discovery.in_all_projects()
 
 
 def may_be_read(session: TrackedSession) -> bool:

@@ -254,10 +254,7 @@ class Chat:
 
     def _load_detail(self, tree: Tree, changed_paths: set[str] | None) -> Job[None]:
         for node in tree.nodes if changed_paths is None else tree.nodes_in(changed_paths):
-            for stream in (*node.streams, *(base for base, _ in node.bases)):
-                if tree.tracked(stream).histories is None:
-                    for _ in tree.tracked(stream).load_histories():
-                        yield None
+            yield from tree.load_histories([node])
             self.previews.load_title(tree, node)
 
     def _find(self, nodes: list[Node], path: str) -> Node | None:

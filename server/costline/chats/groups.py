@@ -88,5 +88,5 @@ def write_sums_of_chat(
         is_current = state.basis == basis_of_sums(history_incomplete_before) and state.prices == table.fingerprint
         return is_current and not (state.troubles.strays or state.troubles.unreadable)
 
-    new = NewSums(groups, dict.fromkeys(paths, LOOK_AGAIN), began_at=0, model_prices=lambda _: table.fingerprint)
+    new = NewSums(groups, dict.fromkeys(paths, LOOK_AGAIN), began_at=0, model_prices=table.fingerprint_of)
     writer.replace_some(new, is_alike)

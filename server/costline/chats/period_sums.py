@@ -40,7 +40,7 @@ def read_recent_sources(services: Services, since: int, in_parallel: bool) -> Jo
     for sessions in sets:
         agent = sessions.agent
         paths = [path for root in agent.roots for path in sessions.discovery.on_disk(root, deep=True)]
-        paths += sessions.ledger.paths_from_clients()
+        paths += sessions.discovery.in_likely_projects() + sessions.ledger.paths_from_clients()
         times = {path: agent.modified(path) for path in paths if agent.read_by_default(path)}
         known = sessions.ledger.all_paths() if paths else set()
         for session in sessions.open(path for path, time in times.items() if time >= since or path not in known):
@@ -168,7 +168,7 @@ def _sum_what_changed(
 
 
 def _repriced_models(services: Services, state: SumsState) -> set[str]:
-    return {model for model, prices in state.model_prices.items() if services.table.fingerprint != prices}
+    return {model for model, prices in state.model_prices.items() if services.table.fingerprint_of(model) != prices}
 
 
 def _groups_that_used(sums: StoredSums, models: set[str]) -> set[int]:
@@ -189,7 +189,7 @@ def _new_sums(linked: LinkedChats, looked_at: set[str], books: Books, *, reads: 
     else:
         stamps = dict.fromkeys([*looked_at, *sessions.tracked], LOOK_AGAIN)
     groups = groups_of(sessions.tracked.values(), zip(linked.trees, linked.chats, strict=True))
-    return NewSums(groups, stamps, began_at=books.change, model_prices=lambda _: sessions.services.table.fingerprint)
+    return NewSums(groups, stamps, began_at=books.change, model_prices=sessions.services.table.fingerprint_of)
 
 
 def _troubles_of(linked: LinkedChats) -> Troubles:

@@ -46,6 +46,9 @@ class Previews:
         self._titles[node.id] = title
         return has_changed
 
+    def load_prompt(self, session: TrackedSession, position: int | None) -> str | None:
+        return None if position is None else self._load(session, [position]).get(position)
+
     def load_prompts(self, tree: Tree, node: Node) -> Job[None]:
         """Of a session whose histories are loaded."""
         for stream in node.streams:

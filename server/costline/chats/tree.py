@@ -1,6 +1,7 @@
 """The figures of one session tree: each call once, and every known reason why they may be too low."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
@@ -13,6 +14,10 @@ from costline.model.repository import Repository
 from costline.model.spend import PICO, Spend, total
 from costline.model.sums import Bucket, Sums
 from costline.model.tree import Node, SessionStream
+from costline.runtime.jobs import Job
+
+if TYPE_CHECKING:
+    from costline.model.history import History
 
 _CENT = PICO // 100
 
@@ -33,7 +38,10 @@ class Figures(Struct, gc=False):
 
 
 class Tree:
-    """A chat and its subagents. Its shape is fixed: when links change, a new tree is made. It reads only memory."""
+    """A chat and its subagents. Its shape is fixed: when links change, a new tree is made.
+
+    Apart from `load_histories`, it reads only memory.
+    """
 
     def __init__(
         self, sessions: SessionSet, nodes: list[Node], strays: list[SessionFile], history_incomplete_before: int
@@ -50,6 +58,23 @@ class Tree:
 
     def sums(self, stream: SessionStream) -> Sums:
         return self.sessions.tracked[stream.file.path].sums(stream.name)
+
+    def history(self, stream: SessionStream) -> "History | None":
+        """None until it is loaded."""
+        return (self.tracked(stream).histories or {}).get(stream.name)
+
+    def load_histories(self, nodes: Iterable[Node]) -> Job[None]:
+        """Of these sessions, and of the earlier sessions that they continue."""
+        for node in nodes:
+            for stream in (*node.streams, *(base for base, _ in node.bases)):
+                if self.tracked(stream).histories is None:
+                    for _ in self.tracked(stream).load_histories():
+                        yield None
+
+    def drop_histories(self) -> None:
+        for node in self.nodes:
+            for stream in (*node.streams, *(base for base, _ in node.bases)):
+                self.tracked(stream).drop_histories()
 
     @property
     def cwd(self) -> str | None:

@@ -2,13 +2,13 @@
 
 import sys
 
-from msgspec import json
 from msgspec.structs import astuple, fields
 
 from costline.cli.options import add_formats, add_period, scope_of, scope_parser, write_json
 from costline.cli.running import started, with_progress
 from costline.protocol.listings import ExportRow
 from costline.protocol.requests import ScopeParams
+from costline.protocol.wire import encode
 from costline.queries.export import rows_of
 from costline.queries.selection import select_for_trees
 
@@ -28,7 +28,6 @@ def run(arguments: list[str]) -> int:
             rows = (astuple(row) for tree in trees for row in rows_of(tree, selection))
             write_csv(sys.stdout, [field.encode_name for field in fields(ExportRow)], rows)
         else:
-            encoder = json.Encoder()
             for tree in trees:
-                write_json(encoder.encode_lines(rows_of(tree, selection)))
+                write_json(b"".join([encode(row) + b"\n" for row in rows_of(tree, selection)]))
     return 0

@@ -14,8 +14,11 @@ EXAMPLES: dict[str, dict[str, str]] = {
     "cost": {"": "the chat last prompted in this folder", "~/shop --html > cost.html": "as a page with charts"},
     "trends": {"": "the chat last prompted in this folder", "~/shop --json": "every call, for a program"},
     "watch": {"": "follow whichever chat is prompted here", "~/shop": "the same for another folder"},
-    "sessions": {"--agent codex": "one agent's chats", "--since 2026-12-01 --csv": "for a spreadsheet"},
-    "report": {"monthly": "a row for each month", "model --since 2026-12-01": "a row for each model"},
+    "sessions": {"30d --sort cost --limit 10": "the most expensive", "--since 2026-12-01 --csv": "for a spreadsheet"},
+    "report": {
+        "monthly": "a row for each month",
+        "7d --by branch,model --project .": "this repository",
+    },
     "why": {"tuesday": "where that day's money went", "week --as-model sonnet-4-6": "the same tokens at other rates"},
     "export": {"--since 2026-12-01 --csv > calls.csv": "for a spreadsheet"},
     "budget": {

@@ -184,6 +184,10 @@ class TrackedSession:
         yield from self._despite_rivals(lambda: self._rows.derived_figures().load_histories(self._rows.store))
         self._log.figures_changed(self.path)
 
+    def drop_histories(self) -> None:
+        if self._rows.derived:
+            self._rows.derived.histories = None
+
     def load_keys(self, stored: StoredKeys) -> None:
         """For keys that were fetched for many sources in one query."""
         self._rows.store.load_keys(stored)

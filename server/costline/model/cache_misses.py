@@ -71,12 +71,15 @@ class Cache(NamedTuple):
         return "unknown"
 
 
-def misses_in(history: History) -> Iterator[tuple[Step, Miss]]:
-    """The misses on every branch of a stream, inherited ones included."""
-    caches = {-1: Cache()}  # As each reply left it, by the index of its step.
-    for index, step in enumerate(history.steps):
+def misses_in(history: History, indexes: range, caches: dict[int, Cache]) -> Iterator[tuple[Step, Miss]]:
+    """The misses among some steps of a stream, on every branch, inherited ones included.
+
+    `caches` holds the cache as each earlier reply left it, by the index of its step. These steps are added to it.
+    """
+    for index in indexes:
+        step = history.steps[index]
         if step.call.kind == "reply":
-            before = caches.get(step.after.step, caches[-1])
+            before = caches.get(step.after.step) or caches.setdefault(step.after.step, Cache())
             caches[index] = before.after(step)
             if miss := before.missed_by(step):
                 yield step, miss

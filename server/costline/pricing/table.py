@@ -71,6 +71,11 @@ class PriceTable:
         """Picodollars, as an `AtLeast` if that is only a floor, or None for an unpriced call."""
         if call.picodollars is not None:
             return call.picodollars
+        tariff = self.tariff(call)
+        return tariff.cost(call) if tariff else None
+
+    def tariff(self, call: Call) -> Tariff | None:
+        """Depends on the call's hour, model, tier and place, and not on its counts."""
         # This runs for every call of a scan, and calls that are close in time nearly always share a tariff.
         key = (
             call.time // QUARTER_HOUR,
@@ -82,15 +87,19 @@ class PriceTable:
             call.region,
         )
         try:
-            tariff = self._recent_tariffs[key]
+            return self._recent_tariffs[key]
         except KeyError:
             if len(self._recent_tariffs) > _MOST_RECENT_TARIFFS:
                 self._recent_tariffs.clear()
-            tariff = self._recent_tariffs[key] = self.tariff(call)
-        return tariff.cost(call) if tariff else None
+            tariff = self._recent_tariffs[key] = self._find_tariff(call)
+            return tariff
 
-    def tariff(self, call: Call) -> Tariff | None:
-        """Depends on the call's hour, model, tier and place, and not on its counts."""
+    def fingerprint_of(self, model: str) -> str:
+        """Two tables that give the same for a model agree on every call to it, whatever else differs between them."""
+        matches = [self._match("model", model, seller) for seller in (None, *sorted(set(clouds.CLOUD_NAMES.values())))]
+        return f"{_RULES_VERSION}-{crc32(repr((matches, self.premiums)).encode(errors='replace')):08x}"
+
+    def _find_tariff(self, call: Call) -> Tariff | None:
         recorded_cloud = clouds.CLOUD_NAMES.get(call.platform or call.provider or "")
         match = self._match("model", call.model, recorded_cloud)
         if match is None or not match.serves(call.provider):

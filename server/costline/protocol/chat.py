@@ -147,6 +147,45 @@ class CacheMiss(Wire):
     label: Label
 
 
+class CostParts(Wire):
+    """Dollars by kind of token. They add up to the total."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+    fees: float  # For web searches.
+    unsplit: float  # Recorded costs that come with no parts, and that no known rates explain.
+
+
+class MissesByCause(Wire):
+    cause: MissCause
+    calls: int
+    extra_usd: float | None
+    unpriced_calls: int
+
+
+class CacheMisses(Wire):
+    """On every branch, and in subagents too."""
+
+    calls: int
+    extra_usd: float | None  # What they cost beyond reading the same tokens from the cache.
+    unpriced_calls: int  # Those with no known rates, which `extraUsd` leaves out.
+    tokens: int  # Those that had been in the cache and were paid for in full again.
+    causes: list[MissesByCause]  # Most expensive first.
+
+
+class Causes(Wire):
+    """Why some calls cost what they did. Only the parts add up; the rest overlap."""
+
+    total: Totals
+    parts: CostParts
+    cache_misses: CacheMisses
+    large_contexts: Totals  # Calls with over 100,000 tokens of prompt.
+    by_subagents: Totals
+    lead: list[str]  # The two or three largest causes, in sentences.
+
+
 class Breakdown(Summary):
     tree: list[Subagent]  # Every descendant, depth first.
     models: list[ModelCost]  # Inclusive, most expensive first.
@@ -162,6 +201,7 @@ class Breakdown(Summary):
     budgets: list[Budget]
     windows: list[PlanWindow]
     notes: list[str]
+    why: Causes
     text: str | UnsetType = UNSET  # The plain report; in the result of costline/cost only.
     subscription: int | UnsetType = UNSET
     seq: int | UnsetType = UNSET
@@ -187,6 +227,8 @@ class Point(Wire):
     compaction: bool  # The first call after one.
     cache_miss: MissCause | None
     inherited: bool  # Copied from the chat that paid for it.
+    subagent_usd: float | None = None  # All that the subagents which it started have spent. It is not part of `usd`.
+    subagent_label: Label = "absent"
 
 
 class Trends(Wire):

@@ -1,12 +1,14 @@
-"""Results that cover many chats."""
+"""Results that cover many chats, and the params of `why`."""
 
-from msgspec import field
+from typing import Annotated
+
+from msgspec import Meta, field
 
 from costline.model.agent_name import AgentName
 from costline.model.rows import CallKind
 from costline.model.spend import Label
-from costline.protocol.chat import Summary, Totals
-from costline.protocol.requests import Dimension
+from costline.protocol.chat import Causes, CostParts, PromptCost, Summary, Target, Totals
+from costline.protocol.requests import Dimension, ScopeParams
 from costline.protocol.wire import Wire
 
 
@@ -27,6 +29,43 @@ class Report(Wire):
     notes: list[str]
     by: list[Dimension]
     subtotals: list[ReportRow]  # For each dimension but the last, in the order of the rows.
+
+
+class WhyParams(ScopeParams, kw_only=True):
+    """A scope, or else one chat by its target or its subscription."""
+
+    target: Target | None = None
+    subscription: int | None = None
+    as_model: Annotated[str, Meta(max_length=200)] | None = None  # An id, or a part that only one model's has.
+
+
+class ChatPrompt(PromptCost):
+    chat: str  # Its id.
+
+
+class UsualPeriod(Wire):
+    totals: Totals  # Of the median among the earlier periods that had any spend.
+    days: int  # How long each of them is.
+    compared: int  # How many they are.
+
+
+class WhatIf(Wire):
+    """The same tokens at another model's rates. Nobody was billed this."""
+
+    model: str
+    total: Totals
+    parts: CostParts
+
+
+class Why(Causes):
+    since: str | None  # YYYY-MM-DD.
+    until: str | None
+    chats: list[Summary]  # Most expensive first.
+    prompts: list[ChatPrompt]  # The ten most expensive.
+    usual: UsualPeriod | None
+    what_if: WhatIf | None
+    notes: list[str]
+    text: str = ""  # The plain report.
 
 
 class ExportRow(Wire):

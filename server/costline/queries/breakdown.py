@@ -6,7 +6,8 @@ from costline.chats.tree import Figures, Tree
 from costline.model.history import ToolCount
 from costline.model.spend import PICO, Spend
 from costline.model.tree import Node
-from costline.protocol.chat import Breakdown, CacheMiss, ModelCost, Subagent, Target, ToolUse
+from costline.protocol.chat import Breakdown, CacheMiss, Causes, ModelCost, Subagent, Target, ToolUse
+from costline.queries.causes import CauseTally, causes, running_tally
 from costline.queries.context import SessionContext
 from costline.queries.limits import budgets
 from costline.queries.notes import notes
@@ -46,6 +47,7 @@ def breakdown(
         budgets=[],
         windows=[],
         notes=[],
+        why=_why(tree, top),
     )
     if tree and top and head.session:
         figures = tree.figures()
@@ -61,6 +63,14 @@ def breakdown(
             # The agent sums floats, so an excess below a millionth of a dollar is its rounding.
             result.agent_total, result.unattributed = check[0] / PICO, round(check[1] / PICO, 6) or None
     return result
+
+
+def _why(tree: Tree | None, top: Node | None) -> Causes:
+    if not (tree and top):
+        return causes(CauseTally(), total=Spend(), by_subagents=Spend())
+    figures = tree.figures()[top.id]
+    by_subagents = figures.inclusive.minus(figures.direct)
+    return causes(running_tally(tree, tree.below(top)), total=figures.inclusive, by_subagents=by_subagents)
 
 
 def with_limits(spending: Breakdown, context: SessionContext) -> Breakdown:

@@ -31,6 +31,8 @@ def sessions(services: Services, scope: SessionsParams) -> Job[Sessions]:
 def covered_summary(tree: Tree, selection: Selection) -> Summary:
     """With only the spend that the scope covers, and as yet no title, which has to be read from the chat's file."""
     chat = summary(tree, tree.root, title=None)
+    if chat.session:
+        chat.session.repository = selection.projects.of(tree.cwd, tree.repository)
     if selection.narrows_calls:
         chat.direct = totals(selection.spend(tree.buckets([tree.root])))
         chat.inclusive = totals(selection.spend(tree.buckets(tree.nodes)))

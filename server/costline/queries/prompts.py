@@ -4,13 +4,15 @@ import heapq
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from costline.chats.tree import Tree
-from costline.model.history import History
+from costline.model.history import History, Turn
 from costline.model.rows import Prompt
 from costline.model.spend import Spend
 from costline.model.tree import Node, SessionStream
 from costline.protocol.chat import PromptCost
+from costline.queries.causes import CallFilter
 from costline.queries.context import SessionContext
 from costline.queries.summary import totals
 from costline.queries.trends import prompt_offsets
@@ -25,31 +27,53 @@ def _prompt_served_at(timeline: Timeline, time: int) -> int:
     return timeline[place - 1][1] if place else 0
 
 
-def _work(history: History) -> Iterator[tuple[Prompt | None, int, Spend]]:
+class PromptSpend(NamedTuple):
+    number: int
+    spend: Spend
+    prompt: Prompt | None
+    stream: SessionStream | None  # The one that holds the prompt.
+
+    def on_the_wire(self, text: str | None) -> PromptCost:
+        typed_at = (self.prompt.time or None) if self.prompt else None
+        return PromptCost(self.number, typed_at, text and clean(text), totals(self.spend))
+
+
+def _turns(history: History, is_covered: CallFilter | None) -> list[Turn]:
+    """With only the spend that is covered."""
+    if is_covered is None:
+        return history.turns
+    turns = [Turn(turn.prompt, Spend()) for turn in history.turns]
+    for step in history.steps:
+        if not step.call.inherited and is_covered(step.call):
+            turns[step.after.prompt].spend.add(step.spend)
+    return turns
+
+
+def _work(history: History, is_covered: CallFilter | None) -> Iterator[tuple[Prompt | None, int, Spend]]:
     """A stream's spend in pieces, each with its prompt and time. Calls that have no prompt go one by one."""
     if history.turns[0].spend != Spend():
         for step in history.steps:
             if not step.after.prompt and not step.call.inherited:
-                yield None, step.call.time, step.spend
-    for turn in history.turns:
+                yield None, step.call.time, step.spend if is_covered is None or is_covered(step.call) else Spend()
+    for turn in _turns(history, is_covered):
         if turn.prompt and not turn.prompt.inherited:
             yield turn.prompt, turn.prompt.time, turn.spend
 
 
 def _spend_by_prompt(
-    context: SessionContext, tree: Tree, top: Node
+    tree: Tree, top: Node, is_covered: CallFilter | None
 ) -> tuple[dict[int, Spend], dict[int, tuple[Prompt, SessionStream]]]:
     """The spend of each of the top session's prompts, and the prompts themselves. Both are by prompt number."""
-    offsets = prompt_offsets(context, top)
+    offsets = prompt_offsets(tree, top)
     prompts: dict[int, tuple[Prompt, SessionStream]] = {}
     spends: defaultdict[int, Spend] = defaultdict(Spend)
     without_prompts = []  # The top session's streams that hold only calls, such as those of compactions.
     for stream in top.streams:
-        history = context.history(stream)
+        history = tree.history(stream)
         if history and len(history.turns) == 1 and stream is not top.main:
             without_prompts.append(history)
         elif history:
-            for number, turn in enumerate(history.turns, offsets[stream.file.path, stream.name]):
+            for number, turn in enumerate(_turns(history, is_covered), offsets[stream.file.path, stream.name]):
                 spends[number].add(turn.spend)
                 if turn.prompt:
                     prompts[number] = turn.prompt, stream
@@ -62,10 +86,10 @@ def _spend_by_prompt(
             parents_timeline, histories = timelines[top.id], without_prompts
         else:
             parents_timeline = timelines[node.parent or ""]
-            histories = [history for history in map(context.history, node.streams) if history]
+            histories = [history for history in map(tree.history, node.streams) if history]
         timeline = []
         for history in histories:
-            for prompt, time, spend in _work(history):
+            for prompt, time, spend in _work(history, is_covered):
                 if prompt and prompt.turn and prompt.turn in number_by_turn:
                     number = number_by_turn[prompt.turn]
                 else:
@@ -79,15 +103,23 @@ def _spend_by_prompt(
     return spends, prompts
 
 
+def most_expensive_prompts(
+    tree: Tree, top: Node, limit: int | None, is_covered: CallFilter | None = None
+) -> tuple[list[PromptSpend], int]:
+    """Of a session whose histories are loaded. Also returns how many prompts cost anything."""
+    spends, prompts = _spend_by_prompt(tree, top, is_covered)
+    paid = [number for number, spend in spends.items() if spend.label != "absent"]
+    numbers = heapq.nlargest(limit or len(paid), paid, key=lambda number: spends[number].picodollars)
+    return [PromptSpend(number, spends[number], *prompts.get(number, (None, None))) for number in numbers], len(paid)
+
+
 def prompt_costs(context: SessionContext, tree: Tree, top: Node, limit: int | None) -> tuple[list[PromptCost], int]:
-    """The most expensive prompts, and how many cost anything."""
-    spends, prompts = _spend_by_prompt(context, tree, top)
-    paid = [number for number, spend in spends.items() if spend.reported or spend.estimated or spend.unpriced]
-    most_expensive = heapq.nlargest(limit or len(paid), paid, key=lambda number: spends[number].picodollars)
+    """The most expensive prompts with their words, and how many cost anything."""
+    most_expensive, count = most_expensive_prompts(tree, top, limit)
     costs = []
-    for number in most_expensive:
-        prompt, stream = prompts.get(number) or (None, None)
-        text = context.chat.previews.prompt(stream, prompt.position) if context.chat and prompt and stream else None
-        typed_at = (prompt.time or None) if prompt else None
-        costs.append(PromptCost(number, typed_at, text and clean(text), totals(spends[number])))
-    return costs, len(paid)
+    for each in most_expensive:
+        text = None
+        if context.chat and each.prompt and each.stream:
+            text = context.chat.previews.prompt(each.stream, each.prompt.position)
+        costs.append(each.on_the_wire(text))
+    return costs, count

@@ -1,10 +1,13 @@
 """The points of a session's current branch, updated at the cost of what changed."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from copy import copy
 
+from costline.chats.tree import Tree
 from costline.model.cache_misses import Cache
 from costline.model.history import History, Step
+from costline.model.spend import Spend
 from costline.model.sums import last_reply_of
 from costline.model.tree import Node, SessionStream
 from costline.protocol.chat import Point
@@ -13,7 +16,7 @@ from costline.render.terminal.series import Series
 from costline.render.text import clean
 
 
-def prompt_offsets(context: SessionContext, node: Node) -> dict[tuple[str, str], int]:
+def prompt_offsets(tree: Tree, node: Node) -> dict[tuple[str, str], int]:
     """How many prompts come before each stream of a session, so that a prompt has one number in every view."""
     own = {(stream.file.path, stream.name) for stream in node.streams}
     streams_with_ends: list[tuple[SessionStream, int | None]] = [
@@ -23,7 +26,7 @@ def prompt_offsets(context: SessionContext, node: Node) -> dict[tuple[str, str],
     offsets, count = {}, 0
     for stream, end in streams_with_ends:
         offsets[stream.file.path, stream.name] = count
-        if history := context.history(stream):
+        if history := tree.history(stream):
             count += len(history.turns) - 1 if end is None else history.place_before(end).prompt
     return offsets
 
@@ -35,6 +38,21 @@ def _replies_back_from(history: History, index: int) -> Iterator[int]:
         if step.call.kind == "reply":
             yield index
         index = step.after.step
+
+
+def _reply_that_started(history: History, child: Node) -> int:
+    """The index of its step, or -1. Agents do not all record this, so it is the last reply before the child began."""
+    steps = history.steps
+    after = bisect_right(steps, child.started, key=lambda step: step.call.time)
+    before = after - 1
+    while before >= 0 and steps[before].call.kind != "reply":
+        before -= 1
+    # A tool can start while the reply that called it is still being written.
+    if after < len(steps) and (before < 0 or not steps[before].call.tools):
+        running = steps[after].call
+        if running.tools and 0 < running.began <= child.started:
+            return after
+    return before
 
 
 class Trend:
@@ -52,6 +70,7 @@ class Trend:
         self._branch: list[int] = []  # The main history's steps that have points.
         self._steps_seen = self._revisions_seen = 0
         self._steps: list[Step] = []  # Of each point.
+        self._subagent_spend: dict[int, Spend] = {}  # By the index of a point.
         self._caches = [Cache()]  # As it was before each point, and after the last.
 
     def idle_before(self, index: int) -> int | None:
@@ -70,7 +89,7 @@ class Trend:
         if basis != self._basis:
             self._basis, start = basis, 0
             self._branch, self._steps_seen, self._revisions_seen = [], 0, 0
-            new = self._start_again(node) if node else []
+            new = self._start_again(context.tree, node) if context.tree and node else []
             self._points_from_bases = len(new)
         if history:
             kept, added = self._follow_branch(history)
@@ -80,11 +99,36 @@ class Trend:
                 step = history.steps[index]
                 new.append((step, self._point(history, step, self._prompts_before_main)))
         self._mark_misses(start, new)
-        self._replace_points(start, [point for _, point in new])
+        self._replace_points(*self._with_subagents(history, start, [point for _, point in new]))
 
-    def _start_again(self, node: Node) -> list[tuple[Step, Point]]:
+    def _with_subagents(self, history: History | None, start: int, new: list[Point]) -> tuple[int, list[Point]]:
+        """Gives each point its subagents' spend. If that of an earlier point has changed, they begin there."""
+        before, spent = self._subagent_spend, self._spend_of_subagents(history) if history else {}
+        self._subagent_spend = spent
+        changed = [index for index in before.keys() | spent.keys() if before.get(index) != spent.get(index)]
+        first = min([start, *changed])
+        points = [*map(copy, self.series.calls[first:start]), *new]
+        for index, point in enumerate(points, first) if before or spent else ():
+            spend = spent.get(index) or Spend()
+            point.subagent_usd, point.subagent_label = spend.usd, spend.label
+        return first, points
+
+    def _spend_of_subagents(self, history: History) -> dict[int, Spend]:
+        """By the index of the point that started them. One that was started on another branch is left out."""
+        tree, node = self._context.tree, self._context.node
+        spent: dict[int, Spend] = {}
+        for child in tree.below(node) if tree and node else ():
+            if tree and node and child.parent == node.id:
+                step = _reply_that_started(history, child)
+                place = bisect_left(self._branch, step)
+                if place < len(self._branch) and self._branch[place] == step:
+                    spend = spent.setdefault(self._points_from_bases + place, Spend())
+                    spend.add(tree.figures()[child.id].inclusive)
+        return spent
+
+    def _start_again(self, tree: Tree, node: Node) -> list[tuple[Step, Point]]:
         """Returns the points that come from the session's bases."""
-        offsets = prompt_offsets(self._context, node)
+        offsets = prompt_offsets(tree, node)
         self._prompts_before_main = offsets[node.main.file.path, node.main.name] if node.main else 0
         found = []
         for stream, end in node.bases:

@@ -1,8 +1,11 @@
 """Reports and lists of chats, as tables that fit a terminal."""
 
+import ntpath
 import os
 from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
+
+from msgspec.structs import replace
 
 from costline.protocol.chat import Session, Summary, Totals
 from costline.protocol.frame import Line
@@ -28,7 +31,7 @@ _CHAT_COLUMNS = (
     Column(heading="id", style="muted", drop_rank=1),
     Column(heading="agent", drop_rank=3),
     Column(heading="project", least_width=10, holds_names=True, drop_rank=4),
-    Column(heading="title", least_width=16),
+    Column(heading="title", least_width=24),
     Column(heading="subagents", align="right", drop_rank=5),
     Column(heading="direct", align="right", drop_rank=6),
     Column(heading="inclusive", align="right", style="strong"),
@@ -98,7 +101,8 @@ def _chat_cells(session: Session, summary: Summary, zone: tzinfo | None) -> list
         last_active,
         clean(session.id[-_SHORT_ID_LENGTH:]),
         session.agent,
-        clean(os.path.basename(session.cwd or DASH)),
+        # This one splits at either kind of slash.
+        clean(ntpath.basename(session.repository or "") or DASH),
         "(gone)" if session.gone else session.title or DASH,
         str(summary.subagents),
         summary.direct.text,
@@ -113,4 +117,4 @@ def sessions_table(listing: Sessions, zone: tzinfo | None, room: int) -> list[Li
         for summary in listing.sessions
         if summary.session
     ]
-    return Table([*_CHAT_COLUMNS, _COST_BARS], rows, room).lines()
+    return Table([*_CHAT_COLUMNS, replace(_COST_BARS, drop_rank=7)], rows, room).lines()

@@ -190,7 +190,7 @@ class CostChart(Chart):
         self.top = round_up(max(tally.peak_usd, 0.001))
         spend = tally.spend
         self.total = money(spend.usd, spend.label)
-        if spend.usd is None:
+        if spend.usd is None and tally.subagents.usd is None:
             self.top_label = DASH
         elif self.top < 0.1:
             # Whole cents would misstate a top such as $0.025.
@@ -199,7 +199,19 @@ class CostChart(Chart):
             self.top_label = money(self.top)
 
     def height(self, call: Point) -> float | None:
-        return None if call.usd is None else call.usd / self.top
+        if call.usd is None and call.subagent_usd is None:
+            return None
+        return (call.usd or 0) / self.top + self.upper_part(call)
+
+    def upper_part(self, call: Point) -> float:
+        return (call.subagent_usd or 0) / self.top
+
+    def reading(self, call: Point) -> Line:
+        line = super().reading(call)
+        if call.subagent_label != "absent":
+            spent = call_money(call.subagent_usd, call.subagent_label)
+            line += [Span(" + ", "muted"), Span(f"{spent} subagents", UPPER_PART_STYLE)]
+        return line
 
     def value_style(self, call: Point) -> Style:
         return "warning" if call.cache_miss else self.colour
@@ -209,6 +221,8 @@ class CostChart(Chart):
 
     def summary(self, call: Point) -> list[str]:
         parts = [f"{self.total} this branch"]
+        if self.tally.subagents.label != "absent":
+            parts.append(f"{money(self.tally.subagents.usd, self.tally.subagents.label)} more by subagents")
         if self.tally.unpriced:
             parts.append(counted(self.tally.unpriced, "unpriced call"))
         if self.tally.inherited:

@@ -12,13 +12,21 @@ from costline.protocol.frame import Frame, Line, Span
 from costline.render.terminal.cells import clip, joined, line_text, line_width, spread, styled
 from costline.render.terminal.keys import first_shown, help_line, move_row
 from costline.render.terminal.screen import Screen
-from costline.render.terminal.section_lines import SectionTable, figure_lines, note_lines, section_tables
-from costline.render.terminal.sections import figures, overview, sections
+from costline.render.terminal.section_lines import (
+    SectionTable,
+    figure_lines,
+    note_lines,
+    section_tables,
+    sentence_lines,
+)
+from costline.render.terminal.sections import figures, notes, overview, sections
+from costline.render.terminal.why import cause_sections
 
 _MOST_PROMPTS = 10
 _WIDEST_SIDE = 110
 _TWO_SIDES_FROM_WIDTH = 150
 _GUTTER = 4
+_KEPT_FOR_ROWS = 4  # Lines under the top block: a blank one, a heading and two rows.
 _LEAST_TITLE_WIDTH = 40  # The totals go on a line of their own before the title is cut shorter than this.
 
 # The parts around the sections, and the height from which each is shown.
@@ -56,7 +64,7 @@ def cost_frame(breakdown: Breakdown, title: str, screen: Screen) -> Frame:
     has_help = height >= _HELP_FROM
     room = max(height - len(headline) - (1 if has_help else 0), 0)
 
-    blocks = _blocks(breakdown, side_width)
+    blocks = _blocks(breakdown, side_width, room)
     sides = [_one_under_another(part) for part in (_even_halves(blocks) if has_two_sides else [blocks])]
     rows = [
         Position(side, line)
@@ -72,7 +80,9 @@ def cost_frame(breakdown: Breakdown, title: str, screen: Screen) -> Frame:
     target = sides[selected.side][selected.line].target
 
     shown = [
-        _scrolled(entries, selected.line if side == selected.side else None, room) for side, entries in enumerate(sides)
+        # On the first row, the top block is in view.
+        _scrolled(entries, selected.line if side == selected.side else None, room, from_top=cursor == 0)
+        for side, entries in enumerate(sides)
     ]
     body = _side_by_side(shown[0], shown[1], side_width) if has_two_sides else shown[0]
     if has_help:
@@ -128,15 +138,29 @@ def _section_block(table: SectionTable) -> list[Entry]:
     return [_fixed(table.heading()), *rows, *map(_fixed, table.footer())]
 
 
-def _blocks(breakdown: Breakdown, cells: int) -> list[list[Entry]]:
-    """Each section, and the notes: a heading and the entries under it."""
-    blocks = [_section_block(table) for table in section_tables(sections(breakdown, _MOST_PROMPTS), cells)]
-    if notes := note_lines(breakdown, cells):
-        entries = [Entry(partial(_draw_note, line), selectable=True) for line in notes]
+def _blocks(breakdown: Breakdown, cells: int, room: int) -> list[list[Entry]]:
+    """Why the chat cost what it did, each section, and the notes: a heading and the entries under it."""
+    of_causes = cause_sections(breakdown.why)
+    tables = section_tables([*of_causes, *sections(breakdown, _MOST_PROMPTS)], cells)
+    cause_tables, tables = tables[: len(of_causes)], tables[len(of_causes) :]
+
+    # The cursor passes over the top block, which therefore holds only what fits on screen above the first row.
+    room_on_top = room - _KEPT_FOR_ROWS
+    top: list[Line] = []
+    for sentence in breakdown.why.lead:
+        lines = sentence_lines([sentence], cells)
+        if len(top) + len(lines) <= room_on_top:
+            top += lines
+    while cause_tables and len(top) + 1 + len(cause_tables[0].lines()) <= room_on_top:
+        top += [[], *cause_tables.pop(0).lines()]
+
+    blocks = [_section_block(table) for table in (*tables[:1], *cause_tables, *tables[1:])]
+    if lines := note_lines(notes(breakdown), cells):
+        entries = [Entry(partial(_draw_note, line), selectable=True) for line in lines]
         blocks.append([_fixed([Span("Notes", "strong")]), *entries])
     for _heading, first_row, *_ in blocks:
         first_row.starts_section = True
-    return blocks
+    return [list(map(_fixed, top)), *blocks] if top else blocks
 
 
 def _even_halves(blocks: list[list[Entry]]) -> list[list[list[Entry]]]:
@@ -159,8 +183,10 @@ def _one_under_another(blocks: list[list[Entry]]) -> list[Entry]:
     return entries
 
 
-def _scrolled(entries: list[Entry], selected: int | None, room: int) -> list[Line]:
+def _scrolled(entries: list[Entry], selected: int | None, room: int, *, from_top: bool) -> list[Line]:
     first = first_shown(selected or 0, room, len(entries))
+    if from_top and (selected or 0) < room:
+        first = 0
     return [entry.draw(line == selected) for line, entry in enumerate(entries[first : first + room], first)]
 
 

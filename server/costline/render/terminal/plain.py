@@ -4,15 +4,17 @@ from itertools import pairwise
 
 from costline.protocol.chat import Breakdown, Point
 from costline.protocol.frame import Line, Span
+from costline.protocol.listings import Why
 from costline.render.colours import paint
-from costline.render.terminal.cells import clip, flowed, line_text, styled, tidy
+from costline.render.terminal.cells import clip, flowed, line_text, styled, tidy, wrap
 from costline.render.terminal.charts import Chart, charts
 from costline.render.terminal.describe import NO_CALLS, call_money, detail, events, extent, legend, mark
 from costline.render.terminal.plot import spark
-from costline.render.terminal.section_lines import figure_lines, note_lines, section_tables
-from costline.render.terminal.sections import chat_title, figures, overview, sections
+from costline.render.terminal.section_lines import figure_lines, note_lines, section_tables, sentence_lines
+from costline.render.terminal.sections import Section, chat_title, figures, notes, overview, sections
 from costline.render.terminal.series import Series
-from costline.render.text import clean
+from costline.render.terminal.why import cause_sections, comparisons, period_name, why_sections
+from costline.render.text import clean, counted
 
 _MOST_PROMPTS = 10
 _MOST_MARKED_CALLS = 10
@@ -32,10 +34,28 @@ def cost_report(breakdown: Breakdown, width: int = 80) -> list[Line]:
     width = min(width, _WIDEST)
     lines = [[Span(chat_title(breakdown), "strong")], *flowed(styled(overview(breakdown), "text"), width)]
     lines += [[], *figure_lines(figures(breakdown), width)]
-    for table in section_tables(sections(breakdown, _MOST_PROMPTS), width):
-        lines += [[], table.heading(), *map(table.line, table.section.rows), *table.footer()]
-    if notes := note_lines(breakdown, width):
-        lines += [[], [Span("Notes", "strong")], *notes]
+    if breakdown.why.lead:
+        lines += [[], *sentence_lines(breakdown.why.lead, width)]
+    every_section = [*cause_sections(breakdown.why), *sections(breakdown, _MOST_PROMPTS)]
+    return _with_sections(lines, every_section, notes(breakdown), width)
+
+
+def why_report(why: Why, width: int = 80) -> list[Line]:
+    width = min(width, _WIDEST)
+    headline = [[Span(period_name(why), "strong")], [Span(why.total.text, "strong")]]
+    headline += styled([counted(why.total.calls, "call"), counted(len(why.chats), "chat")], "text")
+    lines = flowed(headline, width)
+    lines += styled([line for sentence in comparisons(why) for line in wrap(sentence, width)], "text")
+    if why.lead:
+        lines += [[], *sentence_lines(why.lead, width)]
+    return _with_sections(lines, why_sections(why), why.notes, width)
+
+
+def _with_sections(lines: list[Line], every_section: list[Section], remarks: list[str], width: int) -> list[Line]:
+    for table in section_tables(every_section, width):
+        lines += [[], *table.lines()]
+    if remarks:
+        lines += [[], [Span("Notes", "strong")], *note_lines(remarks, width)]
     return [clip(tidy(line), width) for line in lines]
 
 

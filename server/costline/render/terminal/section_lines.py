@@ -1,9 +1,8 @@
 """The breakdown's figures, sections and notes as lines."""
 
-from costline.protocol.chat import Breakdown
 from costline.protocol.frame import Line, Span
 from costline.render.terminal.cells import clamp, clip, flowed, pad, styled, width, wrap
-from costline.render.terminal.sections import Figure, Section, SectionRow, notes
+from costline.render.terminal.sections import Figure, Section, SectionRow
 from costline.render.terminal.table import Bar, Column, Row, Table
 
 _WIDEST_FIGURE = 26
@@ -39,13 +38,20 @@ def _remark(figure: Figure, column: int) -> str:
     return figure.remark.partition(",")[0]
 
 
-def note_lines(breakdown: Breakdown, cells: int) -> list[Line]:
+def _bulleted(texts: list[str], sign: Span, cells: int) -> list[Line]:
     lines = []
-    for note in notes(breakdown):
-        for number, text in enumerate(wrap(note, max(cells - 2, 1))):
-            sign = "! " if number == 0 else "  "
-            lines.append([Span(sign, "warning"), Span(text)])
+    for text in texts:
+        for number, part in enumerate(wrap(text, max(cells - 2, 1))):
+            lines.append([Span("  ", sign.style) if number else sign, Span(part)])
     return lines
+
+
+def note_lines(notes: list[str], cells: int) -> list[Line]:
+    return _bulleted(notes, Span("! ", "warning"), cells)
+
+
+def sentence_lines(sentences: list[str], cells: int) -> list[Line]:
+    return _bulleted(sentences, Span("• ", "accent"), cells)
 
 
 class SectionTable:
@@ -63,6 +69,9 @@ class SectionTable:
 
     def line(self, row: SectionRow, selected: bool = False) -> Line:
         return clip(self._table.line(self._table_row(row), selected), self._cells)
+
+    def lines(self) -> list[Line]:
+        return [self.heading(), *map(self.line, self.section.rows), *self.footer()]
 
     def footer(self) -> list[Line]:
         return flowed(styled(self.section.footer, "muted"), self._cells)

@@ -3,9 +3,9 @@
 from bisect import bisect_right
 from copy import copy
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from costline.model.spend import PICO, Spend
+from costline.model.spend import PICO, Spend, total
 from costline.protocol.chat import Point
 
 # The tally is saved after every so many calls. When a call is revised, counting resumes from the last save before it.
@@ -31,7 +31,8 @@ class Tally(Struct, gc=False):
     estimated: int = 0
     unpriced: int = 0
     floors: int = 0
-    peak_usd: float = 0
+    peak_usd: float = 0  # Of a call with its subagents.
+    subagents: Spend = field(default_factory=Spend)  # The money alone. It is replaced, never changed: copies share it.
     tools: int = 0
     peak_tools: int = 0
     duration_ms: int | None = None
@@ -58,6 +59,7 @@ class Tally(Struct, gc=False):
         self.output += call.output
         self.peak_tokens = max(self.peak_tokens, new_tokens(call))
         self._add_cost(call)
+        self._add_subagents(call)
         self.tools += call.tools
         self.peak_tools = max(self.peak_tools, call.tools)
         if call.duration_ms is not None:
@@ -85,6 +87,21 @@ class Tally(Struct, gc=False):
             self.reported += 1
         if call.label in ("floor", "estimatedFloor"):
             self.floors += 1
+
+    def _add_subagents(self, call: Point) -> None:
+        usd, label = call.subagent_usd, call.subagent_label
+        if label == "absent":
+            return
+        is_estimate = label in ("estimate", "estimatedFloor")
+        spend = Spend(
+            picodollars=round((usd or 0) * PICO),
+            reported=int(usd is not None and not is_estimate),
+            estimated=int(is_estimate),
+            unpriced=int(usd is None),
+            gaps=int(label in ("floor", "estimatedFloor")),
+        )
+        self.subagents = total([self.subagents, spend])
+        self.peak_usd = max(self.peak_usd, (call.usd or 0) + (usd or 0))
 
     @property
     def spend(self) -> Spend:

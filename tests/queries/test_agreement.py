@@ -1,0 +1,107 @@
+"""Every way of asking for a period's total gives the same one."""
+
+import random
+import shutil
+import time
+from datetime import date, datetime, timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from costline.limits.period_spend import PeriodSpend
+from costline.queries.dimensions import DIMENSIONS
+from tests.queries.asking import export, run, why
+from tests.support.homes import AGENTS
+from tests.support.looking import glance, report, sessions
+from tests.support.recordings import recordings
+
+CAP_OF_PERIOD = {"today": "day", "week": "week", "month": "month"}
+
+
+def added_up(totals):
+    totals = list(totals)
+    return sum(each["calls"] for each in totals), sum(each["usd"] or 0 for each in totals)
+
+
+def totals_by_every_route(**scope):
+    """Each as its number of calls and its dollars."""
+    found = {}
+    for by in (*([name] for name in DIMENSIONS), ["project", "branch", "model"]):
+        result = report(by, **scope)
+        found[f"total by {by}"] = added_up([result["total"]])
+        found[f"rows by {by}"] = added_up(row["totals"] for row in result["rows"])
+    found["subtotals"] = added_up(row["totals"] for row in result["subtotals"] if len(row["keys"]) == 2)
+    explained = why(**scope)
+    found["why"] = added_up([explained["total"]])
+    found["why's parts"] = explained["total"]["calls"], sum(explained["parts"].values())
+    found["why's chats"] = added_up(chat["inclusive"] for chat in explained["chats"])
+    found["sessions"] = added_up(chat["inclusive"] for chat in sessions(**scope))
+    found["export"] = added_up(export(**scope))
+    if scope.keys() == {"period"} and scope["period"] in CAP_OF_PERIOD:
+        spend = run(spend_against_cap, CAP_OF_PERIOD[scope["period"]])
+        found["cap"] = spend.calls, spend.usd or 0
+    return found
+
+
+def spend_against_cap(services, name):
+    spend = PeriodSpend(services)
+    yield from spend.update([name], live=None)
+    return spend.spent(name)
+
+
+def assert_all_give(calls, usd, **scope):
+    found = totals_by_every_route(**scope)
+    assert found == dict.fromkeys(found, (calls, pytest.approx(usd, abs=1e-9)))
+
+
+@settings(max_examples=12)
+@given(seed=st.integers(0, 10**6), first=st.integers(0, 20), length=st.integers(0, 20))
+def test_any_period_of_a_generated_home(seed, first, length, home):
+    for entry in home.iterdir():
+        shutil.rmtree(entry)
+    rng, now, today = random.Random(seed), time.time(), date.today()
+    made = []  # The day, the agent and the dollars of each call.
+
+    def add_calls(chat):
+        for _ in range(rng.randint(1, 3)):
+            # In the middle of a minute, so that the seconds that a call takes cannot carry it over midnight.
+            chat.clock = (now - rng.choice([0.002, 0.3, 1, 5, 20]) * rng.uniform(1, 2) * 86_400) // 60 * 60 + 20
+            day, before = datetime.fromtimestamp(chat.clock).date(), chat.spent["nanodollars"]
+            chat.add_call()
+            made.append((day, chat.agent, (chat.spent["nanodollars"] - before) / 1e9))
+
+    for kind in rng.choices(list(AGENTS.values()), k=5):
+        chat = kind(home, f"/home/dev/project{rng.randrange(2)}", now - 50 * 86_400, rng).start()
+        for session in (chat, *(chat.spawn() for _ in range(rng.randrange(3)))):
+            add_calls(session)
+        rng.choice([report, lambda chat=chat: glance(chat.path)])()
+        if rng.random() < 0.3:
+            chat.path.unlink()
+        else:
+            add_calls(chat)
+
+    def check(first_day, last_day, **scope):
+        wanted = [
+            usd for day, agent, usd in made if first_day <= day <= last_day and agent == scope.get("agent", agent)
+        ]
+        assert_all_give(len(wanted), sum(wanted), **scope)
+
+    check(today, today, period="today")
+    check(today - timedelta(today.weekday()), today, period="week")
+    check(today.replace(day=1), today, period="month")
+    since, until = today - timedelta(first + length), today - timedelta(first)
+    check(since, until, since=str(since), until=str(until))
+    check(date.min, today, agent="claude")
+
+
+@pytest.mark.parametrize("agent", sorted({recording.truth["agent"] for recording in recordings()}))
+def test_the_recordings(agent, home):
+    for recording in recordings(agent):
+        for entry in home.iterdir():
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+        recording.lay_out(home)
+        total = report()["total"]
+        assert_all_give(total["calls"], total["usd"] or 0, since="2020")
+        # The calls that were split one by one must be all that the sums hold.
+        assert why()["parts"]["unsplit"] >= 0
