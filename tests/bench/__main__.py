@@ -20,6 +20,7 @@ SUITES = {
         live.reads,
         live.startup,
         commands.statusline,
+        commands.folder,
         commands.report,
         commands.commands,
         requests.requests,

@@ -32,6 +32,7 @@ class Sizes:
     subagents: int = 1000
     depth: int = 100
     small_chats: int = 10_000
+    years_of_chats: int = 50_000
     drawn_calls: int = 10_000
     rounds: int = 15  # Of a quick command or a request.
     slow_rounds: int = 3  # Of anything that reads a whole home.
@@ -52,6 +53,7 @@ QUICK = Sizes(
     subagents=30,
     depth=10,
     small_chats=150,
+    years_of_chats=600,
     drawn_calls=500,
     rounds=2,
     slow_rounds=1,
@@ -124,7 +126,12 @@ class Bench:
         def build(home, rng):
             for number in range(count):
                 agent, began = [*AGENTS.values()][number % len(AGENTS)], time.time() - rng.uniform(0.1, 3) * _MONTH
-                yield agent(home, f"/home/dev/project{number % 25}", began, rng).start().add_call().add_call()
+                yield (
+                    agent(home, f"/home/dev/project{number % max(25, count // 200)}", began, rng)
+                    .start()
+                    .add_call()
+                    .add_call()
+                )
 
         return self._home(f"small-{count}", build)
 
