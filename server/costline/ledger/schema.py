@@ -59,6 +59,7 @@ class Books(Struct):
     inventory: dict[str, int] = {}  # By agent, the sum of `inventory_term` over its sources.
     sums: dict[str, int] = {}  # By agent, the checksum of its sums. Without an entry, they must all be made again.
     repairs: list[Repair] = []
+    sync_marks: list[int] = []  # Those of the latest syncs. `team.sync` says what they are for.
 
 
 _books_decoder = json.Decoder(Books)

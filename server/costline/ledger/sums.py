@@ -162,15 +162,22 @@ class StoredSums:
     def _group(self, number: int) -> GroupRecord:
         query = "SELECT record FROM chat_groups WHERE agent = ? AND number = ?"
         row = self._connection.execute(query, (self._agent, number)).fetchone()
+        return self._decoded_group(number, row and row[0])
+
+    def _decoded_group(self, number: int, record: object) -> GroupRecord:
         try:
-            return _groups.decode(checked(row and row[0], place_of(self._agent.encode(), number)))
+            return _groups.decode(checked(record, place_of(self._agent.encode(), number)))
         except Damaged:
             raise SumsUnusable from None
 
-    def groups_changed_since(self, change: int) -> list[int]:
-        """For whoever copies the ledger elsewhere: every call that is new, revised or repriced is in one of these."""
-        query = "SELECT number FROM chat_groups WHERE agent = ? AND change > ?"
-        return [number for (number,) in self._connection.execute(query, (self._agent, change))]
+    def all_groups(self) -> dict[int, GroupRecord]:
+        """By number. For whoever copies the ledger elsewhere: a group's record changes with any of its sources."""
+        numbers: set[int] = set()
+        for page_number, checksum in self.state.checksums.get("keys", {}).items():
+            numbers.update(_keys.decode(self._checked_page("keys", page_number, checksum)).values())
+        query = "SELECT number, record FROM chat_groups WHERE agent = ?"
+        records = dict(self._connection.execute(query, (self._agent,)))
+        return {number: self._decoded_group(number, records.get(number)) for number in numbers}
 
 
 def read_sums(database: Database, agent: str, work: Callable[[StoredSums], T]) -> T | None:

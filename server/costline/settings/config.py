@@ -52,6 +52,12 @@ class BudgetSettings(Struct):
     month: CapSetting = "off"
 
 
+class TeamSettings(Struct):
+    database: str | None = None  # A libpq URL or connection string. It can hold a password.
+    person: str | None = None
+    machine: str | None = None
+
+
 class Settings(Struct):
     """What a project may set too."""
 
@@ -64,6 +70,7 @@ class Config(Settings):
     """What only the user may set."""
 
     roots: Roots = {}
+    team: TeamSettings = field(default_factory=TeamSettings)
 
 
 def load_config(path: str, agents: Collection[AgentName]) -> Config:
@@ -109,7 +116,14 @@ def _read(path: str, kind: type[Settings], *, largest: int, agents: Collection[A
         except UserError as error:
             raise checks.Fault(key, str(error)) from None
 
+    def check_team(team: Any, key: checks.KeyPath) -> None:
+        # The usual messages quote what they found, which here can hold a password.
+        if not (isinstance(team, dict) and all(isinstance(value, str) for value in team.values())):
+            raise checks.Fault(key, 'expected a table of texts in quotes, such as database = "postgresql://host/name"')
+        checks.of_type(TeamSettings, {})(team, key)
+
     special = {
+        TeamSettings: check_team,
         Segments: check_segments,
         CapSetting: check_cap,
         Roots: checks.table(optional=dict.fromkeys(agents, check_folders)),
