@@ -360,7 +360,8 @@ export interface Subagent {
 }
 
 export interface SubscribeParams {
-  target: Target;
+  /** Every topic but the overview needs one. */
+  target?: Target | null;
   topics: Topic[];
   /** Of the status, in place of those in the settings. */
   segments?: SegmentName[] | null;
@@ -390,7 +391,7 @@ export interface ToolUse {
   outputBytes: number | null;
 }
 
-export type Topic = "status" | "trends" | "breakdown";
+export type Topic = "status" | "trends" | "breakdown" | "overview";
 
 export interface Totals {
   calls: number;
@@ -415,4 +416,4 @@ export interface Trends {
   seq?: number;
 }
 
-export type ViewName = "trends" | "cost" | "widget";
+export type ViewName = "trends" | "cost" | "widget" | "overview";

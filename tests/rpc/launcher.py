@@ -11,6 +11,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import EventEmitter
 
 from costline import cli
+from costline.queries import activity
 from costline.rpc import change_monitor, chat_follower, jobs, methods, subscriptions, target_follower
 
 
@@ -62,6 +63,10 @@ def hold():
 def eager():
     """Jobs give way at every pause, as they would in a large chat."""
     jobs._SLICE = -1
+
+
+def brief_work():
+    activity._WORKING_FOR = activity._WORKING_MID_TURN_FOR = 3000
 
 
 def two_processors():

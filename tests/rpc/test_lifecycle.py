@@ -24,6 +24,10 @@ def test_requests_are_refused_before_initialize_and_after_shutdown(home):
             assert server.error("initialize", wrong).code == -32602
         result = server.initialize()
         assert result["serverInfo"]["name"] == "costline"
+        features = result["capabilities"].pop("experimental")["costline"]
+        assert (features["protocol"], features["agents"][:3]) == (1, ["pi", "claude", "codex"])
+        assert {"status", "breakdown", "trends", "overview"} <= set(features["topics"])
+        assert {"trends", "cost", "widget", "overview"} <= set(features["views"])
         assert result["capabilities"] == {
             "textDocumentSync": {"openClose": False, "change": 0},
             "executeCommandProvider": {"commands": ["costline.cost"], "workDoneProgress": True},

@@ -90,15 +90,15 @@ def call_everything(server, files):
 
     call("windows", agent="claude", windows=[{"minutes": 300, "percent": 62.5, "resetsAt": 4 * 10**12}])
     for target in [*({"file": str(file)} for file in files), {"cwd": "/nowhere"}]:
-        named = call("subscribe", target=target, topics=["status", "breakdown", "trends"])
+        named = call("subscribe", target=target, topics=["status", "breakdown", "trends", "overview"])
         call("budget", **named, cap="0.01", scope="chat" if "file" in target else "day")
         call("hint", **named, contextWindow=100_000, effort=None)
         for name in ("status", "cost", "trends", "page", "gate"):
             call(name, **named)
-        for view in ("trends", "cost", "widget"):
+        for view in ("trends", "cost", "widget", "overview"):
             call("render", target=target, view=view, width=60, height=20, key="left")
         call("unsubscribe", **named)
-    for name in ("settings", "sessions", "export", "prices", "doctor"):
+    for name in ("overview", "settings", "sessions", "export", "prices", "doctor"):
         call(name)
     call("prices", model="claude-sonnet-4-6")
     call("report", by="daily")
@@ -122,6 +122,30 @@ def test_the_schema_refuses_a_status_that_is_wrong(server, start, change):
     chat = start(Pi).add_call()
     with pytest.raises(ValidationError):
         validate(server.request("costline/status", by_file(chat)) | change, {"$ref": "#/$defs/Status"})
+
+
+def holds(found, shown):
+    """Whether a message has all that the document shows of it."""
+    if isinstance(shown, dict):
+        return all(key in found and holds(found[key], value) for key, value in shown.items())
+    return found == shown
+
+
+def test_the_documents_exchange_is_what_the_server_says(home):
+    chat = Pi(home, "/work/shop").start().add_call(Usage(100_000))
+    with Sidecar(home, initialize=False) as server:
+        for line in re.search(r"```jsonl\n(.*?)```", DOCUMENT, re.DOTALL)[1].splitlines():
+            message = json.loads(line[2:])
+            if line.startswith(">"):
+                server.send(message)
+            elif "id" in message:
+                assert holds(server.reply(message["id"]), message)
+            else:
+                if message["params"]["seq"] == 2:
+                    chat.add_call(Usage(100_000))
+                server.expect(lambda: server.notifications)
+                assert holds(server.notifications.pop(0), message)
+        assert server.process.wait(PATIENCE) == 0
 
 
 def test_the_documents_client_prints_each_status(home):

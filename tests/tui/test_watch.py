@@ -2,12 +2,14 @@
 
 import asyncio
 import os
+import time
 
 import pytest
 
 from costline.protocol.chat import Target
 from costline.render.terminal.plain import as_text
 from costline.tui.app import Watch
+from tests.support.homes import Pi, Usage
 from tests.support.recordings import Recording, append
 from tests.support.sidecar import PATIENCE, environment, run_costline
 
@@ -90,15 +92,29 @@ def test_a_wide_terminal_shows_both_views_and_a_small_one_compact_charts(home, n
     watching(home, nested, scenario)
 
 
-def test_a_bad_target_is_explained_and_the_picker_offers_a_chat(home, nested):
+def test_top_shows_chats_as_they_come_and_opens_one(home):
+    async def scenario(pilot, sees):
+        await sees("No chat has been active today")
+        Pi(home, clock=time.time()).start("Fix the cart").add_call(Usage(100_000))
+        await sees("Today $0.30")
+        await pilot.press("enter")
+        await sees("call 1/1")
+        await pilot.press("escape")
+        await sees("Today $0.30")
+
+    watching(home, None, scenario)
+
+
+def test_a_bad_target_is_explained_and_the_overview_offers_a_chat(home):
+    Pi(home, clock=time.time()).start().add_call(Usage(100_000))
     (home / "notes.txt").write_text("shopping list\n")
 
     async def scenario(pilot, sees):
         await sees("Press c to choose a chat")
         await pilot.press("c")
-        await sees("$0.17")
+        await sees("$0.30")
         await pilot.press("enter")
-        await sees("call 2/2")
+        await sees("call 1/1")
 
     watching(home, Target(file=str(home / "notes.txt")), scenario)
 
@@ -114,6 +130,16 @@ def test_the_piped_demo_prints_pushes_and_leaves_nothing_behind(home):
     result = run_costline(home, "demo", env={"TMPDIR": str(home), "XDG_STATE_HOME": str(home / "state")})
     assert (result.returncode, result.stderr) == (0, "")
     pushes = ["costline/status", "costline/trends", "costline/breakdown"]
-    for text in ["made-up sample", *pushes, "4 subagents", "window 200k", "1 compaction", "idle for", "model change"]:
+    for text in [
+        "made-up sample",
+        *pushes,
+        "3 working",
+        "at this pace",
+        "4 subagents",
+        "window 200k",
+        "1 compaction",
+        "idle for",
+        "model change",
+    ]:
         assert text in result.stdout
     assert os.listdir(home) == before

@@ -282,7 +282,8 @@ export interface Subagent {
 }
 
 export interface SubscribeParams {
-  target: Target;
+  /** Every topic but the overview needs one. */
+  target?: Target | null;
   topics: Topic[];
   /** Of the status, in place of those in the settings. */
   segments?: SegmentName[] | null;
@@ -319,7 +320,7 @@ export interface ToolUse {
   outputBytes: number | null;
 }
 
-export type Topic = "status" | "trends" | "breakdown";
+export type Topic = "status" | "trends" | "breakdown" | "overview";
 
 export interface Totals {
   calls: number;

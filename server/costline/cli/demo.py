@@ -15,7 +15,6 @@ def run(arguments: list[str]) -> int:
     import anyio
 
     from costline.tui.demo import print_pushes, watch
-    from costline.tui.sample import Sample
 
     gc.enable()
     # A closed terminal or a kill must still remove the temporary folder.
@@ -23,4 +22,4 @@ def run(arguments: list[str]) -> int:
         signal.signal(signal.Signals[name], lambda number, _: sys.exit(128 + number))
     show = watch if sys.stdin.isatty() and sys.stdout.isatty() else print_pushes
     with TemporaryDirectory(prefix="costline-demo-", ignore_cleanup_errors=True) as home:
-        return anyio.run(show, Sample(Path(home).resolve()))
+        return anyio.run(show, Path(home).resolve())

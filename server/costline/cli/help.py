@@ -14,6 +14,7 @@ EXAMPLES: dict[str, dict[str, str]] = {
     "cost": {"": "the chat last prompted in this folder", "~/shop --html > cost.html": "as a page with charts"},
     "trends": {"": "the chat last prompted in this folder", "~/shop --json": "every call, for a program"},
     "watch": {"": "follow whichever chat is prompted here", "~/shop": "the same for another folder"},
+    "top": {"": "live; Enter opens a chat", "--json": "once, for a program"},
     "sessions": {"30d --sort cost --limit 10": "the most expensive", "--since 2026-12-01 --csv": "for a spreadsheet"},
     "report": {
         "monthly": "a row for each month",

@@ -6,6 +6,7 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
+from costline.agents import AGENT_NAMES
 from costline.chats.chat import Chat
 from costline.chats.tree import Tree
 from costline.model.agent_name import AgentName
@@ -89,6 +90,22 @@ def plan_readings(chat: Chat, metered: bool) -> list[PlanReading]:
         own = _recorded_in(chat.tree)
         metered = not own and any(stream.file.calls() for stream in chat.tree.root.streams)
     return [] if metered else _in_order(_newest(_of_account(chat.services, agent.account_of(chat.seed)), own))
+
+
+def readings_of_all_accounts(services: Services, trees: Iterable[Tree]) -> list[tuple[AgentName, PlanReading]]:
+    """The newest of each agent's usual account, and of any other that these chats ran under."""
+    recorded: dict[tuple[AgentName, str], list[ReadingsByLimit]] = {
+        (name, services.agent(name).account_of(None)): [] for name in AGENT_NAMES
+    }
+    for tree in trees:
+        of_account = recorded.setdefault((tree.agent.name, tree.agent.account_of(tree.root.path)), [])
+        if tree.agent.records_plan_windows:
+            of_account.append(_recorded_in(tree))
+    return [
+        (agent, reading)
+        for (agent, account), recordings in recorded.items()
+        for reading in _in_order(_newest(_of_account(services, account), *recordings))
+    ]
 
 
 def _in_order(newest: ReadingsByLimit) -> list[PlanReading]:

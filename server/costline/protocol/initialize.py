@@ -1,6 +1,19 @@
-"""The params of `initialize` that the server reads."""
+"""The params of `initialize` that the server reads, and what it says of itself in the result."""
 
 from costline.protocol.wire import Wire
+
+# It rises only when something is removed or changes its meaning.
+PROTOCOL_VERSION = 1
+
+
+class Features(Wire):
+    """`capabilities.experimental.costline` in the result of `initialize`."""
+
+    protocol: int
+    agents: list[str]
+    topics: list[str]
+    views: list[str]  # Of costline/render.
+    requests: list[str]
 
 
 class Options(Wire):

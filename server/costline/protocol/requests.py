@@ -19,8 +19,8 @@ ViewName = Annotated[str, Meta(title="ViewName")]
 Positive = Annotated[int, Meta(ge=1, le=10**9)]
 
 
-class SubscribeParams(Wire):
-    target: Target
+class SubscribeParams(Wire, kw_only=True):
+    target: Target | None = None  # Every topic but the overview needs one.
     topics: Annotated[list[TopicName], Meta(min_length=1)]
     segments: list[SegmentName] | None = None  # Of the status, in place of those in the settings.
     width: Positive | None = None  # The cells that the status text must fit in.

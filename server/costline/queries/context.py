@@ -35,11 +35,13 @@ class SessionContext:
         subagent: str | None = None,
         cwd: str | None = None,
         chat_id: str | None = None,
+        has_period_caps: bool = True,
     ) -> None:
         """It is about the session with the id `subagent`, or else the one whose source is `path` or the chat's seed.
 
         `cwd` is where to look for project settings until the chat says where it runs. `chat_id` is for a chat
-        that its agent has named and not yet stored, so that it can have a cap.
+        that its agent has named and not yet stored, so that it can have a cap. Without `has_period_caps`, it
+        has only the chat's own cap and never looks at other chats.
         """
         self.services, self.chat = services, chat
         self.hints = ClientHints()
@@ -49,6 +51,7 @@ class SessionContext:
         self.caps: list[Cap] = []
         self.unenforced: list[str] = []  # Why nothing would stop the chat at those caps; with no chat, any agent.
         self._chat_id = chat_id
+        self._has_period_caps = has_period_caps
         self.updates = 0  # It rises with each update, for whoever keeps results.
         self._path, self._subagent, self._cwd = path or (chat.seed if chat else ""), subagent, cwd
         self._own_problems: list[str] = []
@@ -73,7 +76,10 @@ class SessionContext:
         self.settings, project_problem = self.services.project_settings(self.cwd)
         self._own_problems = [problem for problem in (project_problem, variable_problem()) if problem]
         caps_in_force = caps(self.services, self.chat_names, self.cwd)
-        yield from self._load_period_spend(caps_in_force, seconds)
+        if self._has_period_caps:
+            yield from self._load_period_spend(caps_in_force, seconds)
+        else:
+            caps_in_force = [cap for cap in caps_in_force if cap.scope == "chat"]
         self.caps = caps_in_force
         self._own_problems += [
             f"The file of the {ADJECTIVES[cap.scope]} cap is damaged; set the cap again."

@@ -192,9 +192,10 @@ class ChangeMonitor:
         self._state.chats.close_unused()
 
     def _look_at_ledger(self, now: float) -> None:
-        """What another process has saved counts in a day's, week's or month's spend."""
         self._last_look_at_ledger = now
         stamp = stamp_if_any(self._state.services.ledger.path)
         if stamp != self._ledger_stamp:
             self._ledger_stamp = stamp
-            self._state.wake_all()
+            for follower in self._state.followers():
+                if follower.subscribers:
+                    follower.notice_ledger_change()

@@ -18,7 +18,7 @@ from pygls.protocol import (
 from pygls.uris import to_fs_path
 
 from costline import VERSION
-from costline.protocol.initialize import Greeting, Options
+from costline.protocol.initialize import Features, Greeting, Options
 from costline.protocol.wire import encode
 from costline.rpc.transport import Outbox
 from costline.sources.lenient_json import encode_soundly, parse_leniently
@@ -37,6 +37,8 @@ def _empty_lists_as_objects(value: Any, depth: int = 2) -> Any:
 
 
 class Protocol(LanguageServerProtocol):
+    _server: "Server"
+
     @lsp_method(types.INITIALIZE)
     def lsp_initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
         result: types.InitializeResult = yield from super().lsp_initialize(params)
@@ -44,11 +46,16 @@ class Protocol(LanguageServerProtocol):
             # An editor must not send its documents to a server that has no use for them.
             text_document_sync=types.TextDocumentSyncOptions(False, types.TextDocumentSyncKind.None_),
             execute_command_provider=types.ExecuteCommandOptions([COST_COMMAND], work_done_progress=True),
+            experimental={"costline": msgspec.to_builtins(self._server.own_features)},
         )
         return result
 
 
 class Server(LanguageServer):
+    def __init__(self, own_features: Features) -> None:
+        super().__init__("costline", VERSION, protocol_cls=Protocol, converter_factory=_converter)
+        self.own_features = own_features
+
     def report_server_error(self, error: Exception, source: object) -> None:
         """Each error is answered or logged where it happens; pygls would also pop it up."""
 
@@ -62,9 +69,11 @@ def _converter() -> Any:
 class Connection:
     """Only a well-formed request that is allowed at that point reaches pygls. Any other gets its error here."""
 
-    def __init__(self, outbox: Outbox, on_ready: Callable[[], None], on_exit: Callable[[int], None]) -> None:
+    def __init__(
+        self, outbox: Outbox, features: Features, on_ready: Callable[[], None], on_exit: Callable[[int], None]
+    ) -> None:
         self.outbox = outbox
-        self.server = Server("costline", VERSION, protocol_cls=Protocol, converter_factory=_converter)
+        self.server = Server(features)
         self.server.protocol.set_writer(outbox, include_headers=False)
         self._greeting: Greeting | None = None
         self._options = Options()

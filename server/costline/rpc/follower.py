@@ -66,6 +66,14 @@ class Follower(ABC):
     def notice(self, event: ChangeEvent) -> None:  # noqa: B027
         """It wakes if the event concerns it."""
 
+    def notice_ledger_change(self) -> None:
+        """What any process has saved counts in a day's, week's or month's spend."""
+        self.wake()
+
+    def notice_shared_change(self) -> None:
+        """A cap or a window may have been set, by any process."""
+        self.wake()
+
     def look_again(self) -> None:  # noqa: B027
         """Have the next update search afresh."""
 

@@ -12,14 +12,19 @@ import anyio
 from anyio.abc import TaskGroup
 from pygls.exceptions import JsonRpcInvalidRequest, JsonRpcParseError
 
+from costline.agents import AGENT_NAMES
+from costline.protocol.initialize import PROTOCOL_VERSION, Features
+from costline.render.terminal.views import VIEW_NAMES
 from costline.rpc.asyncio_edge import LoopHandle
 from costline.rpc.change_monitor import ChangeMonitor
 from costline.rpc.connection import Connection, log
 from costline.rpc.dispatch import Dispatcher
 from costline.rpc.follower import Surroundings
+from costline.rpc.methods import REQUESTS
 from costline.rpc.plain_editor import show_status
 from costline.rpc.settings_monitor import SettingsMonitor
 from costline.rpc.state import ServerState
+from costline.rpc.topics import TOPICS
 from costline.rpc.transport import FramingError, Outbox, read_messages, take_standard_streams
 from costline.rpc.wakeup import Wakeup
 from costline.runtime.services import Services
@@ -68,7 +73,14 @@ class ServerProcess:
             on_drained=lambda: self._loop.post(self._state.wake_all),
             on_broken=lambda: self._loop.post(self._end, 0),
         )
-        self._connection = Connection(self._outbox, on_ready=self._on_ready, on_exit=self._end)
+        features = Features(
+            protocol=PROTOCOL_VERSION,
+            agents=list(AGENT_NAMES),
+            topics=list(TOPICS),
+            views=VIEW_NAMES,
+            requests=list(REQUESTS),
+        )
+        self._connection = Connection(self._outbox, features, on_ready=self._on_ready, on_exit=self._end)
         services, folders_changed = Services(strict=False, patience=_LEDGER_PATIENCE), Wakeup()
         self._state = ServerState(Surroundings(services, self._connection, tasks, folders_changed))
         self._settings = SettingsMonitor(self._state)
@@ -91,8 +103,7 @@ class ServerProcess:
         for number in _ENDING_SIGNALS:
             signal.signal(number, signal.SIG_IGN)  # A second one must not cut the saving short.
         try:
-            await self._state.chats.close_all()
-            self._state.services.close()
+            await self._state.close()
         except Exception:
             log.exception("The ledger could not be brought up to date")
         finally:

@@ -15,6 +15,7 @@ from costline.protocol.chat import Breakdown, Status, Trends
 from costline.protocol.doctor import Doctor
 from costline.protocol.frame import Frame
 from costline.protocol.listings import Export, Report, Sessions
+from costline.protocol.overview import Overview
 from costline.protocol.prices import Prices
 from costline.queries.budgets import run_budget_command
 from costline.queries.context import SessionContext
@@ -25,7 +26,8 @@ from costline.queries.listings import sessions
 from costline.queries.prices import prices_view
 from costline.queries.report import report
 from costline.queries.status import Layout, status
-from costline.render.terminal.render import render
+from costline.render.terminal.render import render, render_overview
+from costline.render.terminal.views import OVERVIEW_VIEWS
 from costline.rpc.asyncio_edge import RunningRequest
 from costline.rpc.client_paths import absolute_path
 from costline.rpc.jobs import run
@@ -85,6 +87,12 @@ async def _trends(server: ServerState, params: wire.ChatParams) -> Trends:
         return detail.trends()
 
 
+@request("overview")
+async def _overview(server: ServerState, params: wire.NoParams) -> Overview:
+    async with server.overview.borrowed(fresh=True) as context:
+        return context.overview()
+
+
 @request("hint")
 async def _hint(server: ServerState, params: wire.HintParams) -> None:
     subscription = server.subscriptions.get(params.subscription)
@@ -110,6 +118,9 @@ async def _hint(server: ServerState, params: wire.HintParams) -> None:
 
 @request("render")
 async def _render(server: ServerState, params: wire.RenderParams) -> Frame:
+    if params.view in OVERVIEW_VIEWS:
+        async with server.overview.borrowed(fresh=False) as context:
+            return render_overview(params, context.overview())
     async with server.session(params, detailed=True, fresh=False) as detail:
         return render(params, detail.series(), detail.breakdown, detail.title)
 

@@ -61,7 +61,9 @@ async def show_status(state: ServerState) -> None:
     editor = PlainEditor(state.connection)
     target = Target(cwd=state.connection.workspace_folder or ".")
     try:
-        state.subscriptions.begin(await state.subscriptions.subscribe(SubscribeParams(target, ["status"]), editor.send))
+        state.subscriptions.begin(
+            await state.subscriptions.subscribe(SubscribeParams(target=target, topics=["status"]), editor.send)
+        )
     except UserError as error:
         state.connection.show(f"costline: {error}")
     else:

@@ -11,6 +11,7 @@ from costline.rpc.chat_follower import NoChatFollower
 from costline.rpc.client_paths import absolute_target
 from costline.rpc.follower import Follower, Surroundings
 from costline.rpc.open_chats import OpenChats, SessionInChat
+from costline.rpc.open_overview import OpenOverview
 from costline.rpc.subscriptions import Subscriptions
 
 
@@ -21,24 +22,34 @@ class ServerState:
         self.services = surroundings.services
         self.connection = surroundings.connection
         self.chats = OpenChats(surroundings)
-        self.subscriptions = Subscriptions(surroundings, self.chats)
+        self.overview = OpenOverview(surroundings)
+        self.subscriptions = Subscriptions(surroundings, self.chats, self.overview)
 
     def followers(self) -> list[Follower]:
-        return [*self.chats, *self.subscriptions.followers()]
+        return [*self.chats, *self._followers_of_no_one_chat()]
 
     def subscribed_followers(self) -> list[Follower]:
         """Those that are kept up to date between requests."""
-        return [*(chat for chat in self.chats if chat.subscribers), *self.subscriptions.followers()]
+        return [*(chat for chat in self.chats if chat.subscribers), *self._followers_of_no_one_chat()]
 
     def listening_followers(self) -> list[Follower]:
         """Those that need change events, which a chat does while its first subscription is still loading it."""
-        return [*(chat for chat in self.chats if chat.is_in_use), *self.subscriptions.followers()]
+        return [*(chat for chat in self.chats if chat.is_in_use), *self._followers_of_no_one_chat()]
 
     def wake_all(self) -> None:
         """For a change that can show in any subscription, such as a new cap."""
         for follower in self.followers():
             if follower.subscribers:
-                follower.wake()
+                follower.notice_shared_change()
+
+    async def close(self) -> None:
+        """Save all that was read. Call it once the server's other tasks have ended."""
+        await self.chats.close_all()
+        await self.overview.close()
+        self.services.close()
+
+    def _followers_of_no_one_chat(self) -> list[Follower]:
+        return [*self.subscriptions.followers(), *self.overview.followers()]
 
     @asynccontextmanager
     async def session(self, params: ChatParams, *, detailed: bool, fresh: bool = True) -> AsyncIterator[SessionDetail]:
@@ -50,13 +61,13 @@ class ServerState:
         subscribed_detail = None
         if params.subscription is not None and params.target is None:
             subscription = self.subscriptions.get(params.subscription)
-            follower, subscribed_detail, path = self.subscriptions.attachment(subscription)
+            target, follower, subscribed_detail, path = self.subscriptions.attachment(subscription)
             if isinstance(follower, NoChatFollower):
                 async with follower.borrowed():
                     await follower.update()
                     yield subscribed_detail
                 return
-            target, place = subscription.target, SessionInChat(follower, path)
+            place = SessionInChat(follower, path)
         elif params.target is not None and params.subscription is None:
             target = absolute_target(params.target, self.connection.workspace_folder)
             seed = await self.subscriptions.find(target)

@@ -43,6 +43,10 @@ class Subscription:
     def needs_every_call(self) -> bool:
         return any(topic.needs_every_call for topic in self.topics.values())
 
+    def is_about(self, kind: type) -> bool:
+        """Whether any of its topics is."""
+        return any(topic.about is kind for topic in self.topics.values())
+
     @property
     def is_listening(self) -> bool:
         return self._has_begun and not self._has_ended

@@ -8,8 +8,10 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from costline.protocol.chat import Breakdown, Status, Trends
+from costline.protocol.overview import Overview
 from costline.protocol.requests import TopicName
 from costline.queries.detail import SessionDetail
+from costline.queries.overview import OverviewContext
 from costline.queries.status import Layout
 
 Subject = TypeVar("Subject")
@@ -79,5 +81,11 @@ TOPICS: dict[TopicName, Topic[Any]] = {
         open_feed=lambda detail, _: _WholeState(detail.breakdown),
         needs_every_call=True,
         least_interval=0.25,
+    ),
+    "overview": Topic(
+        payload=Overview,
+        about=OverviewContext,
+        open_feed=lambda context, _: _WholeState(context.overview),
+        least_interval=0.03,
     ),
 }

@@ -1,7 +1,6 @@
-"""`costline watch`."""
+"""`costline watch` and `costline top`, which differ only in where they start."""
 
 import asyncio
-import os
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,20 +15,19 @@ from textual.containers import Horizontal
 from costline.model.errors import UserError
 from costline.protocol.chat import Status, Target
 from costline.protocol.frame import Frame, Line, Span
-from costline.protocol.listings import Sessions
-from costline.protocol.requests import RenderParams, ScopeParams, Subscribed, SubscribeParams, ViewName
+from costline.protocol.requests import RenderParams, Subscribed, SubscribeParams, ViewName
 from costline.render.terminal.cells import clamp, joined, line_width, spread, styled, wrap
 from costline.render.terminal.keys import CALL_STEPS, CLOSE, ROW_STEPS, help_line
 from costline.render.text import clean
 from costline.tui.client import Client, ServerStopped
 from costline.tui.pane import Pane
-from costline.tui.picker import Picker
 
 _VIEWS = ("trends", "cost")
 _SIDE_BY_SIDE_FROM_WIDTH = 150
 _LARGEST_FRAME = 1000  # In either direction; the server refuses more.
 # After this many crashes with nothing drawn between them, the server is restarted only when the user asks.
 _MOST_CRASHES = 3
+_OVERVIEW_PAUSE = 0.05  # Seconds between drawings, since many busy chats change it all the time.
 
 
 @dataclass
@@ -57,18 +55,21 @@ class Watch(App[None]):
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
 
-    def __init__(self, target: Target, environment: Mapping[str, str] | None = None, badge: str = "") -> None:
+    def __init__(self, target: Target | None, environment: Mapping[str, str] | None = None, badge: str = "") -> None:
+        """With no target, it starts on the overview."""
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"
-        self.places = [Place(target)]  # The chat, then each subagent that was stepped into. The last is on screen.
+        # The chat, then each subagent that was stepped into. The last is on screen, unless the overview is.
+        self.places = [Place(target)] if target else []
         self.view: ViewName = "trends"
-        self.picker: Picker | None = None
         self.client: Client | None = None
-        # "sheet" takes the place of the views for messages and for the picker.
+        # "sheet" takes the place of the views for messages and for the overview.
         self.panes = {name: Pane(name) for name in ("bar", *_VIEWS, "sheet")}
         self._environment = environment
         self._badge = badge
-        self._folder = target.cwd or os.getcwd()
+        self._starts_on_overview = self._shows_overview = target is None
+        self._overview_subscription: int | None = None
+        self._overview_cursor: int | None = None
         self._statuses: dict[object, Status] = {}
         self._keys: deque[str] = deque()
         self._woken = asyncio.Event()
@@ -79,7 +80,7 @@ class Watch(App[None]):
         yield Horizontal(*(self.panes[name] for name in (*_VIEWS, "sheet")))
 
     def on_mount(self) -> None:
-        self._say("Reading the chat…")
+        self._say("Reading today's chats…" if self._shows_overview else "Reading the chat…")
         self._serving = asyncio.create_task(self._keep_serving())
         # As a worker, the task has its failures reported by Textual. It is shielded because Textual cancels workers
         # on exit without waiting for them, which would leave the server running.
@@ -124,6 +125,7 @@ class Watch(App[None]):
                     await self._serve(self.client)
             except ServerStopped as error:
                 self._statuses.clear()
+                self._overview_subscription = None
                 for place in self.places:
                     place.subscription = None
                 self._crashes += 1
@@ -145,23 +147,26 @@ class Watch(App[None]):
                 raise
             except UserError as error:
                 self._say(f"costline: {error}", "Press c to choose a chat, or q to quit.")
+            if self._shows_overview and not self._keys:
+                await asyncio.sleep(_OVERVIEW_PAUSE)
             await self._woken.wait()
             if client.reading.done():
                 raise client.stopped()
 
     async def _handle_key(self, client: Client, key: str) -> None:
-        if self.picker:
-            await self._handle_picker_key(client, self.picker, key)
+        if self._shows_overview:
+            await self._handle_overview_key(client, key)
         elif key == "c":
-            await self._open_picker(client, everywhere=False)
-            if self.picker and not self.picker.chats:
-                await self._open_picker(client, everywhere=True)
+            self._shows_overview = True
         elif key in ("tab", "shift+tab"):
             self.view = "cost" if self.view == "trends" else "trends"
         elif key in ("escape", "backspace"):
             if self._is_in_subagent:
                 await self._leave(client)
                 self.view = "cost"
+            elif self._starts_on_overview:
+                self._shows_overview = True
+                await self._leave_all(client)
             elif key in CLOSE:
                 self.exit()
         else:
@@ -174,27 +179,40 @@ class Watch(App[None]):
             if frame.open:
                 self.places.append(Place(frame.open))
 
-    async def _open_picker(self, client: Client, everywhere: bool) -> None:
-        self._say("Looking for chats…")
-        listing = await client.request(
-            "costline/sessions", ScopeParams(cwd=None if everywhere else self._folder), Sessions
-        )
-        self.picker = Picker(listing.sessions, everywhere)
+    async def _handle_overview_key(self, client: Client, key: str) -> None:
+        if key in ("escape", "backspace", "c"):
+            if not self._starts_on_overview:
+                self._shows_overview = False
+            elif key == "escape":
+                self.exit()
+            return
+        frame = await self._overview_frame(client, key)
+        if frame.open:
+            await self._leave_all(client)
+            self.places.append(Place(frame.open))
+            self._shows_overview = False
 
-    async def _handle_picker_key(self, client: Client, picker: Picker, key: str) -> None:
-        if key == "a":
-            await self._open_picker(client, not picker.everywhere)
-        elif key in ("escape", "backspace", "c"):
-            self.picker = None
-        elif key == "enter" and (session := picker.chosen):
-            self.picker = None
-            target = Target(session_id=session.id) if session.gone else Target(file=session.file)
-            # The new chat goes in before the old places are left, so that there is always a place to draw.
-            self.places.insert(0, Place(target))
-            while len(self.places) > 1:
-                await self._leave(client)
-        else:
-            picker.move(key, self.size.height - 3)
+    async def _overview_frame(self, client: Client, key: str | None = None) -> Frame:
+        if self._overview_subscription is None:
+            self._say("Reading today's chats…")
+            subscribed = await client.request("costline/subscribe", SubscribeParams(topics=["overview"]), Subscribed)
+            self._overview_subscription = subscribed.subscription
+        params = RenderParams(
+            view="overview",
+            width=clamp(self._inner_width, 1, _LARGEST_FRAME),
+            height=clamp(self.size.height - bool(self._badge), 1, _LARGEST_FRAME),
+            cursor=self._overview_cursor,
+            key=key,
+        )
+        frame = await client.request("costline/render", params, Frame)
+        # Until the user chooses a chat, the cursor stays on the first row, whichever chat is there.
+        if key or self._overview_cursor is not None:
+            self._overview_cursor = frame.cursor
+        return frame
+
+    async def _leave_all(self, client: Client) -> None:
+        while self.places:
+            await self._leave(client)
 
     async def _leave(self, client: Client) -> None:
         subscription = self.places.pop().subscription
@@ -220,7 +238,7 @@ class Watch(App[None]):
         if place.subscription is None:
             # The pushes only say when to redraw. The trends are left out, as they are large in a long chat and
             # never change unless one of these does too.
-            params = SubscribeParams(place.target, ["status", "breakdown"])
+            params = SubscribeParams(target=place.target, topics=["status", "breakdown"])
             place.subscription = (await client.request("costline/subscribe", params, Subscribed)).subscription
         return place
 
@@ -240,9 +258,11 @@ class Watch(App[None]):
         return frame
 
     async def _draw(self, client: Client) -> None:
-        if self.picker:
+        if self._shows_overview:
+            frame = await self._overview_frame(client)
             self._show("sheet")
-            self.panes["sheet"].show(self.picker.lines(self._inner_width, self.size.height - 1))
+            self.panes["sheet"].show(frame.lines)
+            self._crashes = 0
             return
         place = await self._subscribed_place(client)
         status = self._statuses.get(place.subscription)
@@ -268,11 +288,13 @@ class Watch(App[None]):
     def _show(self, *names: str) -> None:
         self.set_class(self._is_wide, "wide")
         for name, pane in self.panes.items():
-            pane.display = name in names or name == "bar"
+            pane.display = name in names or (name == "bar" and bool(self._badge or not self._shows_overview))
         self.panes["bar"].show([self._top_line(self._inner_width)])
 
     def _top_line(self, width: int) -> Line:
         """The tabs, the chat's status and the app's own keys."""
+        if self._shows_overview or not self.places:
+            return [Span(self._badge, "warning")]
         left = [Span(f" {view.title()} ", "selected" if view == self.view else "muted") for view in _VIEWS]
         keys = {"tab": "view", "c": "chats"}
         if self._badge:
@@ -280,6 +302,8 @@ class Watch(App[None]):
         if self._is_in_subagent:
             left.append(Span("  subagent", "special"))
             keys = {"esc": "back"} | keys
+        elif self._starts_on_overview:
+            keys = {"esc": "chats", "tab": "view"}
         key_help = help_line(keys, max(width - line_width(left) - 2, 0))
 
         room = width - line_width(left + key_help) - 4

@@ -1,23 +1,26 @@
 """Replays the sample through a real server, into the app or as a list of pushes."""
 
 import asyncio
+from pathlib import Path
 
 from msgspec import Raw, json
 
 from costline.protocol.chat import Breakdown, Status, Trends
+from costline.protocol.overview import Overview
 from costline.protocol.requests import ChatParams, SubscribeParams
+from costline.render.terminal.overview import overview_report
+from costline.render.terminal.plain import as_text
 from costline.tui.client import Client
 from costline.tui.sample import Sample
 
 
-async def watch(sample: Sample) -> int:
+async def watch(home: Path) -> int:
     from costline.tui.app import Watch
 
-    # Three quarters of the chat are written at once, so that the first screen has something to show.
-    live_from = len(sample.appends) * 3 // 4
-    sample.write(sample.appends[:live_from])
-    app = Watch(sample.target, sample.environment, badge="made-up sample")
-    replay = asyncio.create_task(sample.replay(sample.appends[live_from:], seconds=20, steps=40))
+    sample = Sample(home, share_done=0.75)
+    sample.write_the_past()
+    app = Watch(None, sample.environment, badge="made-up sample")
+    replay = asyncio.create_task(sample.replay_the_future())
     try:
         await app.run_async()
     finally:
@@ -38,7 +41,8 @@ def _describe(method: str, params: Raw) -> str | None:
     return None
 
 
-async def print_pushes(sample: Sample) -> int:
+async def print_pushes(home: Path) -> int:
+    sample = Sample(home)
     pushes: list[tuple[str, Raw]] = []
 
     def show() -> None:
@@ -47,12 +51,12 @@ async def print_pushes(sample: Sample) -> int:
                 print(f"{method:<19} {text}", flush=True)
         pushes.clear()
 
-    print("A made-up sample chat is being written to a temporary folder. `costline serve` pushes:\n", flush=True)
+    print("A made-up sample is being written to a temporary folder. For one chat, the server pushes:\n", flush=True)
     async with Client(lambda *push: pushes.append(push), sample.environment) as client:
         await client.request(
-            "costline/subscribe", SubscribeParams(sample.target, ["status", "breakdown", "trends"]), Raw
+            "costline/subscribe", SubscribeParams(target=sample.target, topics=["status", "breakdown", "trends"]), Raw
         )
-        replay = asyncio.create_task(sample.replay(sample.appends, seconds=1.5, steps=10))
+        replay = asyncio.create_task(sample.replay_the_past(seconds=1.5, steps=10))
         while not replay.done():
             await asyncio.sleep(0.05)
             show()
@@ -60,7 +64,9 @@ async def print_pushes(sample: Sample) -> int:
         await asyncio.sleep(0.3)  # A breakdown comes at most four times a second.
         chat = ChatParams(target=sample.target)
         cost = await client.request("costline/cost", chat, Breakdown)
+        overview = await client.request("costline/overview", {}, Overview)
         trends = await client.request("costline/trends", chat, Trends)
         show()
-    print(f"\n{cost.text}\n\n{trends.text}\n\nRun `costline demo` in a terminal for the live view.")
+    reports = as_text(overview_report(overview, 100)), cost.text, trends.text
+    print("", *reports, "Run `costline demo` in a terminal for the live view.", sep="\n\n")
     return 0

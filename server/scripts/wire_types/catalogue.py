@@ -14,7 +14,7 @@ from costline.model.agent_name import AgentName
 from costline.protocol.initialize import Options
 from costline.protocol.requests import Dimension, Grouping, TopicName, ViewName
 from costline.queries.dimensions import DIMENSIONS, SHORT_FORMS
-from costline.render.terminal.views import VIEWS
+from costline.render.terminal.views import VIEW_NAMES
 from costline.rpc import methods
 from costline.rpc.topics import TOPICS
 
@@ -58,7 +58,7 @@ STRUCTS = _RECEIVED | _SENT
 REGISTERED_NAMES = {
     "AgentName": list(AGENT_NAMES),
     "Topic": list(TOPICS),
-    "ViewName": list(VIEWS),
+    "ViewName": VIEW_NAMES,
     "Dimension": list(DIMENSIONS),
     "Grouping": [*DIMENSIONS, *SHORT_FORMS],
 }

@@ -38,7 +38,8 @@ class Bar(Struct):
 
 
 class Row(Struct):
-    cells: Sequence[str | Bar]  # One for each column. Text from a session file must have been through `clean`.
+    # One for each column. A span has a style of its own. Text from a session file must have been through `clean`.
+    cells: Sequence[str | Span | Bar]
     kind: Literal["item", "subtotal", "total"] = "item"  # Sums are bold, and a total has a rule above it.
     lead: str = ""  # Tree lines, a number or an indent, before the first cell's text.
 
@@ -90,6 +91,9 @@ class Table:
                 line += self._bar(index, cell, cells)
                 continue
             style = self._columns[index].style if row.kind == "item" else "strong"
+            if isinstance(cell, Span):
+                style = cell.style
+                cell = cell.text
             if index == 0:
                 style = "selected" if selected else style
                 if lead := fit(row.lead, cells // 2):
@@ -118,7 +122,9 @@ class Table:
     def _texts(self, index: int) -> list[tuple[str, str]]:
         """The lead and the text of each of a column's cells that is not a bar."""
         return [
-            (row.lead if index == 0 else "", cell) for row in self._rows if isinstance(cell := row.cells[index], str)
+            (row.lead if index == 0 else "", cell.text if isinstance(cell, Span) else cell)
+            for row in self._rows
+            if not isinstance(cell := row.cells[index], Bar)
         ]
 
     def _cut_names(self, index: int) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The views that `costline/render` can draw. A new view is one entry in `VIEWS`."""
+"""The views that `costline/render` can draw. A new view is one entry in `VIEWS` or `OVERVIEW_VIEWS`."""
 
 from collections.abc import Callable
 
@@ -6,8 +6,10 @@ from msgspec import Struct
 
 from costline.protocol.chat import Breakdown
 from costline.protocol.frame import Frame
+from costline.protocol.overview import Overview
 from costline.protocol.requests import ViewName
 from costline.render.terminal.cost import cost_frame
+from costline.render.terminal.overview import overview_frame
 from costline.render.terminal.screen import Screen
 from costline.render.terminal.series import Series
 from costline.render.terminal.trends import trends_frame
@@ -27,3 +29,8 @@ VIEWS: dict[ViewName, Callable[[Subject, Screen], Frame]] = {
     "cost": lambda subject, screen: cost_frame(subject.breakdown(), subject.title, screen),
     "widget": lambda subject, screen: Frame([widget_line(subject.series, screen.width)]),
 }
+
+# These are of all chats, and need no target.
+OVERVIEW_VIEWS: dict[ViewName, Callable[[Overview, Screen], Frame]] = {"overview": overview_frame}
+
+VIEW_NAMES = [*VIEWS, *OVERVIEW_VIEWS]

@@ -22,6 +22,10 @@ class Append(Struct):
     line: bytes
 
 
+def timestamp(milliseconds: int) -> str:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
 class PiFile:
     """One session. Each method adds its lines to `appends` and moves the session's clock on; nothing is written."""
 
@@ -159,5 +163,6 @@ class PiFile:
 
     def _write(self, entry: dict[str, object]) -> None:
         self.time += 1
-        stamp = datetime.fromtimestamp(self.time / 1000, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        self._appends.append(Append(self.time, self.path, json.encode({**entry, "timestamp": stamp}) + b"\n"))
+        self._appends.append(
+            Append(self.time, self.path, json.encode({**entry, "timestamp": timestamp(self.time)}) + b"\n")
+        )
