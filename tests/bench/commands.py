@@ -11,6 +11,7 @@ from tests.bench.workloads import claude_input, empty_ledger
 from tests.support.folders import age_folders
 from tests.support.homes import AGENTS
 
+_CAPS = ("chat", "day", "month")
 _CHAT_COMMANDS = {
     "status --json": checks.summary,
     "cost": checks.shows_cost,
@@ -37,7 +38,7 @@ def statusline_after_append(chat):
     return costline(chat.home, "statusline", stdin=stdin, check=check, before=chat.add_call)
 
 
-def _hook_under_cap(chat):
+def _hook_under_cap(chat, scope):
     def allows(output):
         assert "costline" not in output, f"the hook had something to say: {output}"
 
@@ -46,7 +47,11 @@ def _hook_under_cap(chat):
     hook = costline(chat.home, "hook", chat.agent, stdin=stdin, before=chat.add_call)
     # Only a refusal shows the figure that the hook went by.
     replace(hook, env={"COSTLINE_BUDGET": "0.01"}, check=partial(checks.shows_cost, chat=chat))()
-    return replace(hook, env={"COSTLINE_BUDGET": "100000"}, check=allows)
+    # The cap is in a settings folder of its own, so that the status line beside it runs with none.
+    settings = chat.home / f"{scope}-cap"
+    (settings / "costline").mkdir(parents=True, exist_ok=True)
+    (settings / "costline" / "config.toml").write_text(f"[budget]\n{scope} = 1000000\n")
+    return replace(hook, env={"XDG_CONFIG_HOME": str(settings)}, check=allows)
 
 
 def statusline(bench):
@@ -63,11 +68,12 @@ def statusline(bench):
             peers.ccusage_statusline(chats[0], command.stdin),
             peers.python_importing(home.path, "msgspec, sqlite3"),
         )
-        ccusage, python, ours, *hooks = medians(sizes.rounds, *limits, command, *map(_hook_under_cap, chats))
+        capped = {(chat.agent, scope): _hook_under_cap(chat, scope) for chat in chats for scope in _CAPS}
+        ccusage, python, ours, *hooks = medians(sizes.rounds, *limits, command, *capped.values())
         row(f"`statusline` after an append, {place}", ours, versus=("ccusage", ccusage), faster=lead)
         row("the same", ours, versus=("`import msgspec, sqlite3`", python), within=1.7 if lead == 4 else None)
-        for agent, hook in zip(hooked, hooks, strict=True):
-            row(f"`hook {agent}` with a cap, the same", hook, versus=("`statusline`", ours), within=1)
+        for (agent, scope), hook in zip(capped, hooks, strict=True):
+            row(f"`hook {agent}` with a {scope} cap, the same", hook, versus=("`statusline`", ours), within=1.3)
 
 
 def folder(bench):

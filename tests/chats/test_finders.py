@@ -41,6 +41,26 @@ def test_a_folder_with_no_chat_looks_upward_only_within_its_repository(home):
     assert found_by(ByFolder(Services(), str(home / "shop/src/cart"))) == str(chat.path)
 
 
+@pytest.mark.parametrize(
+    ("inner", "marker"),
+    [("trees/fix", "file"), ("vendor/lib", "folder"), (".claude/worktrees/fix", "removed")],
+)
+def test_a_folder_does_not_reach_into_another_worktree_or_repository(home, inner, marker):
+    shop = home / "shop"
+    (shop / ".git").mkdir(parents=True)
+    if marker == "file":
+        (shop / inner).mkdir(parents=True)
+        (shop / inner / ".git").write_text(f"gitdir: {shop}/.git/worktrees/fix\n")
+    elif marker == "folder":
+        (shop / inner / ".git").mkdir(parents=True)
+    own = Claude(home, shop, clock=time.time() - 3000).start()
+    nested = Claude(home, shop / inner, clock=time.time() - 100).start()
+
+    assert found_by(ByFolder(Services(), str(shop))) == str(own.path)
+    if marker != "removed":
+        assert found_by(ByFolder(Services(), str(shop / inner))) == str(nested.path)
+
+
 @pytest.mark.parametrize("kind", AGENTS.values(), ids=AGENTS)
 def test_an_id_finds_its_chat_even_once_the_file_is_gone(kind, home):
     chat = kind(home).start().add_call()

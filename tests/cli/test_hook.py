@@ -1,6 +1,7 @@
 import io
 import json
 import re
+import subprocess
 import time
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from costline.cli import hook as hook_command
 from tests.support.homes import Claude, Codex, Pi, Usage
 from tests.support.looking import report
 from tests.support.recordings import append
-from tests.support.sidecar import run_costline
+from tests.support.sidecar import COMMAND, PATIENCE, environment, run_costline
 
 SAMPLES = Path(__file__).parents[1] / "recordings" / "claude" / "_samples"
 ONE_DOLLAR = {"COSTLINE_BUDGET": "1"}
@@ -84,7 +85,7 @@ def test_a_subagents_spend_refuses_the_next_prompt(home, kind):
 
 
 @either_agent
-@pytest.mark.parametrize("settings", ["[budget]\nchat = 1", "[budget]\nday = 1"])
+@pytest.mark.parametrize("settings", [f"[budget]\n{scope} = 1" for scope in ("chat", "day", "week", "month")])
 @pytest.mark.parametrize("which", [0, 1], ids=["raise", "lift"])
 def test_each_command_in_a_refusal_works_inside_the_agent(home, kind, settings, which):
     configure(home, settings)
@@ -174,9 +175,12 @@ def test_a_claude_subagent_leaves_the_warning_for_the_chat(home):
     assert "(84%)" in hook(chat, "PostToolBatch", ONE_DOLLAR)["systemMessage"]
 
 
-def test_near_the_cap_the_hook_waits_for_a_call_that_is_not_yet_on_disk(home, monkeypatch, capsys):
-    chat = spend(Claude(home).start(), 2)
-    late = chat.call(forty_two_cents(chat))
+@pytest.mark.parametrize(("calls_on_disk", "late_output"), [(2, 28_000), (0, 84_000)])
+def test_near_the_cap_the_hook_waits_for_a_call_that_is_not_yet_on_disk(
+    home, monkeypatch, capsys, calls_on_disk, late_output
+):
+    chat = spend(Claude(home).start(), calls_on_disk)
+    late = chat.call(Usage(output=late_output))
     given = event(chat, "PostToolBatch", tool_calls=[{"tool_use_id": re.findall(r"toolu_[\w-]+", late.decode())[0]}])
     monkeypatch.setenv("COSTLINE_BUDGET", "1")
     monkeypatch.setattr(hook_command.time, "sleep", lambda _: append(chat.path, late))
@@ -198,6 +202,77 @@ def test_of_claudes_recorded_events_only_those_before_a_request_are_refused(home
     assert refused == {"UserPromptSubmit", "UserPromptSubmit-task-notification", "PostToolBatch"}
 
 
+def test_a_finished_claude_subagents_result_is_not_blocked_and_the_refusal_is_worded_once(home):
+    chat = over_a_dollar(Claude, home)
+    first, second = (hook(chat, env=ONE_DOLLAR, prompt="<task-notification>\nDone") for _ in range(2))
+    assert first == {"continue": False, "systemMessage": first["systemMessage"]}
+    assert second == {"continue": False}
+    assert "of the $1.00 budget" in hook(chat, env=ONE_DOLLAR)["reason"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [(kind, name) for kind in (Claude, Codex) for name in ("Stop", "SubagentStop", "SessionEnd")] + [(Pi, "agent_end")],
+)
+def test_the_end_of_a_turn_saves_the_chat_and_never_keeps_the_agent_working(home, kind, name):
+    chat = over_a_dollar(kind, home)
+    assert set(hook(chat, name, ONE_DOLLAR)) <= {"systemMessage"}
+    for session in chat.tree():
+        session.path.unlink()
+    assert report()["total"]["usd"] == 1.26
+
+
+def test_at_the_end_of_a_claude_turn_the_hook_waits_for_the_last_reply(home, monkeypatch):
+    chat = spend(Claude(home).start(), 1).add_prompt()
+    late = chat.call(forty_two_cents(chat)).splitlines(keepends=True)
+    reply = b"".join(line for line in late if b'"role":"assistant"' in line)
+    monkeypatch.setattr(hook_command.time, "sleep", lambda _: append(chat.path, reply))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(json.dumps(event(chat, "Stop")).encode())))
+    hook_command.run(["claude"])
+    chat.path.unlink()
+    assert report()["total"]["usd"] == 0.84
+
+
+@pytest.fixture
+def held(home):
+    """A Codex chat over its cap, and its hook before a request, which has saved the chat and waits."""
+    configure(home, "[budget]\nchat = 1\n")
+    chat = over_a_dollar(Codex, home)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "hook", "codex"], env=environment(home), **pipes) as process:
+        process.stdin.write(json.dumps(event(chat, "PreModelRequest")).encode())
+        process.stdin.close()
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(1)
+        yield chat, process
+        process.kill()
+
+
+def test_a_held_request_goes_on_only_once_the_cap_is_above_the_spend(home, held):
+    chat, process = held
+    run_costline(home, "budget", "1.20", chat.path)
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(1)
+    run_costline(home, "budget", "+1", chat.path)
+    assert (process.wait(PATIENCE), process.stdout.read()) == (0, b"")
+
+
+def test_a_held_request_goes_on_when_the_settings_lift_the_cap(home, held):
+    (home / ".config/costline/config.toml").write_text("[budget]\nchat = 50\n")
+    assert held[1].wait(PATIENCE) == 0
+
+
+def test_a_waiting_hook_ends_when_nobody_waits_for_it(held):
+    held[1].stdout.close()
+    assert held[1].wait(PATIENCE) == 0
+
+
+def test_a_codex_turn_is_warned_after_a_tool_since_the_hook_before_a_request_is_not_shown(home):
+    chat = spend(Codex(home).start(), 2)
+    assert hook(chat, "PreModelRequest", ONE_DOLLAR) == {}
+    assert "(84%)" in hook(chat, "PostToolUse", ONE_DOLLAR)["systemMessage"]
+
+
 def test_a_pi_subagent_is_held_to_the_cap_of_its_chat(home):
     chat = over_a_dollar(Pi, home)
     assert hook(chat.children[0], "turn_start", session_id="") == {}
@@ -215,7 +290,7 @@ def test_on_input_that_makes_no_sense_the_agent_carries_on_and_is_told(home, age
 
 
 def test_a_fault_lets_a_prompt_through_but_sends_no_command_to_the_model(home, monkeypatch, capsys):
-    def broken(*_):
+    def broken(*_, **__):
         raise RuntimeError("out of\x1b order")
 
     monkeypatch.setattr(hook_command, "open_client_chat", broken)

@@ -1,3 +1,4 @@
+import os
 import time
 
 import pytest
@@ -98,6 +99,22 @@ def test_the_warning_comes_once_from_eighty_percent_and_the_refusal_at_the_cap(h
     cap("1.20")
     refusal = asked(chat.children[0])
     assert (refusal.allow, f"`costline budget off {chat.id}`" in refusal.reason) == (False, True)
+
+
+@pytest.mark.parametrize(("change", "shown"), [("9", ["budget ~$1.20/$9.00"]), ("default", [])])
+def test_a_cap_is_changed_although_windows_refuses_while_a_reader_has_it_open(chat, monkeypatch, change, shown):
+    services = Onlooker(chat.path).services
+    set_cap(services, "chat", [chat.id], "3")
+    refusals, replace = [PermissionError(13, "Access is denied")] * 3, os.replace
+
+    def replace_once_closed(old, new):
+        if refusals:
+            raise refusals.pop()
+        replace(old, new)
+
+    monkeypatch.setattr(os, "replace", replace_once_closed)
+    set_cap(services, "chat", [chat.id], change)
+    assert (refusals, budgets(chat)) == ([], shown)
 
 
 def test_unpriced_calls_never_reach_a_cap_and_the_user_is_told_once(home):

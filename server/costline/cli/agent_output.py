@@ -4,7 +4,6 @@ Agents detach their hooks from the terminal, so it is reached through the agent'
 """
 
 import os
-import signal
 import sys
 import textwrap
 from contextlib import suppress
@@ -58,7 +57,6 @@ class Banner:
             with suppress(psutil.Error, OSError):
                 if terminal := _terminal_in_use(process):
                     _paint(terminal, [f"{_PLAIN}{_ERASE_LINE}"] * self._rows_used)
-                    process.send_signal(signal.SIGWINCH)  # The usual way to ask a program to draw itself again.
 
 
 def _agent_process(given: HookInput) -> psutil.Process | None:

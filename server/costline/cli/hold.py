@@ -1,5 +1,6 @@
 """Holds an agent before its next request, by keeping its hook from answering."""
 
+import gc
 import os
 import select
 import sys
@@ -23,6 +24,7 @@ _PAUSED = "Paused, with nothing lost, until then."
 
 def hold(context: SessionContext, given: HookInput, check_again: Callable[[], SessionContext]) -> SessionContext:
     """Returns the latest context once no cap is reached, or once the agent has stopped waiting for the hook."""
+    gc.enable()  # Commands run without it, and this one can last for days.
     with closing(Banner(given)) as banner:
         while reason := gate(context, notices=False).reason:
             tell_scripted_run(context, given, ending=f" {_PAUSED}")

@@ -15,6 +15,7 @@ from costline.cli.client_chat import open_client_chat, save_and_close
 from costline.limits import agent_reports
 from costline.model.agent_name import AgentName
 from costline.model.errors import UserError
+from costline.model.spend import PICO
 from costline.queries.context import SessionContext
 from costline.render.text import clean
 from costline.runtime.jobs import finish
@@ -22,6 +23,7 @@ from costline.runtime.jobs import finish
 _SEARCH_FOR_OTHER_CHATS = 5.0  # Seconds, like the two below.
 _WAIT_FOR_DISK = 0.3
 _DISK_POLL = 0.02
+_EXPENSIVE_CALL = 5 * PICO  # Hardly any one call costs more.
 _USAGE = "usage: costline hook AGENT [EVENT] < JSON\n\nAn agent's hook; `costline install` sets it up."
 
 
@@ -104,8 +106,7 @@ def _checked(agent: AgentName, given: HookInput) -> SessionContext:
     """The chat with its caps and what is spent against them, read and saved."""
     context = _open(agent, given)
     finish(context.update(_SEARCH_FOR_OTHER_CHATS))
-    # Only close to a cap is the newest call worth holding the agent up for.
-    if _levels(context) - {"ok"} == {"warning"} and _waited_for_disk(context, given):
+    if _is_close_to_a_cap(context) and _waited_for_disk(context, given):
         finish(context.update(_SEARCH_FOR_OTHER_CHATS))
     save_and_close(context)
     return context
@@ -113,6 +114,14 @@ def _checked(agent: AgentName, given: HookInput) -> SessionContext:
 
 def _levels(context: SessionContext) -> set[str]:
     return {cap.level(context.spent(cap.scope)) for cap in context.caps}
+
+
+def _is_close_to_a_cap(context: SessionContext) -> bool:
+    """Whether the newest call, which may not be counted yet, could change the decision."""
+    if "error" in _levels(context):
+        return False
+    room = [cap.picodollars - context.spent(cap.scope).picodollars for cap in context.caps]
+    return "warning" in _levels(context) or any(left < _EXPENSIVE_CALL for left in room)
 
 
 def _waited_for_disk(context: SessionContext, given: HookInput) -> bool:

@@ -13,7 +13,7 @@ from zlib import crc32
 
 import msgspec
 
-from costline.settings.atomic_write import write_atomically
+from costline.settings.atomic_write import replace_file, write_atomically
 
 T = TypeVar("T")
 
@@ -74,7 +74,8 @@ class SharedState:
         """Of a small file, for `copy_of`. If the file is gone, so is the copy."""
         copy = self._path("copy", path)
         with suppress(OSError, ValueError):  # A folder's name from a session file can hold a null character.
-            if (data := _content(path)) != _content(copy):
+            data = _content(path)
+            if data != _content(copy, largest=len(data or b"") + 1):
                 self._replace(copy, data)
 
     def copy_of(self, path: str) -> str | None:
@@ -121,8 +122,11 @@ class SharedState:
 
     def _replace(self, path: str, data: bytes | None) -> None:
         if data is None:
+            # Windows refuses to remove a file that a reader has open, and `replace_file` waits for the reader.
+            removed = os.path.join(self.folder, f".removed.{os.getpid()}")
             with suppress(FileNotFoundError):
-                os.remove(path)
+                replace_file(path, removed)
+                os.remove(removed)
         else:
             self._make_folders()
             write_atomically(path, data)

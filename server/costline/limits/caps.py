@@ -8,7 +8,8 @@ from costline.model.caps import ADJECTIVES, LARGEST_CAP, SCOPES, Scope, parse_ca
 from costline.model.errors import UserError
 from costline.model.spend import Spend
 from costline.runtime.services import Services
-from costline.settings.config import PROJECT_FILE
+from costline.settings.config import PROJECT_FILE, BudgetSettings
+from costline.settings.paths import up_to_repository
 
 VARIABLE = "COSTLINE_BUDGET"
 _WARNING_PERCENT = 80
@@ -39,15 +40,20 @@ def variable_problem() -> str | None:
 
 def caps(services: Services, chat_names: list[str], cwd: str | None) -> list[Cap]:
     """`chat_names` is empty if there is no chat."""
-    found = []
+    found, project_budgets = [], _project_budgets(services, cwd)
     for scope in SCOPES:
         names = chat_names if scope == "chat" else _EVERY_CHAT
-        if names and (cap := _cap(services, scope, names, cwd)):
+        if names and (cap := _cap(services, scope, names, project_budgets)):
             found.append(cap)
     return found
 
 
-def _cap(services: Services, scope: Scope, names: list[str], cwd: str | None) -> Cap | None:
+def _project_budgets(services: Services, cwd: str | None) -> list[BudgetSettings]:
+    """For the folder and each one above it, since a file in a subfolder may not lift the cap of an outer one."""
+    return [services.project_settings(folder).settings.budget for folder in up_to_repository(cwd)] if cwd else []
+
+
+def _cap(services: Services, scope: Scope, names: list[str], project_budgets: list[BudgetSettings]) -> Cap | None:
     # What the user set by command beats the settings, so that raising a cap always works.
     for name in names:
         if stored := read_cap(services.shared_state, scope, name):
@@ -55,8 +61,8 @@ def _cap(services: Services, scope: Scope, names: list[str], cwd: str | None) ->
                 return None
             return Cap(scope, stored.picodollars or 0, source="a command", is_damaged=stored.is_damaged)
     # A project can lower the user's cap, and never raise it.
-    by_project = parse_cap(getattr(services.project_settings(cwd).settings.budget, scope)), PROJECT_FILE
-    candidates = _users_setting(services, scope), by_project
+    candidates = [_users_setting(services, scope)]
+    candidates += [(parse_cap(getattr(budget, scope)), PROJECT_FILE) for budget in project_budgets]
     return min((Cap(scope, amount, source) for amount, source in candidates if amount), default=None)
 
 
@@ -80,7 +86,8 @@ def set_cap(
     if text == "default":
         picodollars = None
     elif text.startswith("+"):
-        picodollars = _raised(_cap(services, scope, names, cwd), scope, by=text.removeprefix("+"))
+        in_force = _cap(services, scope, names, _project_budgets(services, cwd))
+        picodollars = _raised(in_force, scope, by=text.removeprefix("+"))
     else:
         picodollars = parse_cap(change) or OFF
     if not names:

@@ -4,12 +4,14 @@ Each is two files. One holds the bare number of picodollars, which every release
 copy with a checksum.
 """
 
+import time
 from zlib import crc32
 
 from costline.ledger.shared_state import DamagedEntryError, SharedState
 from costline.model.caps import LARGEST_CAP, Scope
 
 OFF = 0
+_TIME_TO_WRITE = 0.02  # Seconds.
 
 
 class StoredCap:
@@ -20,6 +22,14 @@ class StoredCap:
 
 def read_cap(shared_state: SharedState, scope: Scope, name: str) -> StoredCap | None:
     """None if no cap was set. Where the two files differ, the stricter one holds."""
+    stored = _read_both(shared_state, scope, name)
+    if stored and stored.is_damaged:
+        time.sleep(_TIME_TO_WRITE)  # Another process may be between writing the one file and the other.
+        return _read_both(shared_state, scope, name)
+    return stored
+
+
+def _read_both(shared_state: SharedState, scope: Scope, name: str) -> StoredCap | None:
     amounts, is_damaged = set(), False
     for read in (_read_number, _read_copy):
         try:
