@@ -11,7 +11,7 @@ every_recording = pytest.mark.parametrize("recording", recordings(), ids=str)
 
 
 def test_no_recording_is_missing():
-    counts = {"claude": 28, "codex": 28, "pi": 26, "opencode": 17}
+    counts = {"claude": 28, "codex": 28, "pi": 26, "opencode": 17, "gemini": 15, "copilot": 9, "qwen": 7}
     assert {agent: len(recordings(agent)) for agent in counts} == counts
 
 

@@ -40,12 +40,33 @@ def _kilo() -> type[Agent]:
     return KiloAgent
 
 
+def _gemini() -> type[Agent]:
+    from costline.agents.gemini.agent import GeminiAgent
+
+    return GeminiAgent
+
+
+def _copilot() -> type[Agent]:
+    from costline.agents.copilot.agent import CopilotAgent
+
+    return CopilotAgent
+
+
+def _qwen() -> type[Agent]:
+    from costline.agents.qwen.agent import QwenAgent
+
+    return QwenAgent
+
+
 _AGENTS: dict[AgentName, Callable[[], type[Agent]]] = {
     "pi": _pi,
     "claude": _claude,
     "codex": _codex,
     "opencode": _opencode,
     "kilo": _kilo,
+    "gemini": _gemini,
+    "copilot": _copilot,
+    "qwen": _qwen,
 }
 
 AGENT_NAMES = tuple(_AGENTS)

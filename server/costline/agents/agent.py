@@ -61,6 +61,7 @@ class Agent(ABC):
     repeats_across_sessions: ClassVar[bool] = False  # Whether one call can appear in several sessions of a tree.
     has_header: ClassVar[bool] = True  # Whether a session's first record always says who it is.
     projects_move_sessions: ClassVar[bool] = False  # Whether a project can have a session folder of its own.
+    resembles_another: ClassVar[bool] = False  # Whether another agent would take its lines for its own.
     records_plan_windows: ClassVar[bool] = False  # Whether a chat on a plan always has its plan windows in its files.
     # What the agent's client cannot stop at a cap, as a clause such as "a running subagent is not stopped".
     cap_gap: ClassVar[str | None] = None

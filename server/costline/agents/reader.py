@@ -43,6 +43,10 @@ class Batch:
             self.facts.marks += (mark,)
             self.relink = True
 
+    def set_shortfall(self, shortfall: str | None) -> None:
+        if shortfall != self.facts.shortfall:
+            self.facts.shortfall, self.relink = shortfall, True
+
     def link(self, link: Link) -> None:
         links = self.facts.links = self.facts.links or {}
         links[link.key] = merged(links.get(link.key), link)
@@ -85,6 +89,7 @@ class Reader(State, Generic[Entry]):
     """Subclasses hold their state in their fields."""
 
     decoder: ClassVar[Decoder[Any]]
+    usage_fields: ClassVar[tuple[str, ...]] = ("usage",)  # Words in the names of the fields that hold usage.
 
     @classmethod
     def start(cls, path: str, facts: Facts) -> Self:
@@ -136,7 +141,8 @@ class Reader(State, Generic[Entry]):
             if not is_all:
                 out.damaged.add(position)
         for offset, record, (entry, lost) in found:
-            is_serious = any("usage" in path or path in (".type", ".message", ".payload") for path in lost)
+            has_lost_usage = any(word in path for path in lost for word in self.usage_fields)
+            is_serious = has_lost_usage or any(path in (".type", ".message", ".payload") for path in lost)
             if entry is None or (is_serious and self.bills(entry)):
                 out.damaged.add(position)
             if entry is not None:

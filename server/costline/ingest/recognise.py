@@ -71,15 +71,16 @@ def _by_content(services: Services, path: str) -> tuple[AgentName | None, bool]:
     """The agent, or else whether the file holds no more than the start of a line."""
     opening: list[dict[str, Any]] = []
     line_count = 0
+    agents = sorted(map(services.agent, AGENT_NAMES), key=lambda agent: not agent.resembles_another)
     for block in JsonLines(path).opening():
         line_count += block.oversized
         for line in block.records[:_OPENING_LINES]:
             line_count += bool(line.strip(BLANK))
             if isinstance(entry := decode_any(line), dict):
                 opening.append(entry)
-                for name in AGENT_NAMES:
-                    if services.agent(name).recognises(opening):
-                        return name, False
+                for agent in agents:
+                    if agent.recognises(opening):
+                        return agent.name, False
         if line_count >= _OPENING_LINES or block.checkpoint.offset > _OPENING_BYTES:
             break
     first_character = read_start(path, 64).lstrip(BLANK)[:1]

@@ -28,7 +28,9 @@ def read_block(reader: "Reader[Any]", block: Block, file: SessionFile, records_b
         skipped += [index for index, position in enumerate(block.positions) if position in batch.damaged]
     if skipped:
         file.skipped += len(skipped)
-        file.first_skipped = file.first_skipped or records_before + skipped[0] + 1
+        # Records with a negative position come from elsewhere, and are no lines of the file.
+        lines_before = records_before + sum(position >= 0 for position in block.positions[: skipped[0]])
+        file.first_skipped = file.first_skipped or lines_before + 1
     return batch
 
 

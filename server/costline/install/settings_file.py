@@ -12,6 +12,7 @@ from costline.install.json_text import with_member, without_member
 from costline.ledger.shared_state import SharedState
 from costline.model.errors import UserError
 from costline.settings import paths
+from costline.sources.lenient_json import blank_comments
 
 _CREATED = "created"  # The topic under which the shared state lists the files that costline made.
 
@@ -22,9 +23,9 @@ class SettingsFile:
     An edit that someone else has made meanwhile is kept. A file is removed only if costline made it and it is empty.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, allows_comments: bool = False) -> None:
         """Raises UserError if the file holds anything but a JSON object. A missing or blank file is an empty one."""
-        self.path = path
+        self.path, self._allows_comments = path, allows_comments
         self.data = self._read()[2]
         self._members_as_read = _encoded_members(self.data)
 
@@ -51,7 +52,7 @@ class SettingsFile:
 
         shared_state = SharedState(paths.state_dir())
         is_own = shared_state.read(_CREATED, str(self.path), bool) is True or not existed
-        is_removed = is_own and not json.loads(text) and not self.path.is_symlink()
+        is_removed = is_own and text.split() in (["{}"], ["{", "}"]) and not self.path.is_symlink()
         if is_removed:
             self.path.unlink(missing_ok=True)
         else:
@@ -68,7 +69,7 @@ class SettingsFile:
         try:
             text = content.decode("utf-8-sig")
             text = text if text.strip() else "{}\n"
-            data = json.loads(text)
+            data = json.loads(blank_comments(text) if self._allows_comments else text)
         except (ValueError, RecursionError) as error:
             raise self.refusal(f"it is not valid JSON ({error})") from None
         if not isinstance(data, dict):

@@ -18,6 +18,7 @@ from costline.install.files import (
     with_version,
     write_file,
 )
+from costline.install.programs import program_on_path
 from costline.model.errors import UserError
 from costline.settings.paths import home, state_dir
 
@@ -31,17 +32,8 @@ _NO_EDITOR = (
 )
 
 
-def _program(name: str) -> str | None:
-    """Not shutil.which, which follows relative entries and, on Windows, tries the current folder first."""
-    endings = (".exe", ".cmd") if os.name == "nt" else ("",)
-    paths = (Path(folder, name + ending) for folder in os.get_exec_path() for ending in endings)
-    return next(
-        (str(path) for path in paths if path.is_absolute() and path.is_file() and os.access(path, os.X_OK)), None
-    )
-
-
 def _editors() -> dict[str, str]:
-    return {name: program for name in EDITORS if (program := _program(name))}
+    return {name: program for name in EDITORS if (program := program_on_path(name))}
 
 
 def _run(folder: Path, program: str, *arguments: str, **environment: str) -> str:
@@ -109,7 +101,7 @@ def _has_extension(folder: Path, editor: str) -> bool:
 
 
 def _package(folder: Path, sources: Files) -> None:
-    if not (npm := _program("npm")):
+    if not (npm := program_on_path("npm")):
         raise UserError("npm is not on the PATH; the extension is built with it, so install Node.js 20 or later")
     place_folder(folder, sources)
     _run(folder, npm, "run", "package", npm_config_omit="dev")

@@ -57,6 +57,11 @@ class Call(Struct, tag=0, array_like=True, gc=False):
     def tokens(self) -> int:
         return self.input + self.output + self.cache_read + self.cache_write
 
+    @property
+    def context_tokens(self) -> int | None:
+        """How full it left the context. A sum of several requests does not say."""
+        return self.tokens if self.count <= 1 else None
+
 
 class Prompt(Struct, tag=1, array_like=True, gc=False):
     """Something the user typed, or a subagent's task. Its words stay in the source, at `position`."""

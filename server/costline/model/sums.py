@@ -39,7 +39,7 @@ class LastReply(Struct, array_like=True, gc=False):
 
 
 def last_reply_of(reply: Call) -> LastReply:
-    return LastReply(reply.tokens, reply.time, reply.model, reply.provider, reply.effort, reply.window)
+    return LastReply(reply.context_tokens, reply.time, reply.model, reply.provider, reply.effort, reply.window)
 
 
 class Sums(Struct, array_like=True, gc=False):

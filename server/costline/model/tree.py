@@ -48,6 +48,28 @@ def note_missing_children(node: Node, known: Container[str]) -> None:
         node.floor_reason = f"started {missing} subagent{'' if missing == 1 else 's'} whose spend is in no record"
 
 
+def sessions_in_streams(chat_id: str, copies: list[SessionFile]) -> dict[str, Node]:
+    """By stream, a chat whose file also holds its subagents. A link with a stream's name gives its name and parent."""
+    best = copies[0]
+    root = Node(chat_id, None, [SessionStream(file) for file in copies], SessionStream(best), best.path)
+    root.started, root.titled, root.floor_reason = best.facts.started, best, best.facts.shortfall
+    nodes = {MAIN: root}
+    for file in copies:
+        for name, sums in file.sums.items():
+            if name == MAIN:
+                continue
+            stream = SessionStream(file, name)
+            if name not in nodes:
+                started = sums.buckets[0].first if sums.buckets else sums.prompted
+                nodes[name] = Node(f"{chat_id}/{name}", chat_id, [], stream, file.path, started, optional=True)
+            nodes[name].streams.append(stream)
+    for link in (link for file in reversed(copies) for link in (file.facts.links or {}).values()):
+        if link.run in nodes:
+            nodes[link.run].name = link.name
+            nodes[link.run].parent = nodes.get(link.via or MAIN, root).id
+    return nodes
+
+
 def best_first(copies: list[SessionFile]) -> list[SessionFile]:
     """Copies of one file, starting with the one to follow."""
     if len(copies) == 1:

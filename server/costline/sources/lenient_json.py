@@ -1,5 +1,7 @@
 """JSON as agents really write it, which is not always what msgspec accepts."""
 
+import re
+
 from msgspec import Raw, json
 
 BLANK = b" \t\r\n\xef\xbb\xbf"  # White space and the byte-order mark.
@@ -72,3 +74,12 @@ def encode_soundly(value: object) -> bytes:
 
 def _finite(text: str) -> float | str:
     return float(text) if abs(float(text)) < 1e300 else text
+
+
+def blank_comments(text: str) -> str:
+    """Settings with spaces in place of their `//` and `/* */` comments, so that everything else keeps its position."""
+
+    def blank(match: re.Match[str]) -> str:
+        return match[0] if match[0].startswith('"') else re.sub(r"[^\r\n]", " ", match[0])
+
+    return re.sub(r'"(?:[^"\\]|\\.)*+"|//[^\r\n]*|/\*.*?\*/', blank, text, flags=re.DOTALL)

@@ -12,6 +12,9 @@ from tests.support.homes.build import AGENTS, make_home
 from tests.support.homes.chat import Chat, Usage, totals
 from tests.support.homes.claude import Claude
 from tests.support.homes.codex import Codex
+from tests.support.homes.copilot import Copilot
+from tests.support.homes.gemini import Gemini
 from tests.support.homes.pi import Pi
+from tests.support.homes.qwen import Qwen
 
-__all__ = ["AGENTS", "Chat", "Claude", "Codex", "Pi", "Usage", "make_home", "totals"]
+__all__ = ["AGENTS", "Chat", "Claude", "Codex", "Copilot", "Gemini", "Pi", "Qwen", "Usage", "make_home", "totals"]

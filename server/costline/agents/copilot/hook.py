@@ -1,0 +1,58 @@
+"""The JSON that Copilot CLI gives a hook, and the replies that it obeys, as of 1.0.102."""
+
+import os
+
+from costline.agents.copilot import names
+from costline.agents.hook import Duty, HookInput, Reply
+from costline.agents.typed_commands import command_in_prompt
+
+_PROMPT = "userPromptSubmitted"  # It also comes before a subagent's first call.
+_DUTIES: dict[str, Duty] = {
+    _PROMPT: "refuse",
+    # No reply ends a running turn, so the hook waits between a tool and the next request.
+    "postToolUse": "hold",
+    "postToolUseFailure": "hold",
+    "agentStop": "save",  # Of the chat and of each subagent.
+    "sessionEnd": "save",
+}
+
+
+class Input(HookInput):
+    sessionId: str = ""  # Inside a subagent, the subagent's.
+    parentAgentId: str | None = None  # The chat, or the subagent that started this one.
+
+    def duty(self) -> Duty:
+        return _DUTIES.get(self.hook_event_name, "ignore")
+
+    def chat_id(self) -> str:
+        return self.parentAgentId or self.sessionId
+
+    def chat_source(self, roots: list[str]) -> str | None:
+        if not names.is_plain(self.chat_id()):
+            return None
+        events = os.path.join(roots[0], self.chat_id(), names.EVENTS)
+        if self.parentAgentId and not os.path.isdir(os.path.dirname(events)):
+            from costline.agents.copilot.store import UsageStore
+
+            chat = UsageStore(names.store_path(events)).session_of(self.parentAgentId)
+            return os.path.join(roots[0], chat, names.EVENTS) if chat and names.is_plain(chat) else None
+        return events
+
+    def command(self) -> list[str] | None:
+        # A subagent's prompt is written by a model, which must not lift the cap.
+        is_typed = self.hook_event_name == _PROMPT and not self.parentAgentId
+        return command_in_prompt(self.prompt, self.sessionId) if is_typed else None
+
+    def shows_notices(self) -> bool:
+        return not self.parentAgentId
+
+    def refusal(self, reason: str) -> Reply:
+        if self.parentAgentId:
+            return super().refusal("Not started: a spending cap was reached.")  # These words go to the model.
+        return super().refusal(f"{reason} Either also works here as a prompt, with no chat id.")
+
+    def answer(self, text: str) -> Reply:
+        return {"handled": True, "responseContent": f"```\n{text}\n```"}
+
+    def notice(self, text: str) -> Reply:
+        return {"type": "progress", "message": text}
