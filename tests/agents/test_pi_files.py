@@ -1,6 +1,7 @@
 """Where Pi and the agents built on it keep their files, and what those can look like."""
 
 import json
+import time
 
 import pytest
 
@@ -10,6 +11,7 @@ from costline.model.rows import RecordedCosts
 from tests.support.homes import Pi, Usage
 from tests.support.looking import glance, look, report, sessions, write_settings
 from tests.support.recordings import append
+from tests.support.sidecar import run_costline
 
 
 def test_a_file_with_no_header_counts_under_the_id_in_its_name_as_a_floor(home):
@@ -39,6 +41,36 @@ def test_a_file_that_openclaw_has_archived_counts_once(ending, home):
     archived = chat.add_call(Usage(input=10)).path.rename(f"{chat.path}.{ending}.2027-01-01T00-00-00.000Z")
 
     assert [glance(path)["inclusive"]["input"] for path in (chat.path, archived)] == [11, 11]
+    assert report()["total"]["input"] == 11
+
+
+@pytest.mark.parametrize("settings", ["shop/.pi/settings.json", ".pi/agent/settings.json"])
+def test_chats_in_a_projects_own_folder_are_found_from_there_and_then_from_anywhere(settings, home):
+    project = home / "shop"
+    append(home / settings, b'{"sessionDir": "chats"}')
+
+    def add_chat(tokens):
+        chat = Pi(home, cwd=project).start().add_call(Usage(input=tokens))
+        append(project / "chats" / chat.path.name, chat.path.read_bytes())
+        chat.path.unlink()
+
+    def run(*command, cwd):
+        return json.loads(run_costline(home, *command, "--json", cwd=cwd).stdout)
+
+    add_chat(1)
+    assert run("status", str(project), cwd=home)["inclusive"]["input"] == 1
+    assert run("report", "daily", cwd=project)["total"]["input"] == 1
+    add_chat(10)
+    assert run("report", "daily", cwd=home)["total"]["input"] == 11
+
+
+def test_a_projects_own_folder_is_found_from_its_earlier_chats(home):
+    project = home / "shop"
+    Pi(home, cwd=project).start().add_call(Usage(input=1))
+    moved = Pi(home, cwd=project).start().add_call(Usage(input=10))
+    append(project / ".pi/settings.json", b'{"sessionDir": ".pi"}')
+    moved.path.rename(project / ".pi" / moved.path.name)
+
     assert report()["total"]["input"] == 11
 
 
@@ -84,3 +116,20 @@ def test_a_long_chain_of_flat_subagents_is_one_chat_from_either_end(home):
 
     assert glance(chain[-1].path)["inclusive"]["input"] == 1
     assert glance(chain[0].path)["inclusive"]["input"] == 31
+
+
+def test_a_chat_in_a_projects_own_folder_counts_against_the_days_cap(home):
+    project = home / "shop"
+    append(project / ".pi/settings.json", b'{"sessionDir": "chats"}')
+    elsewhere = Pi(home, cwd=project, clock=time.time() - 300).start().add_call(Usage(input=1_000_000))
+    append(project / "chats" / elsewhere.path.name, elsewhere.path.read_bytes())
+    elsewhere.path.unlink()
+    chat = Pi(home, clock=time.time() - 300).start().add_call(Usage(input=1000))
+    # Noon where the command runs, so that all the calls are today's.
+    env = {"TZ": f"NOON{time.gmtime().tm_hour - 12:+d}"}
+    run_costline(home, "budget", "--day", "2", cwd=project, env=env)
+
+    [budget] = json.loads(run_costline(home, "status", str(chat.path), "--json", cwd=project, env=env).stdout)[
+        "budgets"
+    ]
+    assert budget["spent"]["usd"] == pytest.approx(3.003)
