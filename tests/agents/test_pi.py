@@ -34,6 +34,8 @@ def test_a_point_has_every_field_of_its_call(home):
             "compaction": False,
             "cacheMiss": None,
             "inherited": False,
+            "subagentUsd": None,
+            "subagentLabel": "absent",
         }
     ]
     assert glance(chat.path)["text"] == "$0.01 · ctx 33%"
