@@ -9,7 +9,7 @@ import pytest
 from costline.agents.claude import enforcement as claude_enforcement
 from costline.install import client_states
 from tests.support.homes import Claude, Codex, Pi
-from tests.support.looking import glance, write_settings
+from tests.support.looking import glance, look, write_settings
 from tests.support.sidecar import Sidecar, run_costline
 
 # What Codex 0.177.4 recorded when these hooks were trusted.
@@ -44,6 +44,7 @@ def test_with_no_client_that_is_said_where_a_cap_is_set_or_shown(home, kind):
     chat = kind(home).start().add_call()
     cure = f"run `costline install {kind.agent}`"
     assert cure in why_unenforced(chat)
+    assert cure in look(chat.path)["notes"][-1]
     assert cure in run_costline(home, "budget", "2", chat.path).stdout
     assert cure in run_costline(home, "budget", "--day", "2").stdout
 

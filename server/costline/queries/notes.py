@@ -58,6 +58,7 @@ def notes(context: SessionContext, tree: Tree, nodes: list[Node], models: dict[s
         found.append(clean(f"{_who(nodes[0], context)} {nodes[0].remark}."))
     if gone := sum(node.gone for node in nodes):
         found.append(f"The files of {counted(gone, 'session')} are gone; the figures come from the ledger.")
+    found += map(clean, context.unenforced)
     return found
 
 
