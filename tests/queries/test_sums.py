@@ -15,7 +15,7 @@ from costline.chats.all_chats import scan_all_chats
 from costline.chats.floors import FOR_EVER
 from costline.chats.period_chats import PeriodChats
 from costline.chats.period_sums import catch_up_sums, update_sums
-from costline.ledger.sums import chats_between, read_sums
+from costline.ledger.sums import StoredSums, chats_between, read_sums
 from costline.model.errors import UserError
 from costline.model.spend import Spend, total
 from costline.runtime.services import Services
@@ -34,6 +34,18 @@ output = 15
 cache_read = 0.3
 cache_write = 3.75
 """
+
+
+class OldClaude(Claude):
+    """A release whose forks copy their source's lines with no mark."""
+
+    def entry(self, *arguments, **fields):
+        return super().entry(*arguments, **fields).replace(b'"2.1.358"', b'"2.0.20"')
+
+    def fork(self):
+        fork = OldClaude(self.home, rng=self.rng)
+        append(fork.path, self.path.read_bytes().replace(self.id.encode(), fork.id.encode()))
+        return fork.add_prompt()
 
 
 def by_chat(chats):
@@ -131,11 +143,8 @@ class History:
         self._hide(parent.path)
 
     def source_arrives_late(self, chat, rng):
-        """Of one of the unmarked forks that Claude Code once made."""
-        source = Claude(self.home, rng=rng).start().add_call()
-        fork = Claude(self.home, rng=rng)
-        copied = source.path.read_bytes().replace(source.id.encode(), fork.id.encode())
-        append(fork.path, copied.replace(b'"2.1.358"', b'"2.0.20"'))
+        source = OldClaude(self.home, rng=rng).start().add_call()
+        self.chats += [source, source.fork().add_call()]
         self._hide(source.path)
 
     def _hide(self, path):
@@ -199,6 +208,15 @@ def test_a_report_loads_only_the_chats_that_changed(home):
     assert totals_faults(report()["total"], totals(each for chat in chats for each in chat.tree())) == []
 
 
+def test_each_of_many_unmarked_forks_pays_for_its_own_calls_alone(home):
+    """Each is a fork of the one before, so the calls that it copied were first made by different chats."""
+    chats = [OldClaude(home).start().add_call()]
+    for _ in range(70):
+        chats.append(chats[-1].fork().add_call())
+
+    assert totals_faults(report()["total"], totals(chats)) == []
+
+
 def test_new_prices_load_only_the_chats_that_used_the_model(home):
     sonnet = Claude(home).start().add_call(Usage(input=100_000))
     haiku = Claude(home)
@@ -211,15 +229,16 @@ def test_new_prices_load_only_the_chats_that_used_the_model(home):
     assert report()["total"]["usd"] == pytest.approx(0.5 + 0.1)
 
 
-def test_a_saved_chat_counts_at_once_and_moves_the_cursor_of_its_group_alone(home):
+def test_a_saved_chat_counts_at_once_and_changes_the_record_of_its_group_alone(home):
     chats = [Pi(home).start().add_call(Usage(input=100_000)) for _ in range(3)]
     report()
     with closing(Services()) as services:
-        cursor = services.ledger.books().change
+        before = read_sums(services.ledger, "pi", StoredSums.all_groups)
         glance(chats[0].add_call(Usage(input=100_000)).path)
+        after = read_sums(services.ledger, "pi", StoredSums.all_groups)
 
         assert total(by_chat(chats_between(services.ledger, 0, FOR_EVER)).values()).usd == pytest.approx(1.2)
-        assert len(read_sums(services.ledger, "pi", lambda sums: sums.groups_changed_since(cursor))) == 1
+        assert sorted(before[number] == after[number] for number in after) == [False, True, True]
 
 
 @pytest.mark.parametrize("kind", ["state", "day", "keys", "stamps", "group"])

@@ -38,12 +38,13 @@ def test_topics_are_sent_only_on_change_in_sequence_and_trends_as_deltas(server,
     assert server.request("costline/trends", by_file(chat))["calls"] == server.trends[subscription]
 
 
-def test_a_subagents_call_changes_the_status_and_not_the_trends(server, start):
+def test_a_subagents_call_changes_the_status_and_the_call_that_started_it(server, start):
     chat = start(Claude).add_call()
     subscription = server.subscribe(chat.path)
     chat.spawn().add_call()
     settles(server, subscription, chat)
-    assert len(sent_to(server, subscription, "trends")) == 1
+    server.expect(lambda: server.trends[subscription][-1]["subagentUsd"])
+    assert len(server.trends[subscription]) == 1
 
 
 def test_a_breakdown_comes_at_most_four_times_a_second_with_twenty_prompts_and_ends_exact(server, start):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from costline.agents import AGENT_NAMES
-from costline.chats.deduplication import Deduplicator
+from costline.chats.deduplication import Deduplicator, FirstHolders
 from costline.chats.floors import history_incomplete_before, unlisted_folders, unplaced_files
 from costline.chats.tree import Tree
 from costline.ingest.saving import save
@@ -155,8 +155,11 @@ def _link(sessions: SessionSet, missing_before: int) -> Job[LinkedChats]:
     strays_by_chat, ownerless = _place_strays(sessions, strays, folders, [tree[0] for tree in members])
     trees = [Tree(sessions, tree, strays_by_chat.get(tree[0].id, []), missing_before) for tree in members]
     has_rivals = [tree for tree in members if len(tree) > 1 or len(tree[0].streams) > 1 or tree[0].owners]
+    first_holders = FirstHolders(sessions)
     for start in range(0, len(has_rivals), _TREES_AT_ONCE):
-        deduplicators = [Deduplicator(sessions, tree) for tree in has_rivals[start : start + _TREES_AT_ONCE]]
+        deduplicators = [
+            Deduplicator(sessions, tree, first_holders) for tree in has_rivals[start : start + _TREES_AT_ONCE]
+        ]
         sessions.fetch_keys({path for deduplicator in deduplicators for path in deduplicator.paths})
         for deduplicator in deduplicators:
             yield from deduplicator.deduplicate()

@@ -4,14 +4,14 @@ from collections.abc import Set
 from typing import NamedTuple
 
 from costline.ingest.session_set import SessionSet
-from costline.model.tree import Node, SessionStream
+from costline.model.tree import BetterClaims, Node, Owners, SessionStream
 from costline.runtime.jobs import Job
 
 
 class Rivals(NamedTuple):
     """Streams that may hold the same calls. Each list has the best claim first."""
 
-    of_other_chats: tuple[SessionStream, ...]  # Their claims beat all of this chat's.
+    of_other_chats: Owners  # Their claims beat all of this chat's.
     own: list[SessionStream]
 
     @property
@@ -19,12 +19,41 @@ class Rivals(NamedTuple):
         return {stream.file.path for stream in (*self.of_other_chats, *self.own)}
 
 
+class FirstHolders:
+    """For one pass over many trees: which stream of each ranking is the first to hold each call."""
+
+    def __init__(self, sessions: SessionSet) -> None:
+        self._sessions = sessions
+        self._places: dict[int, dict[str, int]] = {}  # By the identity of the ranking, then by the call's key.
+
+    def narrowed(self, group: Rivals) -> Rivals:
+        """The group without those streams of other chats that are not the first to hold any of its calls."""
+        claims, tracked = group.of_other_chats, self._sessions.tracked
+        if not isinstance(claims, BetterClaims):
+            return group
+        places = self._places_in(claims.ranking)
+        keys = {key for stream in group.own for key in tracked[stream.file.path].keys(stream.name)}
+        holders = {places[key] for key in keys & places.keys()}
+        return Rivals(tuple(claims.ranking[place] for place in holders if place < claims.count), group.own)
+
+    def _places_in(self, ranking: list[SessionStream]) -> dict[str, int]:
+        if id(ranking) not in self._places:
+            self._sessions.fetch_keys({stream.file.path for stream in ranking})
+            places = self._places[id(ranking)] = {}
+            for place, stream in reversed(list(enumerate(ranking))):
+                places.update(dict.fromkeys(self._sessions.tracked[stream.file.path].keys(stream.name), place))
+        return self._places[id(ranking)]
+
+
 class Deduplicator:
     """Keeps one tree's calls counted once, and remembers enough to check an appended call in constant time."""
 
-    def __init__(self, sessions: SessionSet, nodes: list[Node]) -> None:
+    def __init__(self, sessions: SessionSet, nodes: list[Node], first_holders: FirstHolders | None = None) -> None:
+        """`first_holders` is only for a tree that will not be updated."""
         self._sessions, self._nodes = sessions, nodes
         self._groups = _rivals(nodes, sessions.agent.repeats_across_sessions)
+        if first_holders:
+            self._groups = list(map(first_holders.narrowed, self._groups))
         self._charged: list[tuple[set[str], set[str]]] = []  # For each group, its sources and all their calls.
 
     @property

@@ -36,10 +36,9 @@ def groups_of(sessions: Collection[TrackedSession], chats: Iterable[tuple[Tree, 
         return key
 
     def join(keys: set[int]) -> int:
-        known = [leader_of(key) for key in keys if key in leaders]
+        known = [leader_of(key) for key in leaders.keys() & keys]
         leader = known[0] if known else next(iter(keys))
-        for key in (*known, *keys):
-            leaders[key] = leader
+        leaders.update(dict.fromkeys((*known, *keys), leader))
         return leader
 
     session_keys = [join(link_keys(session.agent, session.file)) for session in sessions]

@@ -183,6 +183,9 @@ def _by_day(chats: Collection[ChatSpend]) -> dict[int, list[ChatSpend]]:
     found: dict[int, list[ChatSpend]] = {}
     for chat in chats:
         last_day = chat.active // DAY
+        if chat.buckets and all(bucket.first // DAY == last_day for bucket in chat.buckets):
+            found.setdefault(last_day, []).append(chat)  # Most chats lie within one day.
+            continue
         days: dict[int, list[Bucket]] = {last_day: []} if chat.active else {}
         for bucket in chat.buckets:
             days.setdefault(bucket.first // DAY, []).append(bucket)

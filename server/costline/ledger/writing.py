@@ -35,12 +35,12 @@ def apply_change(connection: sqlite3.Connection, books: Books, change: Change) -
     chunk_count = 0 if change.replaces_rows else chunk_count or 0
     for chunk in change.chunks:
         chunk_count = _append(connection, name, chunk_count, chunk, may_join=not change.replaces_rows)
-    header = facts.header()
+    agent, header = agent_in(name), facts.header()
     connection.execute(
-        """INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, FALSE, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET
+        """INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET
         id = excluded.id, revision = excluded.revision, change = excluded.change, calls = excluded.calls,
-        chunks = excluded.chunks, from_client = excluded.from_client, summed = FALSE, header = excluded.header,
-        record = excluded.record, reader = coalesce(excluded.reader, reader)""",
+        chunks = excluded.chunks, from_client = excluded.from_client, summed = excluded.summed,
+        header = excluded.header, record = excluded.record, reader = coalesce(excluded.reader, reader)""",
         (
             name,
             facts.id,
@@ -49,12 +49,12 @@ def apply_change(connection: sqlite3.Connection, books: Books, change: Change) -
             calls,
             chunk_count,
             record.listing == "client",
+            agent not in books.sums,  # With no sums to fall behind, a first scan need not mark each source twice.
             header and with_checksum(json.encode(StoredHeader(header, record.reader_version)), name),
             with_checksum(encode_record(record), name),
             change.reader and with_checksum(change.reader, name),
         ),
     )
-    agent = agent_in(name)
     books.calls += calls
     books.inventory[agent] = books.inventory.get(agent, 0) + inventory_term(name, calls)
     return True

@@ -1,6 +1,7 @@
 """Sessions, and the trees that they form."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -13,6 +14,28 @@ class SessionStream(NamedTuple):
 
     file: SessionFile
     name: str = MAIN
+
+
+class BetterClaims:
+    """The first few of a list of streams that is in order of claim.
+
+    All the forks of one chat share the list. With a copy each, the work would grow with the square of their number.
+    """
+
+    def __init__(self, ranking: list[SessionStream], count: int) -> None:
+        self.ranking, self.count = ranking, count
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> Iterator[SessionStream]:
+        return islice(self.ranking, self.count)
+
+    def __add__(self, more: tuple[SessionStream, ...]) -> tuple[SessionStream, ...]:
+        return (*self, *more)
+
+
+Owners = tuple[SessionStream, ...] | BetterClaims
 
 
 class Node(Struct, eq=False):
@@ -29,7 +52,7 @@ class Node(Struct, eq=False):
     bases: tuple[
         tuple[SessionStream, int], ...
     ] = ()  # Earlier history on its branch, oldest first, and where each ends.
-    owners: tuple[SessionStream, ...] = ()  # Other sessions' streams, whose calls it does not pay for again.
+    owners: Owners = ()  # Other sessions' streams, whose calls it does not pay for again.
     floor_reason: str | None = None  # Why its figures are a lower bound.
     is_stand_in: bool = False  # Its streams are what other files say of it.
     optional: bool = False  # It is a subagent only once it has spent something.

@@ -169,7 +169,7 @@ class Trend:
             output=call.output,
             cache_read=call.cache_read,
             cache_write=call.cache_write,
-            context=call.tokens or None,
+            context=call.context_tokens or None,
             window=self._context.context_window(last_reply_of(call)),
             usd=spend.usd,
             label=spend.label,

@@ -1,11 +1,13 @@
 """What only old releases of Claude Code need: unmarked forks, compaction agents, and subagents in odd places."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
+from functools import partial
 
 from costline.agents.claude import names
 from costline.model.facts import MAIN, SessionFile
 from costline.model.forks import COPIED
-from costline.model.tree import Node, SessionStream
+from costline.model.tree import BetterClaims, Node, Owners, SessionStream
 
 PROGRESS = "progress:"  # Begins the name of a stream of a subagent's calls, as progress lines repeat them.
 
@@ -52,18 +54,25 @@ def find_originals(roots: list[Node]) -> None:
         for stream in root.streams:
             for mark in stream.file.facts.marks:
                 holders.setdefault(mark, []).append(stream.file)
+    rankings: dict[str, list[SessionStream]] = {}  # By shared line.
     for root in roots:
         first_line = root.main.file.facts.source if root.main else None
         if first_line is None:
             continue
-        copies = [stream.file for stream in root.streams if stream.file.facts.source == first_line]
-        own_claim = min(_claim(file, first_line) for file in copies)
-        originals = [
-            file
-            for file in holders.get(names.ANCHOR + first_line, ())
-            if file.facts.id != root.id and _claim(file, first_line) < own_claim
-        ]
-        root.owners = tuple(SessionStream(file, name) for file in originals for name in file.sums if name != COPIED)
+        if first_line not in rankings:
+            files = sorted(holders.get(names.ANCHOR + first_line, ()), key=partial(_claim, shared_line=first_line))
+            rankings[first_line] = [SessionStream(file, name) for file in files for name in file.sums if name != COPIED]
+        root.owners = _originals_of(root, first_line, rankings[first_line])
+
+
+def _originals_of(root: Node, first_line: str, ranking: list[SessionStream]) -> Owners:
+    own_files = [stream.file for stream in root.streams]
+    own_claim = min(_claim(file, first_line) for file in own_files if file.facts.source == first_line)
+    originals = BetterClaims(ranking, bisect_left(ranking, own_claim, key=lambda each: _claim(each.file, first_line)))
+    if any(_claim(file, first_line) < own_claim for file in own_files):
+        # Another copy of this very chat can be among them, and a chat does not leave its calls to itself.
+        return tuple(stream for stream in originals if stream.file.facts.id != root.id)
+    return originals
 
 
 def _claim(file: SessionFile, shared_line: str) -> tuple[bool, int, str]:
