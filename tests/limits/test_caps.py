@@ -161,4 +161,4 @@ def test_a_mistyped_cap_or_target_is_no_success(words, home, chat):
 
 
 def test_the_daily_cap_can_be_set_as_it_is_in_the_agents(home):
-    assert run_costline(home, "budget", "day", "20").stdout == "today —/$20.00 (set by a command)\n"
+    assert run_costline(home, "budget", "day", "20").stdout.startswith("today —/$20.00 (set by a command)\n")

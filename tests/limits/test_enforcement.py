@@ -55,6 +55,12 @@ def test_an_installed_client_enforces(home, kind):
     assert why_unenforced(kind(home).start().add_call()) is None
 
 
+def test_a_periods_cap_on_a_machine_with_no_chats_needs_some_client(home):
+    assert "Not enforced" in run_costline(home, "budget", "--day", "2").stdout
+    run_costline(home, "install", "claude")
+    assert "Not enforced" not in run_costline(home, "budget", "--day").stdout
+
+
 def test_a_periods_cap_names_every_agent_in_use_that_it_cannot_stop(home):
     run_costline(home, "install", "claude")
     chat = Claude(home).start().add_call()

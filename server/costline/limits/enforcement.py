@@ -8,13 +8,15 @@ from costline.runtime.services import Services
 
 
 def agents_in_use(services: Services) -> list[Agent]:
-    """Those that have stored a session on this machine, and so spend against the cap of a period."""
+    """Those that spend against the cap of a period: they have stored a session here, or have a working client."""
     agents = [services.agent(name) for name in AGENT_NAMES]
-    return [agent for agent in agents if any(map(os.path.exists, agent.roots))]
+    return [agent for agent in agents if any(map(os.path.exists, agent.roots)) or not agent.why_caps_fail(None)]
 
 
 def why_unenforced(agents: list[Agent], cwd: str | None) -> list[str]:
-    """A sentence for each of these agents that nothing stops."""
+    """A sentence for each of these agents that nothing stops, or one that says there are no agents."""
+    if not agents:
+        return ["Not enforced: no agent has a working client; see `costline install` and `costline doctor`."]
     return _sentences({agent: agent.why_caps_fail(cwd) for agent in agents})
 
 

@@ -75,8 +75,7 @@ def _what_is_not_stopped(context: SessionContext) -> list[str]:
     has_period_cap = any(cap.scope != "chat" for cap in context.caps)
     others = [agent for agent in agents_in_use(context.services) if agent is not own] if has_period_cap else []
     agents = [own, *others] if own else others
-    unenforced = dict.fromkeys(
-        context.unenforced + why_unenforced(others, context.cwd) + why_unenforced_on_a_closer_look(agents, context.cwd)
-    )
+    unenforced = context.unenforced + (why_unenforced(others, context.cwd) if others else [])
+    unenforced += why_unenforced_on_a_closer_look(agents, context.cwd)
     gaps = enforcement_gaps(agents)
-    return [clean(sentence) for sentence in (*unenforced, *gaps)]
+    return [clean(sentence) for sentence in dict.fromkeys(unenforced + gaps)]
