@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import costline
-from tests.bench import commands, endurance, live, requests, shapes, table
+from tests.bench import commands, endurance, live, overview, requests, shapes, table
 from tests.bench.workloads import FULL, QUICK, Bench
 
 SUITES = {
@@ -27,6 +27,7 @@ SUITES = {
         requests.render,
         shapes.shapes,
         live.many,
+        overview.overview,
         endurance.soak,
         endurance.kill,
         endurance.damage,

@@ -8,9 +8,11 @@ from datetime import date, datetime, timedelta
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec import to_builtins
 
-from costline.limits.period_spend import PeriodSpend
+from costline.limits.period_spend import PeriodSpend, Span
 from costline.queries.dimensions import DIMENSIONS
+from costline.queries.overview import OverviewContext
 from tests.queries.asking import export, run, why
 from tests.support.homes import AGENTS
 from tests.support.looking import glance, report, sessions
@@ -41,6 +43,10 @@ def totals_by_every_route(**scope):
     if scope.keys() == {"period"} and scope["period"] in CAP_OF_PERIOD:
         spend = run(spend_against_cap, CAP_OF_PERIOD[scope["period"]])
         found["cap"] = spend.calls, spend.usd or 0
+        overview = run(overview_of)
+        found["overview"] = added_up([to_builtins(getattr(overview, scope["period"]))])
+        if scope["period"] == "today":
+            found["overview's chats"] = added_up(to_builtins(chat.today) for chat in overview.chats)
     return found
 
 
@@ -48,6 +54,12 @@ def spend_against_cap(services, name):
     spend = PeriodSpend(services)
     yield from spend.update([name], live=None)
     return spend.spent(name)
+
+
+def overview_of(services):
+    context = OverviewContext(services)
+    yield from context.update()
+    return context.overview()
 
 
 def assert_all_give(calls, usd, **scope):
@@ -96,12 +108,16 @@ def test_any_period_of_a_generated_home(seed, first, length, home):
 
 
 @pytest.mark.parametrize("agent", sorted({recording.truth["agent"] for recording in recordings()}))
-def test_the_recordings(agent, home):
+def test_the_recordings(agent, home, monkeypatch):
+    # The overview then follows every chat in memory, where the other routes read the ledger's sums.
+    monkeypatch.setattr("costline.queries.overview.current_span", lambda _: Span(1, 2**42))
     for recording in recordings(agent):
         for entry in home.iterdir():
             shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
         recording.lay_out(home)
         total = report()["total"]
         assert_all_give(total["calls"], total["usd"] or 0, since="2020")
+        everything = to_builtins(run(overview_of).today)
+        assert everything == total, recording.name
         # The calls that were split one by one must be all that the sums hold.
         assert why()["parts"]["unsplit"] >= 0

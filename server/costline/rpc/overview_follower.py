@@ -14,7 +14,7 @@ from costline.rpc.follower import Follower, Surroundings
 from costline.rpc.jobs import run
 from costline.sources.source import ChangeEvent
 
-_PAUSE = 0.01  # Seconds between updates, in which the changes of many busy chats pile up.
+_PAUSE = 0.005  # Seconds between updates, in which the changes of many busy chats pile up.
 _SAVE_INTERVAL = 2.0  # Seconds. Each chat takes a transaction of its own.
 
 

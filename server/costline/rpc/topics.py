@@ -86,6 +86,6 @@ TOPICS: dict[TopicName, Topic[Any]] = {
         payload=Overview,
         about=OverviewContext,
         open_feed=lambda context, _: _WholeState(context.overview),
-        least_interval=0.03,
+        least_interval=0.02,
     ),
 }

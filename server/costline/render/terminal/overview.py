@@ -22,14 +22,14 @@ from costline.render.terminal.cells import (
 from costline.render.terminal.describe import clock
 from costline.render.terminal.keys import first_shown, help_line, move_row
 from costline.render.terminal.screen import Screen
-from costline.render.terminal.table import Column, Row, Table
+from costline.render.terminal.table import Bar, Column, Row, Table
 from costline.render.text import DASH, clean, counted, money, percent, tokens
 
 _NO_CHATS = "No chat has been active today. Each shows here as soon as it is prompted."
 _WORKING, _IDLE = "● ", "· "
 _BAR_CELLS = 10
 _BARS_FROM_WIDTH = 76
-_LEAST_TITLE_WIDTH = 18
+_LEAST_TITLE_WIDTH = 22
 _LEAST_PLACE_WIDTH = 16
 _HELP_FROM_HEIGHT = 8
 _CAP_NAMES = {"day": "daily cap", "week": "weekly cap", "month": "monthly cap"}
@@ -169,7 +169,7 @@ class _ChatTable:
         self._chats = chats
         has_older_spend = any(chat.today.text != chat.inclusive.text for chat in chats)
         columns = {
-            "title": Column(heading="  " + counted(len(chats), "chat"), stretches=True, least_width=_LEAST_TITLE_WIDTH),
+            "title": Column(heading="  " + counted(len(chats), "chat"), least_width=_LEAST_TITLE_WIDTH),
             "agent": Column(heading="agent", style="muted", drop_rank=3),
             "place": Column(
                 heading="repository", style="muted", least_width=_LEAST_PLACE_WIDTH, holds_names=True, drop_rank=2
@@ -181,14 +181,16 @@ class _ChatTable:
             "today": Column(heading="today", align="right", drop_rank=6),
             "cost": Column(heading="cost", style="strong", align="right"),
             "state": Column(heading="now", align="right"),
+            "share": Column(heading="share of today", stretches=True, least_width=14, greatest_width=40, drop_rank=9),
         }
         if not has_older_spend:
             del columns["today"]
         if not any(chat.budget for chat in chats):
             del columns["cap"]
+        spent_today = sum(chat.today.usd or 0 for chat in chats)
         self._rows = []
         for chat in chats:
-            cells_by_column = _cells_of(chat)
+            cells_by_column = _cells_of(chat, spent_today)
             self._rows.append(
                 Row([cells_by_column[name] for name in columns], lead=_WORKING if chat.working else _IDLE)
             )
@@ -204,7 +206,7 @@ class _ChatTable:
         return line
 
 
-def _cells_of(chat: ActiveChat) -> dict[str, str | Span]:
+def _cells_of(chat: ActiveChat, spent_today: float) -> dict[str, str | Span | Bar]:
     session = _session(chat)
     if chat.working:
         state = Span(chat.rate or "working", "accent")
@@ -221,6 +223,7 @@ def _cells_of(chat: ActiveChat) -> dict[str, str | Span]:
         "today": chat.today.text,
         "cost": chat.inclusive.text,
         "state": state,
+        "share": Bar((chat.today.usd or 0) / (spent_today or 1), "accent" if chat.working else "muted"),
     }
 
 
