@@ -31,6 +31,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0 # The tests of upgrades run the last release from its commit.
       - uses: astral-sh/setup-uv@v7
         with:
           python-version: ${{ matrix.python }}

@@ -69,6 +69,23 @@ def test_forgetting_a_fork_leaves_its_source(home):
     assert summary_faults(look(paths[source]), recording.roots[source]) == []
 
 
+@pytest.mark.parametrize(
+    "name", ["pi/user-fork", "claude/fork-session", "claude/terminal-fork", "claude/old-fork-session", "codex/fork"]
+)
+def test_a_forgotten_chat_does_not_come_back_through_its_forks(name, home):
+    recording = Recording(name)
+    paths = recording.lay_out(home)
+    source, *forks = recording.roots
+    report()
+    paths[0].unlink()
+    shutil.rmtree(paths[0].with_suffix(""), ignore_errors=True)
+    run_costline(home, "forget", source["session_id"], "--yes")
+
+    assert sorted(chat["session"]["id"] for chat in sessions()) == sorted(fork["session_id"] for fork in forks)
+    assert report()["total"]["calls"] == sum(fork["inclusive"]["calls"] for fork in forks)
+    assert summary_faults(look(paths[1]), forks[0]) == []
+
+
 def test_a_damaged_copy_of_the_ledger_that_holds_the_chat_is_deleted(home):
     chat = Pi(home).start().add_call()
     report()

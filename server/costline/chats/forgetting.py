@@ -6,10 +6,12 @@ from costline.chats.all_chats import scan_all_chats
 from costline.chats.chat import Chat
 from costline.chats.targets import resolve_typed, typed_target
 from costline.chats.tree import Tree
+from costline.ingest.saving import save
 from costline.ingest.tracked_session import TrackedSession
 from costline.ledger.erasure import erase
 from costline.model.errors import UserError
 from costline.model.facts import MAIN
+from costline.model.forks import COPIED
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
 from costline.settings.paths import is_within, spellings
@@ -75,8 +77,28 @@ def _sources_of(tree: Tree) -> list[TrackedSession]:
     return [session for path, session in sessions.tracked.items() if path not in of_other_chats]
 
 
-def forget(services: Services, chats: list[ChatToForget]) -> list[str]:
+def _forget_copies_in_forks(services: Services, chats: list[ChatToForget]) -> Job[None]:
+    """A fork's copy of a chat's calls would otherwise stand in for that chat, and bring it back."""
+    ids = {node.id for chat in chats for node in chat.tree.nodes}
+    found = yield from scan_all_chats(services, sorted({chat.tree.agent.name for chat in chats}))
+    # A file can name its source itself. For old forks, only linking shows it.
+    nodes = [node for tree in found.trees for node in tree.nodes if node.copied_from in ids]
+    linked = {stream.file.path for node in nodes for stream in node.streams}
+    forks = [
+        session
+        for sessions in found.sets
+        for path, session in sessions.tracked.items()
+        if COPIED in session.file.sums and (path in linked or session.file.facts.forked_from in ids)
+    ]
+    for session in forks:
+        for _ in session.forget_stream(COPIED):
+            yield None
+    yield from save(forks)
+
+
+def forget(services: Services, chats: list[ChatToForget]) -> Job[list[str]]:
     """Returns the damaged copies of the ledger that had to be deleted."""
+    yield from _forget_copies_in_forks(services, chats)
     deleted = erase(services.ledger, {session.ledger.name(session.path) for chat in chats for session in chat.sources})
     try:
         services.shared_state.forget([name for chat in chats for name in chat.names])

@@ -22,7 +22,7 @@ def run(arguments: list[str]) -> int:
         if not options.yes and not _confirmed(chats):
             print("Nothing was forgotten.")
             return 1
-        deleted = forget(services, chats)
+        deleted = with_progress(forget(services, chats))
     print(f"Forgot {_amount(chats)}.")
     for path in deleted:
         print(f"Deleted {clean(path)}, a damaged copy of the ledger that held some of it.")

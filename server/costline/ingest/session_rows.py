@@ -106,6 +106,11 @@ class SessionRows:
         file.path = self._path
         self._use_sums(sums, streams)
 
+    def drop_stream(self, stream: str) -> Iterator[int]:
+        streams = yield from self.store.all_rows()
+        kept, current = accumulate.split_kept({name: rows for name, rows in streams.items() if name != stream})
+        yield from self.replace(kept, current, self.record.file)
+
     def sum_again(self) -> Iterator[int]:
         streams = yield from self.store.all_rows()
         if self.unplaced or self.record.has_kept_rows:

@@ -170,6 +170,10 @@ class TrackedSession:
         displaced._rows.note_presence(gone=True, problem=None)
         return displaced
 
+    def forget_stream(self, stream: str) -> Iterator[int]:
+        """Only for calls that the user has asked to forget."""
+        return self._despite_rivals(lambda: self._rows.drop_stream(stream))
+
     # What is made from its rows.
 
     def exclude_calls(self, stream: str, copies: Set[str]) -> Iterator[int]:

@@ -73,6 +73,7 @@ def _copies_by_source(
         if source is None or source.id == fork.id:
             continue
         found.setdefault(source.id, (source, []))[1].extend(copies)
+        fork.copied_from = source.id
         if fork.parent != source.id:
             fork.remark = f"is a fork of chat {source.id}; the calls that it copied are counted under that chat"
     for _, copies in found.values():

@@ -58,6 +58,7 @@ class Node(Struct, eq=False):
     optional: bool = False  # It is a subagent only once it has spent something.
     depth: int = 0
     remark: str | None = None  # Something to say of it that is no reason for a floor.
+    copied_from: str | None = None  # The id of the session whose calls it begins with.
 
     @property
     def gone(self) -> bool:
