@@ -87,6 +87,12 @@ def relinked():
     return {tree.root.id for update in updates if update.linked for tree in update.linked.trees}
 
 
+def revisions(services):
+    """Of every Claude Code source, after all have been loaded."""
+    [sessions] = (yield from scan_all_chats(services, ["claude"])).sets
+    return {path: session.revision for path, session in sessions.tracked.items()}
+
+
 @pytest.fixture
 def ledger(home):
     return home / ".local/state/costline/ledger.sqlite3"
@@ -227,6 +233,12 @@ def test_new_prices_load_only_the_chats_that_used_the_model(home):
     write_settings(home, SONNET_AT.format(5), "prices.toml")
     assert relinked() == {sonnet.id}
     assert report()["total"]["usd"] == pytest.approx(0.5 + 0.1)
+
+    before = run(revisions)
+    write_settings(home, SONNET_AT.format(4), "prices.toml")
+    after = run(revisions)
+    assert [path for path in after if after[path] != before[path]] == [str(sonnet.path)]
+    assert report()["total"]["usd"] == pytest.approx(0.4 + 0.1)
 
 
 def test_a_saved_chat_counts_at_once_and_changes_the_record_of_its_group_alone(home):

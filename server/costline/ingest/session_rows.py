@@ -34,11 +34,23 @@ class SessionRows:
         self._services, self._agent, self._ledger, self._path, self._log = services, agent, ledger, path, log
         if stored:
             self.record = stored.record
+            if self.record.prices != services.table.fingerprint:
+                self._keep_sums_if_priced_alike()
         else:
             self.record = Record(Checkpoint(), SessionFile(Facts(), {}), agent.version, services.table.fingerprint)
         self.record.file.path = path
         self.store = RowStore(ledger, path, stored.revision if stored else None, replaces_rows=not stored)
         log.links_changed(path)
+
+    def _keep_sums_if_priced_alike(self) -> None:
+        """Another table changes nothing here unless it differs for one of these models."""
+        record = self.record
+        if record.prices and record.model_prices == self._model_prices():
+            record.prices = self._services.table.fingerprint
+
+    def _model_prices(self) -> dict[str, str]:
+        models = {bucket.model for sums in self.record.file.sums.values() for bucket in sums.buckets}
+        return {model: self._services.table.fingerprint_of(model) for model in models}
 
     @property
     def must_sum_again(self) -> bool:
@@ -147,6 +159,7 @@ class SessionRows:
     def unsaved_change(self, reader_state: bytes | None) -> Change:
         record = self.record
         has_sums = bool(record.prices or record.file.sums)  # A migrated record has none until they are first made.
+        record.model_prices = self._model_prices() if record.prices == self._services.table.fingerprint else None
         return Change(
             name=self._ledger.name(self._path),
             base=self.store.revision,

@@ -37,6 +37,7 @@ class Record(Struct, array_like=True, gc=False):
     listing: Listing = "none"
     has_kept_rows: bool = False
     loss: Loss | None = None
+    model_prices: dict[str, str] | None = None  # The fingerprint of the prices of each model in the sums.
 
 
 class StoredHeader(Struct, array_like=True, gc=False):

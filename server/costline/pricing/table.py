@@ -51,6 +51,7 @@ class PriceTable:
         checksums = "".join(table.checksum for table in tables)
         self.fingerprint = f"{_RULES_VERSION}-{checksums}{crc32(user_text.encode()):08x}"
         self._matches: dict[tuple[Section, str, str | None], Match | None] = {}
+        self._model_fingerprints: dict[str, str] = {}
         self._tariffs: dict[tuple[object, ...], Tariff | None] = {}
         self._recent_tariffs: dict[tuple[object, ...], Tariff | None] = {}
 
@@ -96,8 +97,11 @@ class PriceTable:
 
     def fingerprint_of(self, model: str) -> str:
         """Two tables that give the same for a model agree on every call to it, whatever else differs between them."""
-        matches = [self._match("model", model, seller) for seller in (None, *sorted(set(clouds.CLOUD_NAMES.values())))]
-        return f"{_RULES_VERSION}-{crc32(repr((matches, self.premiums)).encode(errors='replace')):08x}"
+        if model not in self._model_fingerprints:
+            sellers = None, *sorted(set(clouds.CLOUD_NAMES.values()))
+            prices = repr(([self._match("model", model, seller) for seller in sellers], self.premiums))
+            self._model_fingerprints[model] = f"{_RULES_VERSION}-{crc32(prices.encode(errors='replace')):08x}"
+        return self._model_fingerprints[model]
 
     def _find_tariff(self, call: Call) -> Tariff | None:
         recorded_cloud = clouds.CLOUD_NAMES.get(call.platform or call.provider or "")

@@ -81,7 +81,7 @@ def leading_causes(causes: Causes, chats: Sequence[Summary] = ()) -> list[str]:
     if usd := causes.by_subagents.usd:
         others.append((usd, f"Subagents spent {_amount_and_share(causes.by_subagents.text, usd, total)}."))
     # One chat among a few of a size is no cause.
-    if len(chats) > 1 and (usd := chats[0].inclusive.usd) and usd >= total.usd * max(1.5 / len(chats), 0.25):
+    if len(chats) > 2 and (usd := chats[0].inclusive.usd) and usd >= total.usd * max(1.5 / len(chats), 0.25):
         amount = _amount_and_share(chats[0].inclusive.text, usd, total)
         others.append((usd, f"One chat of {len(chats):,} cost {amount}: {_chat_name(chats[0])}"))
     # Misses come before the other causes, since they bought nothing.
