@@ -1,6 +1,7 @@
 """Which repository a chat worked in."""
 
 import re
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -27,6 +28,7 @@ def public_remote(url: str | None) -> str | None:
     return f"{found[1].lower()}/{found[2].rstrip('/').removesuffix('.git')}"
 
 
+@lru_cache(maxsize=1024)  # Every status asks.
 def project_folder(cwd: str, repository: Repository | None) -> str:
     """The one spelling of a chat's repository, or of its folder if the repository is not known."""
     folder = repository.root if repository else re.sub(_WORKTREE, "", cwd)

@@ -47,8 +47,10 @@ def hourly_rate(tree: Tree, node: Node, now: int) -> Rate | None:
     figures = tree.figures()
     end = figures[node.id].active if is_working(tree, node, now) else now
     recent_nodes = [each for each in tree.below(node) if figures[each.id].active > end - _HOUR]
-    recent = [bucket for bucket in tree.buckets(recent_nodes) if bucket.last > end - _HOUR]
+    streams = [stream for each in recent_nodes for stream in each.streams]
+    recent = [bucket for stream in streams for bucket in tree.sums(stream).buckets if bucket.last > end - _HOUR]
     spend = total(recent)
+    spend.gaps += sum(figures[each.id].direct.gaps for each in recent_nodes)  # Missing spend has no time.
     if spend.usd is None:
         return None
     span = max(end - min(bucket.first for bucket in recent), _SHORTEST_RATE)

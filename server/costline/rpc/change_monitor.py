@@ -9,6 +9,7 @@ from anyio.abc import TaskGroup
 
 from costline.rpc.asyncio_edge import LoopHandle
 from costline.rpc.connection import log
+from costline.rpc.follower import Follower
 from costline.rpc.settings_monitor import SettingsMonitor
 from costline.rpc.state import ServerState
 from costline.rpc.wakeup import Wakeup
@@ -17,7 +18,9 @@ from costline.sources.files import stamp_if_any
 from costline.sources.source import ChangeEvent
 from costline.sources.watcher import Watcher
 
-_LONGEST_INTERVAL = 120.0  # Seconds, like all times here.
+_TICK = 0.8  # Seconds, like all times here. A folder that appears must be noticed within one.
+_TICK_WITHOUT_EVENTS = 0.5
+_LONGEST_INTERVAL = 120.0
 _DISTRUST_EVENTS_FOR = 120.0
 _LEDGER_INTERVAL = 1.5
 _SETTINGS_PAUSE = 0.05  # An editor empties a file before it writes it.
@@ -39,6 +42,15 @@ class _Pace(NamedTuple):
 _POLL = _Pace(shortest_interval=2.0, share_of_a_core=0.0002)  # Looking at the files that are known.
 _RESCAN = _Pace(shortest_interval=10.0, share_of_a_core=0.0002)  # Looking for new ones.
 _WITHOUT_EVENTS = _Pace(shortest_interval=0.4, share_of_a_core=0.02)  # Both, where events are known not to arrive.
+
+
+def _database_of(changed_file: str, followers: list[Follower]) -> str | None:
+    """Only the agents that are being followed are asked, so that no other need be loaded."""
+    for follower in followers:
+        for agent in follower.agents:
+            if database := agent.database_of(changed_file):
+                return database
+    return None
 
 
 class ChangeMonitor:
@@ -86,20 +98,14 @@ class ChangeMonitor:
         elif paths.is_within(event.path, self._shared_folder):
             self._state.wake_all()
         else:
-            database = self._database_of(event.path)
+            followers = self._state.listening_followers()
+            database = _database_of(event.path, followers)
             if database:
                 self._database_events.add(event)
                 self._database_written.wake()
             self._changed_without_event.discard(database or event.path)
-            self._pass_on(event)
-
-    def _database_of(self, path: str) -> str | None:
-        agents = {agent for follower in self._state.listening_followers() for agent in follower.agents}
-        return next(filter(None, (agent.database_of(path) for agent in agents)), None)
-
-    def _pass_on(self, event: ChangeEvent) -> None:
-        for follower in self._state.listening_followers():
-            follower.notice(event)
+            for follower in followers:
+                follower.notice(event)
 
     async def _repeat_database_events(self) -> None:
         pauses: list[float] = []
@@ -108,8 +114,9 @@ class ChangeMonitor:
             if await self._database_written.wait(until):
                 pauses = list(_COMMIT_PAUSES)
                 continue
-            for event in self._database_events:
-                self._pass_on(event)
+            for follower in self._state.listening_followers():
+                for event in self._database_events:
+                    follower.notice(event)
             if not pauses:
                 self._database_events.clear()
 
@@ -156,8 +163,16 @@ class ChangeMonitor:
 
     # Polling.
 
+    @property
+    def tick_interval(self) -> float:
+        """How long to wait before the next `tick`."""
+        return _TICK if self._do_events_work() and not self._changed_without_event else _TICK_WITHOUT_EVENTS
+
+    def _do_events_work(self) -> bool:
+        return not self._watcher.is_blind and time.monotonic() >= self._distrust_events_until
+
     def tick(self) -> None:
-        """Call it at least once a second. It does whatever is due."""
+        """It does whatever is due."""
         followers, now = self._state.followers(), time.monotonic()
         if not followers:
             return
@@ -167,7 +182,7 @@ class ChangeMonitor:
             # The last poll found these changes, and still no event has come: events do not work here.
             self._changed_without_event.clear()
             self._distrust_events_until = now + _DISTRUST_EVENTS_FOR
-        events_work = not self._watcher.is_blind and now >= self._distrust_events_until
+        events_work = self._do_events_work()
         is_poll_due = now - self._last_poll >= (_POLL if events_work else _WITHOUT_EVENTS).interval(self._poll_cost)
         if self._watcher.is_out_of_date(thorough=is_poll_due):
             self._watched = None

@@ -29,8 +29,7 @@ from costline.rpc.transport import FramingError, Outbox, read_messages, take_sta
 from costline.rpc.wakeup import Wakeup
 from costline.runtime.services import Services
 
-_TICK = 0.6  # Seconds, like all times here. A folder that appears must be noticed within one.
-_LEDGER_PATIENCE = 0.05  # Waiting for a lock holds up every request.
+_LEDGER_PATIENCE = 0.05  # Seconds, like all times here. Waiting for a lock holds up every request.
 _TIME_FOR_LAST_ANSWERS = 0.3  # For requests that were piped in just before the input closed.
 _TIME_TO_CANCEL = 1.0
 _MOST_UNHANDLED_MESSAGES = 64
@@ -154,7 +153,7 @@ class ServerProcess:
     async def _keep_ticking(self) -> None:
         # One timer serves everything that is periodic, as the cost of waking is most of what an idle server costs.
         while True:
-            await anyio.sleep(_TICK)
+            await anyio.sleep(self._changes.tick_interval)
             try:
                 self._end_if_client_is_gone()
                 self._changes.tick()
