@@ -280,6 +280,8 @@ export interface RenderParams {
   cursor?: number | null;
   /** A character, or left, right, up, down, shift+left, shift+right, home, end, escape... */
   key?: string | null;
+  /** The one that the report view begins with; by default, this week. */
+  period?: string | null;
   target?: Target | null;
   subscription?: number | null;
 }
@@ -367,6 +369,8 @@ export interface SubscribeParams {
   segments?: SegmentName[] | null;
   /** The cells that the status text must fit in. */
   width?: number | null;
+  /** With the status, asks for one `window/showMessage` when a cap is near, and one when reached. */
+  alerts?: boolean;
 }
 
 export interface Subscribed {
@@ -391,7 +395,7 @@ export interface ToolUse {
   outputBytes: number | null;
 }
 
-export type Topic = "status" | "trends" | "breakdown" | "overview";
+export type Topic = "status" | "trends" | "breakdown" | "brief" | "overview";
 
 export interface Totals {
   calls: number;
@@ -416,4 +420,4 @@ export interface Trends {
   seq?: number;
 }
 
-export type ViewName = "trends" | "cost" | "widget" | "overview";
+export type ViewName = "trends" | "cost" | "widget" | "overview" | "report";

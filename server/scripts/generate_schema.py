@@ -27,8 +27,8 @@ def generated_files() -> dict[str, str]:
         ),
         "clients/vscode/src/wire.ts": typescript(
             schema,
-            requests=["subscribe", "unsubscribe", "page", "sessions", "budget"],
-            notifications=["status", "breakdown"],
+            requests=["subscribe", "unsubscribe", "page", "sessions", "budget", "checkBudget"],
+            notifications=["status", "brief", "overview"],
         ),
     }
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import costline
-from tests.bench import commands, endurance, live, overview, requests, shapes, table
+from tests.bench import commands, endurance, live, overview, page, requests, shapes, table
 from tests.bench.workloads import FULL, QUICK, Bench
 
 SUITES = {
@@ -25,6 +25,7 @@ SUITES = {
         commands.commands,
         requests.requests,
         requests.render,
+        page.page,
         shapes.shapes,
         live.many,
         overview.overview,

@@ -30,6 +30,7 @@ class Sizes:
     large_chat: float = 100
     giant_chat: float = 1000
     subagents: int = 1000
+    page_subagents: int = 200
     depth: int = 100
     small_chats: int = 10_000
     years_of_chats: int = 50_000
@@ -51,6 +52,7 @@ QUICK = Sizes(
     large_chat=4,
     giant_chat=10,
     subagents=30,
+    page_subagents=20,
     depth=10,
     small_chats=150,
     years_of_chats=600,

@@ -133,7 +133,9 @@ def test_the_cost_chart_gives_a_call_what_its_subagents_have_spent_so_far(home):
 @pytest.mark.parametrize(("columns", "rows"), [(80, 24), (50, 16), (160, 50)])
 def test_the_cost_pane_begins_with_why_and_keeps_its_first_row_in_view(columns, rows, home):
     view = Onlooker(chat_with_a_miss(Claude, home).path).refresh().view
-    frame = render(RenderParams(view="cost", width=columns, height=rows), view.series(), view.breakdown, view.title)
+    frame = render(
+        RenderParams(view="cost", width=columns, height=rows), view.series(), view.breakdown, view.title, view.status
+    )
     text = "\n".join(map(line_text, frame.lines))
 
     assert "~$0.94 (94%)" in text and "This chat alone" in text

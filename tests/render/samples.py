@@ -12,6 +12,7 @@ from costline.protocol.chat import (
     Point,
     PromptCost,
     Session,
+    Status,
     Subagent,
     Target,
     ToolUse,
@@ -21,6 +22,7 @@ from costline.protocol.requests import RenderParams
 from costline.queries.causes import CauseTally, causes
 from costline.render.terminal.render import render
 from costline.render.terminal.series import Series
+from costline.render.text import money
 
 TITLE = "Add gift cards to the checkout"
 
@@ -186,6 +188,16 @@ def busy_chat(**changes):
     return no_chat(**fields | changes)
 
 
+def status_of(series):
+    """Of a chat that has no other branch and no subagent."""
+    own = series_of([call for call in series.calls if not call.inherited]).tally
+    usd, label = own.spend.usd, own.spend.label
+    spent = Totals(own.calls, own.new_input, own.output, 0, 0, own.unpriced, usd, money(usd, label), label)
+    unused = {"model": None, "context": None, "budgets": [], "windows": [], "segments": [], "level": "ok", "text": ""}
+    return Status(session(), spent, spent, 0, effort=series.tally.last_effort, **unused)
+
+
 def draw(view, width, height, calls=(), breakdown=None, cursor=None, key=None, title=TITLE):
     params = RenderParams(view=view, width=width, height=height, cursor=cursor, key=key)
-    return render(params, calls if isinstance(calls, Series) else series_of(list(calls)), lambda: breakdown, title)
+    series = calls if isinstance(calls, Series) else series_of(list(calls))
+    return render(params, series, lambda: breakdown, title, lambda: status_of(series))

@@ -7,45 +7,75 @@ export interface Requests {
   "costline/page": { params: PageParams; result: Page };
   "costline/sessions": { params: SessionsParams; result: Sessions };
   "costline/budget": { params: BudgetParams; result: Budgets };
+  "costline/checkBudget": { params: CheckBudgetParams; result: null };
 }
 
 export interface Notifications {
   "costline/status": Status;
-  "costline/breakdown": Breakdown;
+  "costline/brief": Brief;
+  "costline/overview": Overview;
 }
 
-export interface Breakdown {
+export interface AccountWindow {
+  /** Its length, "5h" or "7d", after the limit's name if that is not the main one. */
+  name: string;
+  minutes: number;
+  /** null once the reset has passed. */
+  percent: number | null;
+  resetsAt: number | null;
+  observedAt: number;
+  level: Level;
+  /** "62%/5h" */
+  text: string;
+  /** "resets in 2h 10m · as of 3m ago" */
+  detail: string;
+  /** When it would be full at the pace of its recent readings, if that is before the reset. */
+  fullAt: number | null;
+  /** "78% of 5h, full at 16:40 at this pace, resets 17:45" */
+  outlook: string;
+  agent: string;
+}
+
+export interface ActiveChat {
   session: Session | null;
   direct: Totals;
   inclusive: Totals;
   subagents: number;
-  /** Every descendant, depth first. */
-  tree: Subagent[];
-  /** Inclusive, most expensive first. */
-  models: ModelCost[];
-  /** Most expensive first. */
-  prompts: PromptCost[];
-  promptCount: number;
-  /** Inclusive, busiest first. */
-  tools: ToolUse[];
-  allTools: ToolUse;
-  /** The latest 20 on the current branch, oldest first. */
-  cacheMisses: CacheMiss[];
-  cacheMissCount: number;
-  /** 0 to 1. */
-  cacheHitRate: number | null;
-  /** The agent's own inclusive total, where it is comparable. */
-  agentTotal: number | null;
-  /** Its excess over the calls that it covers. */
-  unattributed: number | null;
-  budgets: Budget[];
-  windows: PlanWindow[];
-  notes: string[];
-  why: Causes;
-  /** The plain report; in the result of costline/cost only. */
-  text?: string;
+  /** Inclusive. */
+  today: Totals;
+  working: boolean;
+  /** As in the status. */
+  usdPerHour: number | null;
+  /** "~$4.20/h" */
+  rate: string | null;
+  model: string | null;
+  context: Context | null;
+  /** Its own cap. */
+  budget: Budget | null;
+  target: Target;
+}
+
+export interface Brief {
+  /** The caps that are near or reached. Show them first. */
+  alerts: string[];
+  title: string;
+  sections: BriefSection[];
+  /** Other limits, and notes. */
+  remarks: string[];
   subscription?: number;
   seq?: number;
+}
+
+export interface BriefRow {
+  name: string;
+  figure: string;
+}
+
+export interface BriefSection {
+  title: string;
+  figure: string | null;
+  /** The most expensive, and then one row for all the rest. */
+  rows: BriefRow[];
 }
 
 export interface Budget {
@@ -81,43 +111,8 @@ export interface Budgets {
   changed: "chat" | "day" | "month" | "week" | null;
 }
 
-export interface CacheMiss {
-  /** Index into the trend's calls. */
-  call: number;
-  prompt: number;
-  cause: MissCause;
-  /** Since the call before it. */
-  idleMs: number | null;
-  /** Input and cache writes that were paid in full. */
-  tokens: number;
-  /** The whole call's cost. */
-  usd: number | null;
-  label: Label;
-}
-
-/** On every branch, and in subagents too. */
-export interface CacheMisses {
-  calls: number;
-  /** What they cost beyond reading the same tokens from the cache. */
-  extraUsd: number | null;
-  /** Those with no known rates, which `extraUsd` leaves out. */
-  unpricedCalls: number;
-  /** Those that had been in the cache and were paid for in full again. */
-  tokens: number;
-  /** Most expensive first. */
-  causes: MissesByCause[];
-}
-
-/** Why some calls cost what they did. Only the parts add up; the rest overlap. */
-export interface Causes {
-  total: Totals;
-  parts: CostParts;
-  cacheMisses: CacheMisses;
-  /** Calls with over 100,000 tokens of prompt. */
-  largeContexts: Totals;
-  bySubagents: Totals;
-  /** The two or three largest causes, in sentences. */
-  lead: string[];
+export interface CheckBudgetParams {
+  typed: string;
 }
 
 export interface Context {
@@ -126,34 +121,25 @@ export interface Context {
   percent: number | null;
 }
 
-/** Dollars by kind of token. They add up to the total. */
-export interface CostParts {
-  input: number;
-  output: number;
-  cacheRead: number;
-  cacheWrite: number;
-  /** For web searches. */
-  fees: number;
-  /** Recorded costs that come with no parts, and that no known rates explain. */
-  unsplit: number;
-}
-
 export type Label = "absent" | "estimate" | "estimatedFloor" | "floor" | "reported" | "unpriced";
 
 export type Level = "error" | "ok" | "warning";
 
-export type MissCause = "compaction" | "effortChange" | "idle" | "modelChange" | "unknown";
-
-export interface MissesByCause {
-  cause: MissCause;
-  calls: number;
-  extraUsd: number | null;
-  unpricedCalls: number;
-}
-
-export interface ModelCost {
-  model: string;
-  totals: Totals;
+/** The day, the week from Monday and the month are those of the server's time zone. */
+export interface Overview {
+  today: Totals;
+  week: Totals;
+  month: Totals;
+  /** The caps of the day, the week and the month. */
+  budgets: Budget[];
+  /** Of every account, without those whose reset has passed. */
+  windows: AccountWindow[];
+  /** Those with a call or a prompt today, newest first. */
+  chats: ActiveChat[];
+  /** What is wrong with the ledger or the settings. */
+  notes: string[];
+  subscription?: number;
+  seq?: number;
 }
 
 export interface Page {
@@ -161,6 +147,10 @@ export interface Page {
 }
 
 export interface PageParams {
+  /** Only a chat's page needs a target or a subscription. */
+  view?: "chat" | "overview" | "report";
+  /** Of a report; by default, all time. */
+  period?: string | null;
   nonce?: string | null;
   target?: Target | null;
   subscription?: number | null;
@@ -183,15 +173,6 @@ export interface PlanWindow {
   fullAt: number | null;
   /** "78% of 5h, full at 16:40 at this pace, resets 17:45" */
   outlook: string;
-}
-
-export interface PromptCost {
-  /** As in a trend's `prompt`; 0 holds calls before the first prompt. */
-  number: number;
-  time: number | null;
-  /** Its opening words, or null once the file is gone. */
-  text: string | null;
-  inclusive: Totals;
 }
 
 /** One part of the status text. */
@@ -268,19 +249,6 @@ export interface Status {
   seq?: number;
 }
 
-export interface Subagent {
-  id: string;
-  /** The id of a session listed earlier, or of the target itself. */
-  parent: string;
-  /** 1 for the target's own children. */
-  depth: number;
-  name: string;
-  direct: Totals;
-  inclusive: Totals;
-  gone: boolean;
-  target: Target;
-}
-
 export interface SubscribeParams {
   /** Every topic but the overview needs one. */
   target?: Target | null;
@@ -289,6 +257,8 @@ export interface SubscribeParams {
   segments?: SegmentName[] | null;
   /** The cells that the status text must fit in. */
   width?: number | null;
+  /** With the status, asks for one `window/showMessage` when a cap is near, and one when reached. */
+  alerts?: boolean;
 }
 
 export interface Subscribed {
@@ -310,17 +280,7 @@ export interface Target {
   subagent?: string | null;
 }
 
-export interface ToolUse {
-  name: string;
-  /** Failed and denied calls included. */
-  finished: number;
-  failed: number;
-  /** null where the file cannot tell a denial from a failure. */
-  denied: number | null;
-  outputBytes: number | null;
-}
-
-export type Topic = "status" | "trends" | "breakdown" | "overview";
+export type Topic = "status" | "trends" | "breakdown" | "brief" | "overview";
 
 export interface Totals {
   calls: number;

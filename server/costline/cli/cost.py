@@ -16,9 +16,9 @@ def run(arguments: list[str]) -> int:
         if options.json:
             print_json(view.cost())
         elif options.html:
-            from costline.render.page import page
+            from costline.queries.page import chat_page
 
-            print(page(view.breakdown(), view.series()))
+            print(with_progress(chat_page(view)))
         else:
             print_lines(cost_report(view.breakdown(), min(columns(80), 120)))
     return 0

@@ -62,11 +62,21 @@ def run(arguments: list[str]) -> int:
     command.add_argument("dimensions", nargs="?", metavar="DIMENSIONS", help=about)
     add_period(command)
     command.add_argument("--by", metavar="DIMENSIONS", help="the same as the first word, such as branch,model")
-    add_formats(command, json="print the result of costline/report", csv="print the rows, without totals")
+    add_formats(
+        command,
+        json="print the result of costline/report",
+        csv="print the rows, without totals",
+        html="print a self-contained page: cost by day, why, and the chats",
+    )
     options = command.parse_intermixed_args(arguments)
     _sort_out_words(command, options)
     scope = scope_of(options, ReportParams)
     with started() as services:
+        if options.html:
+            from costline.queries.period_page import period_page
+
+            print(with_progress(period_page(services, scope)))
+            return 0
         found = with_progress(report(services, scope))
         if options.json:
             print_json(found)

@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, UnsetType
 from costline.model.agent_name import AgentName
 from costline.protocol.chat import Budget, Target
 from costline.protocol.wire import Wire
-from costline.settings.config import PiSettings, SegmentName
+from costline.settings.config import Placement, SegmentName
 
 # The title tells the schema generator to spell this type as the names in `rpc.topics`.
 TopicName = Annotated[str, Meta(title="Topic")]
@@ -16,6 +16,7 @@ Dimension = Annotated[str, Meta(title="Dimension")]
 Grouping = Annotated[str, Meta(title="Grouping")]  # The same names, and their short forms such as "daily".
 # The title tells the schema generator to spell this type as the views that `render` has.
 ViewName = Annotated[str, Meta(title="ViewName")]
+PeriodText = Annotated[str, Meta(max_length=80)]
 Positive = Annotated[int, Meta(ge=1, le=10**9)]
 
 
@@ -24,6 +25,7 @@ class SubscribeParams(Wire, kw_only=True):
     topics: Annotated[list[TopicName], Meta(min_length=1)]
     segments: list[SegmentName] | None = None  # Of the status, in place of those in the settings.
     width: Positive | None = None  # The cells that the status text must fit in.
+    alerts: bool = False  # With the status, asks for one `window/showMessage` when a cap is near, and one when reached.
 
 
 class Subscribed(Wire):
@@ -59,9 +61,12 @@ class RenderParams(ChatParams):
     height: Annotated[int, Meta(ge=1, le=1000)] = 1
     cursor: int | None = None  # From the last frame; null at first.
     key: str | None = None  # A character, or left, right, up, down, shift+left, shift+right, home, end, escape...
+    period: PeriodText | None = None  # The one that the report view begins with; by default, this week.
 
 
 class PageParams(ChatParams):
+    view: Literal["chat", "overview", "report"] = "chat"  # Only a chat's page needs a target or a subscription.
+    period: PeriodText | None = None  # Of a report; by default, all time.
     nonce: Annotated[str, Meta(pattern=r"^[A-Za-z0-9+/=_-]{8,128}$")] | None = None
 
 
@@ -75,6 +80,10 @@ class BudgetParams(ChatParams):
     cap: str | float | None = None  # "2.50", "$2.50", "2,50", "+2", "off" or "default"; absent only reads.
     scope: Literal["chat", "day", "week", "month"] | None = None  # By default, the chat.
     typed: Annotated[str, Meta(max_length=200)] | None = None  # In place of both: the user's words, like "week +5".
+
+
+class CheckBudgetParams(Wire):
+    typed: Annotated[str, Meta(max_length=200)]
 
 
 class Budgets(Wire):
@@ -108,6 +117,12 @@ class WindowsParams(Wire):
 
 class SettingsParams(Wire):
     cwd: str | None = None
+
+
+class PiSettings(Wire):
+    widget: bool = False
+    shortcut: str = "alt+g"
+    placement: Placement = "belowEditor"
 
 
 class ClientSettings(Wire):

@@ -89,6 +89,17 @@ class SessionContext:
         self.unenforced = self._find_unenforced()
         self.updates += 1
 
+    def for_subagent(self, node: Node) -> Job["SessionContext"]:
+        """A context of another session of the same tree, as it is now. Use it before the next update, and only once."""
+        from copy import copy
+
+        other = copy(self)
+        other.node, other.hints = node, ClientHints()
+        other.hints.context_windows = self.hints.context_windows
+        if self.chat and self.tree:
+            yield from self.chat.previews.load_prompts(self.tree, node)
+        return other
+
     def save(self) -> Job[None]:
         if self.chat:
             yield from save_chat(self.chat)

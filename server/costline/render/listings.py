@@ -13,7 +13,7 @@ from costline.protocol.listings import Report, ReportRow, Sessions
 from costline.render.terminal.table import Bar, Column, Row, Table
 from costline.render.text import DASH, clean, tokens
 
-_SHORT_ID_LENGTH = 8
+SHORT_ID_LENGTH = 8
 
 _COST_BARS = Column(stretches=True, least_width=6, greatest_width=28)
 
@@ -51,7 +51,7 @@ def _totals_cells(totals: Totals) -> list[str]:
     return [f"{totals.calls:,}", *map(tokens, counts), totals.text]
 
 
-def _project_path(cwd: str) -> str:
+def project_path(cwd: str) -> str:
     """A folder, with the home folder written as a tilde."""
     home = os.path.join(os.path.expanduser("~"), "")
     if cwd.startswith(home):
@@ -65,8 +65,8 @@ def _row_name(row: ReportRow) -> str:
     if key is None:
         return "unknown"
     if dimension == "chat":
-        return f"{key[-_SHORT_ID_LENGTH:]} {row.title or ''}".rstrip()
-    return _project_path(key) if dimension in ("project", "folder") else key
+        return f"{key[-SHORT_ID_LENGTH:]} {row.title or ''}".rstrip()
+    return project_path(key) if dimension in ("project", "folder") else key
 
 
 def _with_subtotals(report: Report) -> Iterator[ReportRow]:
@@ -99,7 +99,7 @@ def _chat_cells(session: Session, summary: Summary, zone: tzinfo | None) -> list
         last_active = f"{datetime.fromtimestamp(session.updated / 1000, zone):%Y-%m-%d %H:%M}"
     return [
         last_active,
-        clean(session.id[-_SHORT_ID_LENGTH:]),
+        clean(session.id[-SHORT_ID_LENGTH:]),
         session.agent,
         # This one splits at either kind of slash.
         clean(ntpath.basename(session.repository or "") or DASH),

@@ -4,20 +4,21 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from msgspec import UNSET
+from msgspec import UNSET, Struct
 
 from costline.limits.agent_reports import replace_plan_readings
-from costline.model.caps import BudgetCommand, parse_budget_command
+from costline.model.caps import BudgetCommand, parse_budget_command, parse_cap
 from costline.model.errors import UserError
 from costline.model.facts import PlanReading
 from costline.protocol import requests as wire
 from costline.protocol.chat import Breakdown, Status, Trends
 from costline.protocol.doctor import Doctor
 from costline.protocol.frame import Frame
-from costline.protocol.listings import Export, Report, Sessions
+from costline.protocol.listings import Export, Report, Sessions, Why, WhyParams
 from costline.protocol.overview import Overview
 from costline.protocol.prices import Prices
 from costline.queries.budgets import run_budget_command
+from costline.queries.client_settings import client_settings
 from costline.queries.context import SessionContext
 from costline.queries.doctor import doctor
 from costline.queries.export import export
@@ -26,8 +27,9 @@ from costline.queries.listings import sessions
 from costline.queries.prices import prices_view
 from costline.queries.report import report
 from costline.queries.status import Layout, status
+from costline.queries.why import why, why_of_chat
 from costline.render.terminal.render import render, render_overview
-from costline.render.terminal.views import OVERVIEW_VIEWS
+from costline.render.terminal.views import OVERVIEW_VIEWS, REPORT_VIEW
 from costline.rpc.asyncio_edge import RunningRequest
 from costline.rpc.client_paths import absolute_path
 from costline.rpc.jobs import run
@@ -46,8 +48,13 @@ def request(name: str) -> Callable[[Handler], Handler]:
 
 @request("subscribe")
 async def _subscribe(server: ServerState, params: wire.SubscribeParams) -> wire.Subscribed:
-    subscriptions, notify = server.subscriptions, server.connection.notify
-    subscription = await subscriptions.subscribe(params, lambda topic, payload: notify(f"costline/{topic}", payload))
+    def send(topic: wire.TopicName, payload: Struct) -> None:
+        server.connection.notify(f"costline/{topic}", payload)
+        if params.alerts and isinstance(payload, Status):
+            server.cap_alerts.notice(payload)
+
+    subscriptions = server.subscriptions
+    subscription = await subscriptions.subscribe(params, send)
     running = RunningRequest()
 
     def begin_unless_cancelled() -> None:
@@ -118,19 +125,36 @@ async def _hint(server: ServerState, params: wire.HintParams) -> None:
 
 @request("render")
 async def _render(server: ServerState, params: wire.RenderParams) -> Frame:
+    if params.view == REPORT_VIEW:
+        return await run(server.report_view.frame(params))
     if params.view in OVERVIEW_VIEWS:
         async with server.overview.borrowed(fresh=False) as context:
             return render_overview(params, context.overview())
     async with server.session(params, detailed=True, fresh=False) as detail:
-        return render(params, detail.series(), detail.breakdown, detail.title)
+        return render(params, detail.series(), detail.breakdown, detail.title, detail.status)
 
 
 @request("page")
 async def _page(server: ServerState, params: wire.PageParams) -> wire.Page:
-    from costline.render.page import page
+    from costline.queries.page import chat_page
+    from costline.queries.period_page import period_page
+    from costline.render.page.overview import overview_page
 
+    if params.view == "report":
+        scope = wire.ReportParams(by="day", period=params.period)
+        return wire.Page(await run(period_page(server.services, scope, has_host=True, nonce=params.nonce)))
+    if params.view == "overview":
+        async with server.overview.borrowed(fresh=False) as context:
+            return wire.Page(overview_page(context.overview(), params.nonce))
     async with server.session(params, detailed=True, fresh=False) as detail:
-        return wire.Page(page(detail.breakdown(), detail.series(), params.nonce))
+        return wire.Page(await run(chat_page(detail, is_live=params.subscription is not None, nonce=params.nonce)))
+
+
+@request("checkBudget")
+async def _check_budget(server: ServerState, params: wire.CheckBudgetParams) -> None:
+    change = str(parse_budget_command(params.typed).change or "default")
+    if change.lower() != "default":
+        parse_cap(change.removeprefix("+"))
 
 
 @request("budget")
@@ -180,7 +204,7 @@ async def _windows(server: ServerState, params: wire.WindowsParams) -> None:
 @request("settings")
 async def _settings(server: ServerState, params: wire.SettingsParams) -> wire.ClientSettings:
     cwd = absolute_path(params.cwd, server.connection.workspace_folder) if params.cwd else None
-    return wire.ClientSettings(server.services.project_settings(cwd).settings.pi)
+    return client_settings(server.services, cwd)
 
 
 @request("sessions")
@@ -191,6 +215,15 @@ async def _sessions(server: ServerState, params: wire.SessionsParams) -> Session
 @request("report")
 async def _report(server: ServerState, params: wire.ReportParams) -> Report:
     return await run(report(server.services, params))
+
+
+@request("why")
+async def _why(server: ServerState, params: WhyParams) -> Why:
+    if params.target is None and params.subscription is None:
+        return await run(why(server.services, params))
+    chat = wire.ChatParams(target=params.target, subscription=params.subscription)
+    async with server.session(chat, detailed=True) as detail:
+        return why_of_chat(detail.context, detail.breakdown(), params)
 
 
 @request("export")

@@ -4,8 +4,9 @@ from lsprotocol import types
 from msgspec import Struct
 
 from costline.model.errors import UserError
-from costline.protocol.chat import Level, Status, Target
+from costline.protocol.chat import Status, Target
 from costline.protocol.requests import SubscribeParams, TopicName
+from costline.rpc.cap_alerts import CapAlerts
 from costline.rpc.connection import OWN_ID, Connection
 from costline.rpc.state import ServerState
 
@@ -15,19 +16,18 @@ _TOKEN = f"{OWN_ID}status"
 class PlainEditor:
     """Keeps one endless progress message at the status text, and warns once each time that a cap is near or reached."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, cap_alerts: CapAlerts) -> None:
+        self._cap_alerts = cap_alerts
         self._connection = connection
         self._text: str | None = None
         self._shown: str | None = None
         self._may_show = False
-        # By scope and chat. A budget that falls back, as a day's does at midnight, can warn again.
-        self._levels: dict[tuple[str, str], tuple[float, Level]] = {}
 
     def send(self, _: TopicName, status: Struct) -> None:
         if isinstance(status, Status):
             self._text = status.text
             self._show_text()
-            self._warn(status)  # Last, as Helix has one line for both.
+            self._cap_alerts.notice(status)  # Last, as Helix has one line for both.
 
     async def ask_for_progress(self) -> None:
         """With no time limit: an editor that is still starting can be slow to answer."""
@@ -44,21 +44,10 @@ class PlainEditor:
             progress.report(_TOKEN, types.WorkDoneProgressReport(message=self._text))
         self._shown = self._text
 
-    def _warn(self, status: Status) -> None:
-        for budget in status.budgets:
-            subject = budget.scope, status.session.id if status.session and budget.scope == "chat" else ""
-            before, self._levels[subject] = self._levels.get(subject), (budget.cap, budget.level)
-            if before == self._levels[subject]:
-                continue
-            if budget.level == "error":
-                self._connection.show(f"costline: cap reached, {budget.text}", types.MessageType.Error)
-            elif budget.level == "warning":
-                self._connection.show(f"costline: near the cap, {budget.text}")
-
 
 async def show_status(state: ServerState) -> None:
     """Of the workspace folder."""
-    editor = PlainEditor(state.connection)
+    editor = PlainEditor(state.connection, state.cap_alerts)
     target = Target(cwd=state.connection.workspace_folder or ".")
     try:
         state.subscriptions.begin(

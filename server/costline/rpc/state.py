@@ -7,6 +7,8 @@ from costline.model.errors import UserError
 from costline.protocol.chat import Target
 from costline.protocol.requests import ChatParams
 from costline.queries.detail import SessionDetail
+from costline.queries.report_view import ReportView
+from costline.rpc.cap_alerts import CapAlerts
 from costline.rpc.chat_follower import NoChatFollower
 from costline.rpc.client_paths import absolute_target
 from costline.rpc.follower import Follower, Surroundings
@@ -24,6 +26,8 @@ class ServerState:
         self.chats = OpenChats(surroundings)
         self.overview = OpenOverview(surroundings)
         self.subscriptions = Subscriptions(surroundings, self.chats, self.overview)
+        self.cap_alerts = CapAlerts(self.connection)
+        self.report_view = ReportView(self.services)
 
     def followers(self) -> list[Follower]:
         return [*self.chats, *self._followers_of_no_one_chat()]

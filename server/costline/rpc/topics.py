@@ -7,12 +7,14 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
+from costline.protocol.brief import Brief
 from costline.protocol.chat import Breakdown, Status, Trends
 from costline.protocol.overview import Overview
 from costline.protocol.requests import TopicName
 from costline.queries.detail import SessionDetail
 from costline.queries.overview import OverviewContext
 from costline.queries.status import Layout
+from costline.render.brief import brief
 
 Subject = TypeVar("Subject")
 
@@ -79,6 +81,13 @@ TOPICS: dict[TopicName, Topic[Any]] = {
         payload=Breakdown,
         about=SessionDetail,
         open_feed=lambda detail, _: _WholeState(detail.breakdown),
+        needs_every_call=True,
+        least_interval=0.25,
+    ),
+    "brief": Topic(
+        payload=Brief,
+        about=SessionDetail,
+        open_feed=lambda detail, _: _WholeState(lambda: brief(detail.breakdown())),
         needs_every_call=True,
         least_interval=0.25,
     ),

@@ -6,7 +6,7 @@ files or lines: `toml_file` adds those to the message.
 
 from collections.abc import Callable, Collection, Mapping
 from types import NoneType, UnionType
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin
 
 from msgspec import Struct, structs
 
@@ -105,7 +105,7 @@ def of_type(kind: Any, special: Mapping[Any, Check]) -> Check:
         return value("text in quotes", lambda found: isinstance(found, str))
     if get_origin(kind) is Literal:
         return one_of(get_args(kind))
-    if get_origin(kind) is UnionType:
+    if get_origin(kind) in (UnionType, Union):
         # TOML has no null, so None can only be a default.
         (written,) = (option for option in get_args(kind) if option is not NoneType)
         return of_type(written, special)

@@ -39,10 +39,12 @@ class StatusSettings(Struct):
         self.segments = tuple(dict.fromkeys(self.segments))
 
 
-class PiSettings(Struct, forbid_unknown_fields=True):
-    widget: bool = False
-    shortcut: str = "alt+g"
-    placement: Placement = "belowEditor"
+class PiChoices(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """None leaves the choice to `pi-trends.json`, and then to the defaults in `protocol.requests.PiSettings`."""
+
+    widget: bool | None = None
+    shortcut: str | None = None
+    placement: Placement | None = None
 
 
 class BudgetSettings(Struct):
@@ -62,7 +64,7 @@ class Settings(Struct):
     """What a project may set too."""
 
     status: StatusSettings = field(default_factory=StatusSettings)
-    pi: PiSettings = field(default_factory=PiSettings)
+    pi: PiChoices = field(default_factory=PiChoices)
     budget: BudgetSettings = field(default_factory=BudgetSettings)
 
 

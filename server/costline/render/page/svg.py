@@ -1,4 +1,4 @@
-"""A chart as SVG. Call n spans x from n to n + 1, so the script scrolls by changing the view box alone."""
+"""A chart as SVG. Call n spans x from n to n + 1, so the script scrolls and zooms by changing the view box alone."""
 
 from collections import defaultdict
 
@@ -19,17 +19,36 @@ def plot(chart: Chart, calls: list[Point]) -> str:
     return f'<svg viewBox="{box}" preserveAspectRatio="none" role="img" aria-label="{chart.title}">{shapes}</svg>'
 
 
+def running_total_plot(totals: list[float]) -> str:
+    """An area that rises with each call by what the call cost."""
+    top = totals[-1] or 1
+    commands, previous_y = [f"M0 {_HEIGHT}"], _HEIGHT
+    for index, total in enumerate(totals):
+        y = round(_HEIGHT * (1 - total / top))
+        if y != previous_y:
+            commands.append(f"H{index}V{y}")
+        previous_y = y
+    area = f'<path class="filled accent" d="{"".join(commands)}H{len(totals)}V{_HEIGHT}Z"/>'
+    return f'<svg viewBox="0 0 {len(totals)} {_HEIGHT}" preserveAspectRatio="none" aria-hidden="true">{area}</svg>'
+
+
 def _paths(kind: str, commands_by_style: dict[str, list[str]]) -> str:
     return "".join(
-        f'<path class="{kind} {style}" d="{"".join(commands)}"/>' for style, commands in commands_by_style.items()
+        f'<path class="{kind} {style}" d="{"".join(commands)}"/>'
+        for style, commands in commands_by_style.items()
+        if commands
     )
 
 
 def _bars(chart: Chart, calls: list[Point]) -> str:
     """One path for each colour. A bar is a thick stroke, which takes the fewest bytes."""
-    commands: dict[str, list[str]] = defaultdict(list)
+    # In a long chat many bars share a pixel. Upper parts go behind, and the rarer colours come later and so in front.
+    commands: dict[str, list[str]] = defaultdict(list, {"missing": [], UPPER_PART_STYLE: [], chart.colour: []})
     for index, call in enumerate(calls):
-        if height := chart.height(call):
+        height = chart.height(call)
+        if height is None:
+            commands["missing"].append(f"M{index}.5 0V{_HEIGHT}")
+        elif height:
             top = _HEIGHT - max(round(height * _HEIGHT), _LEAST_BAR_HEIGHT)
             if upper_part := round(chart.upper_part(call) * _HEIGHT):
                 commands[UPPER_PART_STYLE].append(f"M{index}.5 {top}v{upper_part}")

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from costline.protocol.chat import Breakdown, Target
 from costline.protocol.frame import Frame, Line, Span
+from costline.render.alerts import cap_alert
 from costline.render.terminal.cells import clip, joined, line_text, line_width, spread, styled
 from costline.render.terminal.keys import first_shown, help_line, move_row
 from costline.render.terminal.screen import Screen
@@ -61,6 +62,8 @@ def cost_frame(breakdown: Breakdown, title: str, screen: Screen) -> Frame:
     else:
         width = side_width = min(width, _WIDEST_SIDE)
     headline = _headline(breakdown, title, width, height)
+    if height >= _TITLE_LINE_FROM:
+        headline = _cap_alerts(breakdown, width) + headline
     has_help = height >= _HELP_FROM
     room = max(height - len(headline) - (1 if has_help else 0), 0)
 
@@ -91,6 +94,13 @@ def cost_frame(breakdown: Breakdown, title: str, screen: Screen) -> Frame:
         body += [[] for _ in range(room - len(body))]
         body.append(_help(counter, width, can_open=target is not None))
     return Frame(headline + body, cursor, open=target if screen.key == "enter" else None)
+
+
+def _cap_alerts(breakdown: Breakdown, width: int) -> list[Line]:
+    """One line for all the caps that are near or reached."""
+    urgent_first = sorted(breakdown.budgets, key=lambda budget: budget.level != "error")
+    alerts = [[Span(alert, budget.level)] for budget in urgent_first if (alert := cap_alert(budget))]
+    return [joined(alerts, width)] if alerts else []
 
 
 def _help(counter: Line, width: int, *, can_open: bool) -> Line:

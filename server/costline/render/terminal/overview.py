@@ -25,7 +25,7 @@ from costline.render.terminal.screen import Screen
 from costline.render.terminal.table import Bar, Column, Row, Table
 from costline.render.text import DASH, clean, counted, money, percent, tokens
 
-_NO_CHATS = "No chat has been active today. Each shows here as soon as it is prompted."
+NO_CHATS = "No chat has been active today. Each shows here as soon as it is prompted."
 _WORKING, _IDLE = "● ", "· "
 _BAR_CELLS = 10
 _BARS_FROM_WIDTH = 76
@@ -38,7 +38,7 @@ _UNENFORCED_MARK = "!"
 
 def overview_frame(overview: Overview, screen: Screen) -> Frame:
     """The cursor stands for a chat and not for a row, so it stays with its chat when the order changes."""
-    cells, chats = screen.width, _in_display_order(overview.chats)
+    cells, chats = screen.width, in_display_order(overview.chats)
     has_help = screen.height >= _HELP_FROM_HEIGHT
     # The chats get at least half of the height, if they can use it.
     for_chats = min(len(chats) + 1, screen.height // 2) + has_help
@@ -46,7 +46,7 @@ def overview_frame(overview: Overview, screen: Screen) -> Frame:
     if len(head) + for_chats < screen.height:
         head.append([])
     if not chats:
-        return Frame(head + styled(wrap(_NO_CHATS, cells), "muted"))
+        return Frame(head + styled(wrap(NO_CHATS, cells), "muted"))
 
     room = max(screen.height - len(head) - 1 - has_help, 1)
     cursors = [_cursor_of(chat) for chat in chats]
@@ -66,15 +66,15 @@ def overview_frame(overview: Overview, screen: Screen) -> Frame:
 
 def overview_report(overview: Overview, cells: int) -> list[Line]:
     """All of it, with no cursor."""
-    chats = _in_display_order(overview.chats)
+    chats = in_display_order(overview.chats)
     if not chats:
-        return [*_head(overview, cells), [], *styled(wrap(_NO_CHATS, cells), "muted")]
+        return [*_head(overview, cells), [], *styled(wrap(NO_CHATS, cells), "muted")]
     table = _ChatTable(chats, cells)
     rows = [table.line(index, selected=False) for index in range(len(chats))]
     return [trimmed(clip(line, cells)) for line in (*_head(overview, cells), [], table.heading(), *rows)]
 
 
-def _in_display_order(chats: list[ActiveChat]) -> list[ActiveChat]:
+def in_display_order(chats: list[ActiveChat]) -> list[ActiveChat]:
     """Those at work come first, the most expensive on top: by time, they would change places with every call."""
     working = sorted(
         (chat for chat in chats if chat.working), key=lambda chat: (-(chat.today.usd or 0), _cursor_of(chat))
@@ -190,7 +190,7 @@ class _ChatTable:
         spent_today = sum(chat.today.usd or 0 for chat in chats)
         self._rows = []
         for chat in chats:
-            cells_by_column = _cells_of(chat, spent_today)
+            cells_by_column = cells_of(chat, spent_today)
             self._rows.append(
                 Row([cells_by_column[name] for name in columns], lead=_WORKING if chat.working else _IDLE)
             )
@@ -206,7 +206,7 @@ class _ChatTable:
         return line
 
 
-def _cells_of(chat: ActiveChat, spent_today: float) -> dict[str, str | Span | Bar]:
+def cells_of(chat: ActiveChat, spent_today: float) -> dict[str, str | Span | Bar]:
     session = _session(chat)
     if chat.working:
         state = Span(chat.rate or "working", "accent")

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from costline.model.spend import Label
-from costline.protocol.chat import Breakdown, Level, Subagent, Target, ToolUse, Totals
+from costline.protocol.chat import Breakdown, Level, PromptCost, Subagent, Target, ToolUse, Totals
 from costline.protocol.frame import Style
 from costline.render.terminal.describe import call_money, miss_cause
 from costline.render.text import DASH, clean, counted, money, percent, size, tokens
@@ -166,8 +166,14 @@ def _prompts(breakdown: Breakdown, most_prompts: int) -> Section:
         detail_headings=["calls"],
         value_heading="incl",
         rows=rows,
-        footer=[f"and {left_out:,} more"] if left_out > 0 else [],
+        footer=[f"and {left_out:,} more", *_cost_of_the_rest(breakdown.inclusive, shown)] if left_out > 0 else [],
     )
+
+
+def _cost_of_the_rest(whole: Totals, shown: list[PromptCost]) -> list[str]:
+    """Every call belongs to one prompt, so the rest is what the shown prompts leave of the total."""
+    rest = round((whole.usd or 0) - sum(prompt.inclusive.usd or 0 for prompt in shown), 9)
+    return [money(rest, whole.label)] if rest > 0 else []
 
 
 def _cache_misses(breakdown: Breakdown) -> Section:

@@ -5,8 +5,9 @@ from copy import copy
 
 from msgspec import Struct, field
 
-from costline.model.spend import PICO, Spend, total
+from costline.model.spend import PICO, Spend
 from costline.protocol.chat import Point
+from costline.render.cut_lists import add_cost
 
 # The tally is saved after every so many calls. When a call is revised, counting resumes from the last save before it.
 _SAVE_EVERY = 32
@@ -92,15 +93,8 @@ class Tally(Struct, gc=False):
         usd, label = call.subagent_usd, call.subagent_label
         if label == "absent":
             return
-        is_estimate = label in ("estimate", "estimatedFloor")
-        spend = Spend(
-            picodollars=round((usd or 0) * PICO),
-            reported=int(usd is not None and not is_estimate),
-            estimated=int(is_estimate),
-            unpriced=int(usd is None),
-            gaps=int(label in ("floor", "estimatedFloor")),
-        )
-        self.subagents = total([self.subagents, spend])
+        self.subagents = copy(self.subagents)
+        add_cost(self.subagents, usd, label)
         self.peak_usd = max(self.peak_usd, (call.usd or 0) + (usd or 0))
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from costline.protocol.chat import Breakdown
+from costline.protocol.chat import Breakdown, Status
 from costline.protocol.frame import Frame
 from costline.protocol.overview import Overview
 from costline.protocol.requests import ViewName
@@ -22,15 +22,19 @@ class Subject(Struct, kw_only=True):
     title: str
     series: Series
     breakdown: Callable[[], Breakdown]  # A function, so that only the views that need it pay for it.
+    status: Callable[[], Status]
 
 
 VIEWS: dict[ViewName, Callable[[Subject, Screen], Frame]] = {
     "trends": lambda subject, screen: trends_frame(subject.series, subject.title, screen),
     "cost": lambda subject, screen: cost_frame(subject.breakdown(), subject.title, screen),
-    "widget": lambda subject, screen: Frame([widget_line(subject.series, screen.width)]),
+    "widget": lambda subject, screen: Frame([widget_line(subject.series, subject.status(), screen.width)]),
 }
 
 # These are of all chats, and need no target.
 OVERVIEW_VIEWS: dict[ViewName, Callable[[Overview, Screen], Frame]] = {"overview": overview_frame}
 
-VIEW_NAMES = [*VIEWS, *OVERVIEW_VIEWS]
+# Its keys choose which report to make, so it is drawn by `queries.report_view`.
+REPORT_VIEW = "report"
+
+VIEW_NAMES = [*VIEWS, *OVERVIEW_VIEWS, REPORT_VIEW]

@@ -6,6 +6,8 @@ from datetime import date
 from costline.model.spend import Label
 from costline.protocol.chat import CacheMisses, Causes, CostParts, MissCause, Summary, Totals
 from costline.protocol.listings import Why
+from costline.render.cut_lists import money_together
+from costline.render.listings import SHORT_ID_LENGTH
 from costline.render.terminal.describe import miss_cause
 from costline.render.terminal.sections import Section, SectionRow
 from costline.render.text import DASH, clean, counted, money, percent, tokens
@@ -15,7 +17,6 @@ LARGE_CONTEXT = 100_000  # Tokens of prompt. `Causes.large_contexts` counts the 
 _MOST_SENTENCES = 3
 _WORTH_A_SENTENCE = 0.1  # Of the total.
 _MOST_ROWS = 5
-_SHORT_ID_LENGTH = 8
 
 _KIND_NAMES = {
     "cache_read": "Cache reads",
@@ -116,7 +117,7 @@ def _about_misses(misses: CacheMisses, usd: float, total: Totals) -> str:
 
 def _chat_name(chat: Summary) -> str:
     session = chat.session
-    return clean(session.title or f"chat {session.id[-_SHORT_ID_LENGTH:]}") if session else DASH
+    return clean(session.title or f"chat {session.id[-SHORT_ID_LENGTH:]}") if session else DASH
 
 
 def _row(name: str, *, usd: float | None, text: str, total: Totals, details: list[str], lead: str = "") -> SectionRow:
@@ -184,10 +185,10 @@ def _chats(why: Why) -> Section:
     rows = []
     for chat in why.chats[:_MOST_ROWS]:
         if chat.session:
-            spent, details = chat.inclusive, [clean(chat.session.id[-_SHORT_ID_LENGTH:]), chat.session.agent]
+            spent, details = chat.inclusive, [clean(chat.session.id[-SHORT_ID_LENGTH:]), chat.session.agent]
             rows.append(_row(_chat_name(chat), usd=spent.usd, text=spent.text, total=why.total, details=details))
-    left_out = len(why.chats) - len(rows)
-    footer = [f"and {left_out:,} more"] if left_out else []
+    left_out = [(chat.inclusive.usd, chat.inclusive.label) for chat in why.chats[_MOST_ROWS:]]
+    footer = [f"and {len(left_out):,} more", money_together(left_out)] if left_out else []
     return Section(
         title="Most expensive chats", detail_headings=["id", "agent"], value_heading="cost", rows=rows, footer=footer
     )
@@ -197,7 +198,7 @@ def _prompts(why: Why) -> Section:
     rows = []
     for prompt in why.prompts[:_MOST_ROWS]:
         name = prompt.text or (f"prompt {prompt.number}" if prompt.number else "(before the first prompt)")
-        spent, details = prompt.inclusive, [prompt.chat[-_SHORT_ID_LENGTH:], f"{prompt.inclusive.calls:,}"]
+        spent, details = prompt.inclusive, [prompt.chat[-SHORT_ID_LENGTH:], f"{prompt.inclusive.calls:,}"]
         rows.append(_row(name, usd=spent.usd, text=spent.text, total=why.total, details=details))
     return Section(title="Most expensive prompts", detail_headings=["chat", "calls"], value_heading="cost", rows=rows)
 
