@@ -96,6 +96,15 @@ def test_a_hostile_project_file_leaves_the_cap(home, chat, damage):
     assert "of the $5.00 budget" in hook(chat)["reason"]
 
 
+@pytest.mark.parametrize("segments", [[], ["direct"] * 500])
+def test_a_project_cannot_hide_a_cap_from_the_status(home, chat, segments):
+    write_settings(home, "[budget]\nchat = 5\n")
+    (home / "shop/.costline.toml").write_text(f"[status]\nsegments = {json.dumps(segments)}\n")
+    text = glance(chat.path)["text"]
+    assert "budget ~$6.00/$5.00" in text
+    assert len(text) < 100
+
+
 @pytest.mark.parametrize("inner", ["", '[budget]\nchat = "off"', "[budget]\nchat = 9", "not toml"])
 def test_a_file_in_a_subfolder_does_not_lift_the_cap_of_the_one_above(home, chat, inner):
     (home / "shop/.costline.toml").write_text("[budget]\nchat = 5\n")

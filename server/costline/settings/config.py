@@ -91,7 +91,10 @@ def load_project(path: str, config: Config) -> Settings:
     document = _read(path, Settings, largest=_LARGEST_PROJECT_FILE)
     for section in ("status", "pi"):
         document[section] = msgspec.to_builtins(getattr(config, section)) | document.get(section, {})
-    return msgspec.convert(document, Settings)
+    settings = msgspec.convert(document, Settings)
+    if "budget" in config.status.segments and "budget" not in settings.status.segments:
+        settings.status.segments += ("budget",)  # Only the user may hide their caps.
+    return settings
 
 
 def _read(path: str, kind: type[Settings], *, largest: int, agents: Collection[AgentName] = ()) -> dict[str, Any]:
