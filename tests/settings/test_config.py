@@ -25,8 +25,8 @@ def test_every_period_can_have_a_cap(home, load):
 
 @pytest.mark.parametrize("load", [config, project])
 def test_a_repeated_segment_shows_once(home, load):
-    settings = load(home, '[status]\nsegments = ["model"' + ', "direct", "model"' * 500 + "]")
-    assert settings.status.segments == ("model", "direct")
+    settings = load(home, '[status]\nsegments = ["budget", "model"' + ', "direct", "model"' * 500 + "]")
+    assert settings.status.segments == ("budget", "model", "direct")
 
 
 @pytest.mark.parametrize(
