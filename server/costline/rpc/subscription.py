@@ -23,7 +23,7 @@ Send = Callable[[TopicName, Struct], None]
 
 
 class Subscription:
-    """What a client asked for. It numbers its notifications, and sends none before `begin` or after `end`."""
+    """What a client asked for. It numbers its notifications, and is sent none before `begin` or after `end`."""
 
     def __init__(self, number: int, params: SubscribeParams, send: Send) -> None:
         """Raises UserError for an unknown topic."""
@@ -77,6 +77,7 @@ class _Channel:
         self._feed = topic.open_feed(subject, subscription.layout)
         self._not_before = 0.0
         self._is_held_back = False
+        self._is_closed = False
 
     @property
     def due(self) -> float:
@@ -86,7 +87,7 @@ class _Channel:
     def send_news(self, outbox: Outbox) -> None:
         self._is_held_back = False
         # While the client is not reading, changes pile up in the model and not in a queue.
-        if not self.subscription.is_listening or outbox.is_congested():
+        if self._is_closed or outbox.is_congested():
             return
         began = anyio.current_time()
         if began < self._not_before:
@@ -100,6 +101,7 @@ class _Channel:
             self._not_before = now + min(interval, _LONGEST_INTERVAL)
 
     def close(self) -> None:
+        self._is_closed = True
         self._feed.close()
 
 
@@ -137,17 +139,18 @@ class Subscribers:
         return min((channel.due for channel in self._all_channels()), default=math.inf)
 
     async def send_changes(self) -> None:
-        has_slow_topics = False
-        for channel in self._all_channels():
+        # A subscription that begins during the pause below waits for the next round, so that its status comes first.
+        channels = [channel for channel in self._all_channels() if channel.subscription.is_listening]
+        slow_channels = []
+        for channel in channels:
             if channel.topic.needs_every_call:
-                has_slow_topics = True
+                slow_channels.append(channel)
             else:
                 channel.send_news(self._outbox)
-        if has_slow_topics:
+        if slow_channels:
             await checkpoint()  # The writing thread gets its turn, and other chats their statuses.
-            for channel in self._all_channels():
-                if channel.topic.needs_every_call:
-                    channel.send_news(self._outbox)
+            for channel in slow_channels:
+                channel.send_news(self._outbox)
 
     def send_held_back(self) -> None:
         now = anyio.current_time()
