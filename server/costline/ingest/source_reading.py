@@ -12,6 +12,7 @@ from costline.ingest.changes import ChangeLog
 from costline.ingest.records_to_rows import read_block
 from costline.ingest.row_store import Streams
 from costline.ingest.session_rows import SessionRows
+from costline.protocol.wire import encode
 from costline.sources.source import Block, Checkpoint, Restart, SessionSource
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class SourceReading:
 
     def reader_state(self) -> bytes | None:
         """None if the ledger's is still the right one."""
-        return None if self._reader is None else msgspec.json.encode(self._reader)
+        return None if self._reader is None else encode(self._reader)
 
     def drop_reader(self) -> None:
         self._reader = None
