@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { start } from "./server.ts";
+import { start } from "../shared/sidecar.ts";
 
 const PATIENCE = 10_000;
 

@@ -2,15 +2,16 @@
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isKeyRelease, isKeyRepeat, type KeyId, matchesKey, truncateToWidth } from "@earendil-works/pi-tui";
-import { Canvas } from "./canvas.ts";
-import type { Chat } from "./chat.ts";
+import { Canvas } from "../shared/canvas.ts";
+import type { Chat } from "../shared/chat.ts";
+import type { Pane } from "../shared/panes.ts";
+import type { PiSettings } from "../shared/protocol.ts";
+import { NO_FIGURE } from "../shared/segments.ts";
 import { memory } from "./memory.ts";
-import { type Pane, showOverlay } from "./overlay.ts";
+import { showOverlay } from "./overlay.ts";
 import { paint, say, statusLine } from "./paint.ts";
-import type { PiSettings, Span } from "./protocol.ts";
 
 const KEY = "costline";
-const NO_FIGURE: Span[] = [{ text: "costline —", style: "warning" }];
 /** A key that types something would be taken from the editor. */
 const SHORTCUT = /^((shift\+)?((ctrl|alt|super)\+)+(shift\+)?((ctrl|alt|super)\+)*(\S|[a-z]+\d*)|(shift\+)?f\d+)$/;
 

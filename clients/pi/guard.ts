@@ -2,11 +2,11 @@
 
 import { setTimeout } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Chat } from "./chat.ts";
+import type { Chat } from "../shared/chat.ts";
+import type { Gate } from "../shared/protocol.ts";
+import { complaint, Refusal } from "../shared/sidecar.ts";
 import { memory } from "./memory.ts";
-import { complaint, say } from "./paint.ts";
-import type { Gate } from "./protocol.ts";
-import { Refusal } from "./server.ts";
+import { say } from "./paint.ts";
 import { requireGuardInSubagents } from "./subagents.ts";
 
 const PATIENCE = 10_000;

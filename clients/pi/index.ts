@@ -1,11 +1,13 @@
 /** costline in Pi. The server counts, formats and decides; this connects it to Pi's events and commands. */
 
+import { resolve } from "node:path";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { Chat } from "./chat.ts";
+import { Chat } from "../shared/chat.ts";
+import { complaint } from "../shared/sidecar.ts";
 import guardSubagent from "./child.ts";
 import { Display } from "./display.ts";
 import { Guard } from "./guard.ts";
-import { complaint, say } from "./paint.ts";
+import { say } from "./paint.ts";
 
 type Session = { chat: Chat; display: Display; guard: Guard };
 
@@ -76,7 +78,8 @@ export default function costline(pi: ExtensionAPI): void {
   // This comes again after /new, /resume, /fork and /reload. Nothing here waits for the server.
   pi.on("session_start", (_event, ctx) => {
     end();
-    const chat = new Chat(ctx);
+    const file = ctx.sessionManager.getSessionFile();
+    const chat = new Chat(ctx.cwd, file ? { file: resolve(file) } : { sessionId: ctx.sessionManager.getSessionId() });
     session = { chat, display: new Display(ctx, chat), guard: new Guard(pi, ctx, chat) };
     chat.hint("caps", { enforcesCaps: true });
     hintModel(ctx.model);

@@ -2,7 +2,8 @@
 
 import { writeFileSync } from "node:fs";
 import type { ExtensionContext, Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
-import type { Span, Status, Style } from "./protocol.ts";
+import type { Span, Status, Style } from "../shared/protocol.ts";
+import { besideTheFooter } from "../shared/segments.ts";
 
 const COLOURS: Partial<Record<Style, ThemeColor>> = {
   muted: "muted",
@@ -15,9 +16,6 @@ const COLOURS: Partial<Record<Style, ThemeColor>> = {
   error: "error",
 };
 
-/** Pi's footer already has the context, the model and the effort. */
-const BESIDE_THE_FOOTER = ["budget", "windows", "today", "burn"];
-
 export function paint(line: Span[], theme: Theme): string {
   const painted = line.map(({ text, style }) => {
     if (style === "strong") return theme.bold(text);
@@ -29,11 +27,8 @@ export function paint(line: Span[], theme: Theme): string {
 }
 
 export function statusLine(status: Status): Span[] {
-  const spans = status.segments
-    .filter(({ name }) => BESIDE_THE_FOOTER.includes(name))
-    .map(({ text, level }): Span => ({ text, style: level === "ok" ? "faint" : level }));
-  if (status.subagents) spans.unshift({ text: `incl ${status.inclusive.text}`, style: "accent" });
-  return spans.flatMap((span, index): Span[] => (index ? [{ text: " · ", style: "faint" }, span] : [span]));
+  const inclusive: Span[] = status.subagents ? [{ text: `incl ${status.inclusive.text}`, style: "accent" }] : [];
+  return besideTheFooter(status, inclusive);
 }
 
 /** Never through the session, which the model reads. */
@@ -41,8 +36,4 @@ export function say(ctx: ExtensionContext, text: string, level: "info" | "warnin
   if (ctx.hasUI) ctx.ui.notify(text, level);
   // Pi diverts process.stdout, and in JSON mode the real one is for events alone.
   else writeFileSync(ctx.mode === "print" && level === "info" ? 1 : 2, `${text}\n`);
-}
-
-export function complaint(error: unknown): string {
-  return `costline: ${(error as Error).message.replace(/\p{Cc}+/gu, " ")}`;
 }

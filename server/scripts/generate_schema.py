@@ -20,9 +20,9 @@ def generated_files() -> dict[str, str]:
     return {
         "protocol.md": with_current_types((ROOT / "protocol.md").read_text("utf-8")),
         "docs/protocol.schema.json": json.dumps(schema, indent=1) + "\n",
-        "clients/pi/protocol.ts": typescript(
+        "clients/shared/protocol.ts": typescript(
             schema,
-            requests=["subscribe", "settings", "hint", "render", "gate", "budget", "cost", "trends"],
+            requests=["subscribe", "unsubscribe", "settings", "hint", "render", "gate", "budget", "cost", "trends"],
             notifications=["status"],
         ),
         "clients/vscode/src/wire.ts": typescript(

@@ -117,6 +117,10 @@ class Agent(ABC):
         """The sources in a wanted file. Raises OSError if they cannot be listed."""
         return (file,)
 
+    def source_with_id(self, session_id: str) -> str | None:
+        """Where a session is, if that can be found without a search of all the roots."""
+        return None
+
     def recent_sources_in(self, file: str) -> Iterable[str]:
         """Those that were begun or prompted last, for a look after each change to the file. Raises OSError too."""
         return self.sources_in(file)

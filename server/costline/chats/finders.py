@@ -127,6 +127,9 @@ class ById(Finder):
 
     def _search(self) -> Job[None]:
         known = [Seed(path, name) for name in self._agents for path in self.services.ledger_of(name).paths_of(self._id)]
+        for name in () if known else self._agents:
+            if path := self.services.agent(name).source_with_id(self._id):
+                known.append(Seed(path, name))
         self.seed = min(known, key=self._drawbacks, default=None)
         if self.seed is None:
             yield from super()._search()

@@ -1,13 +1,16 @@
-"""Kilo CLI is read with no client."""
+"""Kilo CLI runs OpenCode's plugin."""
+
+from costline.agents.kilo.agent import KiloAgent
+from costline.install.opencode import PluginInstaller
 
 
 def install(force: bool) -> list[str]:
-    return []
+    return PluginInstaller(KiloAgent).install()
 
 
 def uninstall() -> list[str]:
-    return []
+    return PluginInstaller(KiloAgent).uninstall()
 
 
 def state() -> str:
-    return "not installed"
+    return PluginInstaller(KiloAgent).state()

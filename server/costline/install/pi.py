@@ -2,22 +2,17 @@
 
 from pathlib import Path
 
-from costline.install.agent import agent_home, json_bytes, own_folder
-from costline.install.files import Files, client_files, folder_state, place_folder, remove_folder, server_command
-
-_SERVER = "costline-server.json"
+from costline.install.agent import agent_home
+from costline.install.files import folder_state, place_folder, remove_folder
+from costline.install.typescript import client_folder, with_shared_files
 
 
 def _folder() -> Path:
-    return own_folder(agent_home("pi") / "extensions" / "costline", _SERVER)
-
-
-def _files() -> Files:
-    return client_files("pi", {_SERVER: json_bytes({"command": server_command()})})
+    return client_folder(agent_home("pi") / "extensions" / "costline")
 
 
 def install(force: bool) -> list[str]:
-    changes = place_folder(_folder(), _files())
+    changes = place_folder(_folder(), with_shared_files("pi"))
     return changes and [*changes, "Start Pi, or run /reload in it. Then try /cost, /trends and /budget."]
 
 
@@ -26,4 +21,4 @@ def uninstall() -> list[str]:
 
 
 def state() -> str:
-    return folder_state(_folder(), _files(), "pi")
+    return folder_state(_folder(), with_shared_files("pi"), "pi")

@@ -32,11 +32,13 @@ def _has_lasted(process):
 class Rig:
     name: str
     ready: str  # On the screen once the agent takes input.
+    modules = MODULES
+    model_server = ModelServer
 
     def __init__(self, home):
-        self.program = MODULES / ".bin" / self.name
-        assert self.program.exists(), "run .ci/agents, which installs the agents"
-        self.home, self.project, self.model, self._terminals = home, home / "shop", ModelServer(), []
+        self.program = self.modules / ".bin" / self.name
+        assert self.program.exists(), "run the script in .ci/ that installs this agent"
+        self.home, self.project, self.model, self._terminals = home, home / "shop", self.model_server(), []
         write(self.project / "cart.py", "total = 0\n")
         (home / "tmp").mkdir()
         # The model server refuses to be a proxy, so whatever an agent would fetch from elsewhere ends there.

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from costline.agents.agent import Agent, Discovery
@@ -65,6 +64,12 @@ class OpenCodeAgent(Agent):
         if not self._is_database(os.path.basename(file)):
             return (file,)
         return [f"{file}#{session_id}" for session_id in self._database(file).session_ids()]
+
+    def source_with_id(self, session_id: str) -> str | None:
+        if not session_id.startswith("ses"):
+            return None
+        paths = (f"{database}#{session_id}" for root in self.roots for database in self._databases_in(root))
+        return next((path for path in paths if names.session_id(path) == session_id and self.modified(path)), None)
 
     def recent_sources_in(self, file: str) -> Iterable[str]:
         if not self._is_database(os.path.basename(file)):
@@ -130,19 +135,28 @@ class OpenCodeAgent(Agent):
         for file in files.values():
             family.update((file.facts.id, file.facts.parent), (link.run for link in (file.facts.links or {}).values()))
         ids = sorted(session_id for session_id in family if session_id)
-        for database in self._databases_in(folder, files):
+        databases = {path.rpartition("#")[0] for path in files if names.is_in_database(path)}
+        for database in sorted({*databases, *self._databases_in(folder), os.path.join(folder, f"{self.name}.db")}):
             discovery.watch(database)
             yield from (f"{database}#{session_id}" for session_id in ids)
         sessions_folder = os.path.join(folder, names.JSON_SESSIONS)
         if not all(map(names.is_in_database, files)) or _has_json_file(sessions_folder, names.session_id(seed)):
             yield from _json_sessions(sessions_folder, set(ids), files, discovery)
 
-    def _databases_in(self, folder: str, files: dict[str, SessionFile]) -> list[str]:
-        found = {path.rpartition("#")[0] for path in files if names.is_in_database(path)}
-        found.add(os.path.join(folder, f"{self.name}.db"))
-        with suppress(OSError):
-            found.update(os.path.join(folder, name) for name in os.listdir(folder) if self._is_database(name))
-        return sorted(found)
+    def _databases_in(self, folder: str) -> list[str]:
+        try:
+            return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if self._is_database(name)]
+        except OSError:
+            return []
+
+    @classmethod
+    def settings_folder(cls) -> str:
+        return os.path.join(xdg_folder("XDG_CONFIG_HOME", ".config"), cls.name)
+
+    def why_caps_fail(self, cwd: str | None) -> str | None:
+        plugins = os.path.join(self.settings_folder(), "plugins")
+        entries = os.path.join(plugins, "costline.js"), os.path.join(plugins, "costline", "server.ts")
+        return None if all(map(os.path.isfile, entries)) else super().why_caps_fail(cwd)
 
     def link_keys(self, file: SessionFile) -> Iterator[str | None]:
         yield names.session_id(file.path)

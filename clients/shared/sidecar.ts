@@ -15,6 +15,10 @@ const LAST_WORDS = 2000;
 /** The server understood and said no, in words meant for the user. */
 export class Refusal extends Error {}
 
+export function complaint(error: unknown): string {
+  return `costline: ${(error as Error).message.replace(/\p{Cc}+/gu, " ")}`;
+}
+
 export function start(...words: string[]): ChildProcessWithoutNullStreams {
   const { command } = JSON.parse(readFileSync(new URL("./costline-server.json", import.meta.url), "utf8"));
   // Windows looks for a program in the current folder first, and that is anybody's project.
@@ -70,7 +74,7 @@ export class Server {
     });
   }
 
-  /** The end of its input makes the server save and exit. Pi need not wait for that. */
+  /** The end of its input makes the server save and exit. The agent need not wait for that. */
   close(why: Error): void {
     if (this.end) return;
     this.end = why;

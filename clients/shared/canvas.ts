@@ -1,8 +1,8 @@
-/** The newest frame of one view. Pi paints at once from it, while the next is fetched. */
+/** The newest frame of one view. The agent paints at once from it, while the next is fetched. */
 
 import type { Chat } from "./chat.ts";
-import { complaint } from "./paint.ts";
 import type { Frame, Span, Target } from "./protocol.ts";
+import { complaint } from "./sidecar.ts";
 
 const LARGEST = 1000;
 

@@ -1,10 +1,8 @@
-/** The server's view of one Pi session, kept alive across crashes. */
+/** The server's view of one session, kept alive across crashes. */
 
 import { EventEmitter } from "node:events";
-import { resolve } from "node:path";
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { HintParams, PiSettings, Status, Target } from "./protocol.ts";
-import { type Results, Server } from "./server.ts";
+import { type Results, Server } from "./sidecar.ts";
 
 const FIRST_DELAY = 250;
 const LONGEST_DELAY = 30_000;
@@ -13,14 +11,14 @@ const STEADY_AFTER = 10_000;
 /** Until then a request skips the back-off, so that one crash lets no prompt past the cap. */
 const HOPELESS_AFTER = 3;
 
-type Link = { server: Server; subscription: number };
+type Link = { server: Server; subscription?: number };
 type Hint = Omit<HintParams, "subscription">;
 
 export class Chat extends EventEmitter<{ changed: []; settings: [PiSettings]; problem: [string]; down: [Error] }> {
   /** Undefined while the server starts or is down, so that no stale figure is shown. */
   status?: Status;
   failure?: Error;
-  private readonly target: Target;
+  private target?: Target;
   private readonly cwd: string;
   /** The latest of each kind, to tell a restarted server. */
   private readonly hints = new Map<string, Hint>();
@@ -30,19 +28,24 @@ export class Chat extends EventEmitter<{ changed: []; settings: [PiSettings]; pr
   private failures = 0;
   private closed = false;
 
-  constructor({ sessionManager, cwd }: ExtensionContext) {
+  /** With no target it follows no session, and each request names its own. */
+  constructor(cwd: string, target?: Target) {
     super();
-    const file = sessionManager.getSessionFile();
-    this.target = file ? { file: resolve(file) } : { sessionId: sessionManager.getSessionId() };
     this.cwd = cwd;
+    this.target = target;
   }
 
   open(): void {
     if (this.link || this.closed) return;
     clearTimeout(this.restart);
-    const link = this.connect();
-    this.link = link;
-    link.catch((error: Error) => this.link === link && this.lose(error));
+    this.use(this.connect());
+  }
+
+  /** Turn to another session, or to none, with the same server. */
+  follow(target?: Target): void {
+    this.target = target;
+    if (this.link) this.use(this.link.then((link) => this.resubscribe(link)));
+    else this.open();
   }
 
   close(): void {
@@ -72,6 +75,11 @@ export class Chat extends EventEmitter<{ changed: []; settings: [PiSettings]; pr
       .catch(() => {});
   }
 
+  private use(link: Promise<Link>): void {
+    this.link = link;
+    link.catch((error: Error) => this.link === link && this.lose(error));
+  }
+
   private async connect(): Promise<Link> {
     const began = Date.now();
     const server: Server = new Server({
@@ -84,6 +92,21 @@ export class Chat extends EventEmitter<{ changed: []; settings: [PiSettings]; pr
     this.server = server;
     await server.initialize(this.cwd);
     this.emit("settings", (await server.request("costline/settings", { cwd: this.cwd })).pi);
+    return this.subscribe(server);
+  }
+
+  private async resubscribe({ server, subscription }: Link): Promise<Link> {
+    if (subscription !== undefined) await server.request("costline/unsubscribe", { subscription });
+    this.status = undefined;
+    this.emit("changed");
+    return this.subscribe(server);
+  }
+
+  private async subscribe(server: Server): Promise<Link> {
+    if (!this.target) {
+      this.failure = undefined;
+      return { server };
+    }
     const { subscription } = await server.request("costline/subscribe", { target: this.target, topics: ["status"] });
     for (const [kind, hint] of this.hints) this.hint(kind, hint);
     return { server, subscription };

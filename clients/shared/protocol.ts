@@ -3,6 +3,7 @@
 
 export interface Requests {
   "costline/subscribe": { params: SubscribeParams; result: Subscribed };
+  "costline/unsubscribe": { params: Subscribed; result: null };
   "costline/settings": { params: SettingsParams; result: ClientSettings };
   "costline/hint": { params: HintParams; result: null };
   "costline/render": { params: RenderParams; result: Frame };
