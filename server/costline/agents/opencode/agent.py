@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from costline.agents.agent import Agent, Discovery
+from costline.agents.agent import Agent, Discovery, TableWindow
 from costline.agents.opencode import names
 from costline.model.facts import SessionFile, SessionHeader
 from costline.model.rows import Call, Row
+from costline.model.sums import LastReply
 from costline.model.tree import Node
 from costline.settings.paths import from_environment, real_path, xdg_folder
 from costline.sources.source import SessionSource
 
 if TYPE_CHECKING:
+    from costline.agents.opencode.catalogue import ModelWindows
     from costline.agents.opencode.database import OpenCodeDatabase
     from costline.agents.reader import Reader
 
@@ -32,6 +35,7 @@ class OpenCodeAgent(Agent):
         is_file = named and named != ":memory:"
         self._named_database = real_path(os.path.join(self.default_homes()[0], named or "")) if is_file else None
         self._databases: dict[str, OpenCodeDatabase] = {}
+        self._windows: ModelWindows | None = None
         super().__init__(configured_roots)
 
     def default_homes(self) -> list[str]:
@@ -149,15 +153,6 @@ class OpenCodeAgent(Agent):
         except OSError:
             return []
 
-    @classmethod
-    def settings_folder(cls) -> str:
-        return os.path.join(xdg_folder("XDG_CONFIG_HOME", ".config"), cls.name)
-
-    def why_caps_fail(self, cwd: str | None) -> str | None:
-        plugins = os.path.join(self.settings_folder(), "plugins")
-        entries = os.path.join(plugins, "costline.js"), os.path.join(plugins, "costline", "server.ts")
-        return None if all(map(os.path.isfile, entries)) else super().why_caps_fail(cwd)
-
     def link_keys(self, file: SessionFile) -> Iterator[str | None]:
         yield names.session_id(file.path)
         yield from super().link_keys(file)
@@ -166,6 +161,35 @@ class OpenCodeAgent(Agent):
         from costline.agents.opencode import linking
 
         return linking.link(files)
+
+    def load_context_windows(self) -> object:
+        if self._windows is None:
+            from costline.agents.opencode.catalogue import ModelWindows
+
+            self._windows = ModelWindows(
+                catalogue_file=os.path.join(xdg_folder("XDG_CACHE_HOME", ".cache"), self.name, "models.json"),
+                settings_file=os.path.join(self.settings_folder(), f"{self.name}.json"),
+                stored=self._stored_catalogues,
+            )
+        return self._windows.refresh()
+
+    def _stored_catalogues(self) -> Iterator[bytes]:
+        for path in self._databases_in(self.homes[0]):
+            with suppress(OSError):
+                yield from self._database(path).catalogues()
+
+    def context_window(self, reply: LastReply, table: TableWindow) -> int | None:
+        own = self._windows.get(reply.provider or "", reply.model) if self._windows else None
+        return own or super().context_window(reply, table)
+
+    @classmethod
+    def settings_folder(cls) -> str:
+        return os.path.join(xdg_folder("XDG_CONFIG_HOME", ".config"), cls.name)
+
+    def why_caps_fail(self, cwd: str | None) -> str | None:
+        plugins = os.path.join(self.settings_folder(), "plugins")
+        entries = os.path.join(plugins, "costline.js"), os.path.join(plugins, "costline", "server.ts")
+        return None if all(map(os.path.isfile, entries)) else super().why_caps_fail(cwd)
 
 
 def _has_json_file(sessions_folder: str, session_id: str | None) -> bool:

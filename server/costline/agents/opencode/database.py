@@ -41,6 +41,14 @@ class OpenCodeDatabase(SessionDatabase):
             rows = connection.execute(f"{query} ORDER BY time_updated DESC LIMIT ?", (count,)) if query else ()
             return list(dict.fromkeys(session_id for session_id, _ in rows if as_text(session_id)))
 
+    def catalogues(self) -> list[bytes]:
+        """The catalogue of models, if version 2 has downloaded one."""
+        with self.snapshot() as connection:
+            if "kv" not in self.schema(connection).tables:
+                return []
+            query = "SELECT CAST(value AS BLOB) FROM kv WHERE key = 'models-dev:v2:catalog'"
+            return [value for (value,) in connection.execute(query) if value]
+
     def version_of(self, connection: sqlite3.Connection, session_id: str) -> SessionVersion | None:
         schema = self.schema(connection)
         states = connection.execute(schema.state_query, (session_id,)).fetchall() if schema.state_query else []
