@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import costline
-from tests.bench import commands, endurance, live, overview, page, requests, shapes, table
+from tests.bench import commands, endurance, live, opencode, overview, page, requests, shapes, table
 from tests.bench.workloads import FULL, QUICK, Bench
 
 SUITES = {
@@ -28,6 +28,7 @@ SUITES = {
         page.page,
         shapes.shapes,
         live.many,
+        opencode.opencode,
         overview.overview,
         endurance.soak,
         endurance.kill,

@@ -93,7 +93,7 @@ class Home:
 
 
 def empty_ledger(folder):
-    shutil.rmtree(folder / ".local", ignore_errors=True)
+    shutil.rmtree(folder / ".local/state", ignore_errors=True)
 
 
 def tree_bytes(chat):
