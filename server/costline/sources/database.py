@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
-from urllib.parse import quote
 
 from costline.sources.files import stamp_of
 from costline.sources.source import Block, Checkpoint, Restart, Stamp
@@ -15,6 +14,7 @@ Cursor = dict[str, int | str]
 
 _BUSY_WAIT = 0.05  # Seconds.
 _RECORDS_PER_BLOCK = 500
+_URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})  # Importing urllib would take two milliseconds.
 
 
 def session_name(database: str, session_id: str) -> str:
@@ -35,6 +35,7 @@ class SessionDatabase:
         self.path = path
         self._tables = tables
         self._has_failed = False
+        self._versions: tuple[object, dict[str, SessionVersion]] = None, {}
         self.identity = 0  # It differs when the file was replaced.
         self._connection: sqlite3.Connection | None = None
 
@@ -52,9 +53,26 @@ class SessionDatabase:
                 self._has_failed = False
                 connection.execute(f"PRAGMA busy_timeout = {round(_BUSY_WAIT * 1000)}")
         except (sqlite3.Error, UnicodeError) as error:
-            self._has_failed = True
-            self.close()
-            raise OSError(str(error)) from None
+            raise self._failure(error) from None
+
+    def known_versions(self) -> dict[str, "SessionVersion"]:
+        """The versions that were found since the last commit, by session. Take it before finding more to add to it.
+
+        This is much quicker than a query, and a report asks about every session.
+        """
+        try:
+            connection = self._connected()
+            commit = connection, connection.execute("PRAGMA data_version").fetchone()
+        except sqlite3.Error as error:
+            raise self._failure(error) from None
+        if commit != self._versions[0]:
+            self._versions = commit, {}
+        return self._versions[1]
+
+    def _failure(self, error: Exception) -> OSError:
+        self._has_failed = True
+        self.close()
+        return OSError(str(error))
 
     def close(self) -> None:
         if self._connection:
@@ -65,7 +83,7 @@ class SessionDatabase:
         identity = stamp_of(self.path).identity
         if self._connection is None or identity != self.identity:
             self.close()
-            location = f"file:{quote(self.path, errors='surrogateescape')}?mode=ro"
+            location = f"file:{self.path.translate(_URI_ESCAPES)}?mode=ro"
             # A lock that was waited for in vain is not waited for again by each of thousands of sessions.
             wait = 0 if self._has_failed else _BUSY_WAIT
             self._connection = sqlite3.connect(location, timeout=wait, isolation_level=None, uri=True)
@@ -119,8 +137,11 @@ class DatabaseSession(ABC):
 
     def stamp(self) -> Stamp | None:
         try:
-            with self.database.snapshot() as connection:
-                return self._stamp(connection)
+            known = self.database.known_versions()
+            if self.session_id not in known:
+                with self.database.snapshot() as connection:
+                    known[self.session_id] = self._version(connection)
+            return self._stamp(known[self.session_id])
         except (FileNotFoundError, NotADirectoryError):
             return None
 
@@ -134,7 +155,7 @@ class DatabaseSession(ABC):
         has_more = True
         while has_more:
             with self.database.snapshot() as connection:
-                stamp = self._stamp(connection)
+                stamp = self._stamp(self._version(connection))
                 if stamp == checkpoint.stamp:
                     return
                 cursor = checkpoint.cursor if checkpoint.identity == stamp.identity else None
@@ -159,10 +180,13 @@ class DatabaseSession(ABC):
         with self.database.snapshot() as connection:
             return [self.query_record(connection, position) for position in positions]
 
-    def _stamp(self, connection: sqlite3.Connection) -> Stamp:
+    def _version(self, connection: sqlite3.Connection) -> SessionVersion:
         version = self.query_version(connection)
         if version is None:
             raise FileNotFoundError(self.session_id)
+        return version
+
+    def _stamp(self, version: SessionVersion) -> Stamp:
         return Stamp(version.size, version.modified * 10**6, version.revision, self.database.identity)
 
 

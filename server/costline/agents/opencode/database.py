@@ -1,10 +1,10 @@
 """OpenCode's database: which sessions it has, and whether one has changed."""
 
 import sqlite3
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
-from costline.agents.opencode.schema import TABLES, Schema, as_text, as_time
+from costline.agents.opencode.schema import TABLES, Schema, Upgrade, as_text, as_time
 from costline.sources.database import Changes, Cursor, DatabaseSession, SessionDatabase, SessionVersion
 
 if TYPE_CHECKING:
@@ -29,10 +29,18 @@ class OpenCodeDatabase(SessionDatabase):
         return OpenCodeSession(self, session_id)
 
     def session_ids(self) -> list[str]:
+        """It finds their versions too, since whoever lists the sessions asks for those next."""
+        known = self.known_versions()
         with self.snapshot() as connection:
             schema = self.schema(connection)
-            rows = connection.execute(schema.of_all_sessions("id"))
-            return list(dict.fromkeys(session_id for (session_id,) in rows if as_text(session_id)))
+            states: dict[str, list[Any]] = {}
+            for state in connection.execute(schema.states_query):
+                if as_text(state[0]):
+                    states.setdefault(state[0], []).append(state)
+            upgrade = schema.upgrade(connection)
+            for session_id, own in states.items():
+                known[session_id] = _version(connection, schema, own, upgrade)
+            return list(states)
 
     def latest_session_ids(self, count: int) -> list[str]:
         """A prompt always updates its session's time."""
@@ -52,17 +60,20 @@ class OpenCodeDatabase(SessionDatabase):
     def version_of(self, connection: sqlite3.Connection, session_id: str) -> SessionVersion | None:
         schema = self.schema(connection)
         states = connection.execute(schema.state_query, (session_id,)).fetchall() if schema.state_query else []
-        if not states:
-            return None
-        modified, sequence = max(as_time(state[1]) for state in states), states[0][2]
-        if isinstance(sequence, int):
-            size = (max(sequence, 0) + 1) * _BYTES_PER_EVENT
-        else:
-            size = _TYPICAL_SIZE
-            states += _latest_rows(connection, schema, session_id)
-        if len(schema.session_tables) > 1:
-            states.append(schema.upgrade(connection))
-        return SessionVersion(size, modified, revision=crc32(repr(states).encode()))
+        return _version(connection, schema, states, schema.upgrade(connection)) if states else None
+
+
+def _version(
+    connection: sqlite3.Connection, schema: Schema, states: list[Any], upgrade: Upgrade | None
+) -> SessionVersion:
+    """From the session's one or two rows of the query for states."""
+    session_id, _, sequence, _ = states[0]
+    modified = max(as_time(states[0][1]), as_time(states[-1][1]))
+    if isinstance(sequence, int):
+        size, latest_rows = (max(sequence, 0) + 1) * _BYTES_PER_EVENT, []
+    else:
+        size, latest_rows = _TYPICAL_SIZE, _latest_rows(connection, schema, session_id)
+    return SessionVersion(size, modified, revision=crc32(f"{states}{latest_rows}{upgrade and tuple(upgrade)}".encode()))
 
 
 def _latest_rows(connection: sqlite3.Connection, schema: Schema, session_id: str) -> list[object]:

@@ -64,7 +64,7 @@ class Schema:
         return f"id, time_updated, {sequence}, {children}"
 
     def upgrade(self, connection: sqlite3.Connection) -> Upgrade | None:
-        if "kv" not in self.tables:
+        if not {"kv", "session_v2"} <= self.tables:
             return None
         query = "SELECT time_updated, CAST(value AS BLOB) FROM kv WHERE key = 'migration.v1-v2'"
         for time, value in connection.execute(query):
