@@ -17,16 +17,6 @@ _RECORDS_PER_BLOCK = 500
 _URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})  # Importing urllib would take two milliseconds.
 
 
-def session_name(database: str, session_id: str) -> str:
-    return f"{database}#{session_id}"
-
-
-def split_session_name(name: str) -> tuple[str, str]:
-    """The database and the session's id."""
-    database, _, session_id = name.rpartition("#")
-    return database, session_id
-
-
 class SessionDatabase:
     """Another program's database. It is opened read-only, and no transaction outlasts one call."""
 
