@@ -95,10 +95,10 @@ def test_a_damaged_database_keeps_what_was_read_as_a_floor(home, kept):
     assert_is_a_floor(chat, 2 * CALL_USD, "cannot be read")
 
 
-def test_a_database_that_could_never_be_read_is_named_in_reports(home):
+def test_a_database_that_could_never_be_read_is_noted_in_reports_and_named_by_doctor(home):
     append(home / DATABASE, b"no database" * 100)
-    done = run_costline(home, "report")
-    assert (done.returncode, "opencode.db" in done.stdout + done.stderr) == (0, True)
+    assert "could not be read" in " ".join(report()["notes"])
+    assert "opencode.db cannot be listed (file is not a database)" in run_costline(home, "doctor").stdout
 
 
 @pytest.mark.parametrize("data", ["'torn'", "x'fffe'", "'[]'", """'{"type":"step-finish","tokens":{"input":-5}}'"""])
@@ -126,7 +126,5 @@ def test_an_agent_that_is_not_installed_loads_none_of_its_readers(home):
         report()
         print(*sorted(name.rpartition(".")[2] for name in sys.modules if ".opencode." in name))
     """
-    assert subprocess.check_output([sys.executable, "-c", program], env=environment(home)).split() == [
-        b"agent",
-        b"names",
-    ]
+    loaded = subprocess.check_output([sys.executable, "-c", program], env=environment(home), text=True)
+    assert set(loaded.split()) <= {"agent", "linking", "names"}
