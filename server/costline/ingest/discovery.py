@@ -116,7 +116,11 @@ class FileDiscovery:
         return self.in_likely_projects(*folders, *self._projects_of(chats))
 
     def _projects_of(self, paths: Iterable[str]) -> set[str]:
-        headers = [self.header(path) for path in paths]
+        headers = []
+        for path in paths:
+            if not self.knows_header(path):
+                self._recall(path, deep=False)  # The ledger is quicker than the file, whose reader must be imported.
+            headers.append(self.header(path))
         return {header.cwd for header in headers if header and header.cwd and "\0" not in header.cwd}
 
     def _of_projects(self, projects: set[str]) -> list[str]:

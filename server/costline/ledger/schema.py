@@ -28,8 +28,7 @@ TABLES = (
     "CREATE TABLE searches (name BLOB PRIMARY KEY, begun INTEGER NOT NULL, search BLOB NOT NULL)",
     # The last two tables are made from the others, and can be emptied at any time. `ledger.sums` describes them.
     """CREATE TABLE chat_groups (
-        agent TEXT, number INTEGER, change INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (agent, number)
-        ) WITHOUT ROWID""",
+        agent TEXT, number INTEGER, record BLOB NOT NULL, PRIMARY KEY (agent, number)) WITHOUT ROWID""",
     "CREATE TABLE sum_pages (agent TEXT, kind TEXT, number INTEGER, page BLOB NOT NULL, UNIQUE (agent, kind, number))",
 )
 
@@ -52,7 +51,7 @@ class Books(Struct):
     """Stored by field name, so a new field needs only a default."""
 
     identity: int  # Random. A cursor from a ledger with another identity means nothing here.
-    change: int = 0  # The cursor: it rises with each commit, and each changed source or group is stamped with it.
+    change: int = 0  # The cursor: it rises with each commit, and each changed source is stamped with it.
     removals: int = 0  # How often chats were forgotten. A forgotten chat leaves no row to stamp.
     calls: int = 0
     calls_at_backup: int = 0

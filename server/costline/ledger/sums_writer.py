@@ -116,7 +116,7 @@ class SumsWriter:
         return True
 
     def _write_groups(self, new: NewSums, state: SumsState, edits: Edits, old_records: dict[int, bytes]) -> None:
-        """A group whose sources have not changed keeps its `change`, so that it is not copied elsewhere again."""
+        """They take the place of `old_records`. What the pages need is added to `edits`."""
         changed = []
         for group in new.groups:
             keys, days = sorted(group.keys), _by_day(group.chats)
@@ -130,10 +130,10 @@ class SumsWriter:
             revisions = {os.fsencode(path): group.revisions[path] for path in sorted(group.revisions)}
             record = self._encoded(number, GroupRecord(revisions, keys, sorted(days)))
             if record != old_records.pop(number, None):
-                changed.append((self._agent, number, self._books.change, record))
+                changed.append((self._agent, number, record))
         gone = [(self._agent, number) for number in old_records]
         self._connection.executemany("DELETE FROM chat_groups WHERE agent = ? AND number = ?", gone)
-        self._connection.executemany("REPLACE INTO chat_groups VALUES (?, ?, ?, ?)", sorted(changed))
+        self._connection.executemany("REPLACE INTO chat_groups VALUES (?, ?, ?)", sorted(changed))
         every_chat = [chat for group in new.groups for chat in group.chats]
         state.repositories |= repositories_of(every_chat)
         for model in models_of(every_chat) - state.model_prices.keys():
