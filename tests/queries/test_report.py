@@ -8,7 +8,7 @@ from costline.model.repository import Repository
 from costline.queries.projects import Projects
 from tests.queries.asking import at, export, output
 from tests.support.homes import Claude, Usage
-from tests.support.looking import report, sessions
+from tests.support.looking import report, rewrite, sessions
 from tests.support.recordings import append
 from tests.support.sidecar import run_costline
 
@@ -79,6 +79,15 @@ def test_a_filter_means_the_same_in_every_command(scope, usd, shop, monkeypatch)
     assert (report(**scope)["total"]["usd"] or 0) == pytest.approx(usd)
     assert sum(chat["inclusive"]["usd"] for chat in sessions(**scope)) == pytest.approx(usd)
     assert sum(row["usd"] for row in export(**scope)) == pytest.approx(usd)
+
+
+@pytest.mark.parametrize("timestamp", ["soon", "1969-12-31T00:00:00Z", "9999-12-31T23:59:59Z"])
+def test_a_call_with_no_valid_time_is_in_the_total_and_in_no_period(timestamp, home):
+    chat = Claude(home).start().add_call(Usage(input=100_000))
+    rewrite(chat.path, lambda entry: entry | {"timestamp": timestamp})
+    for _ in ("linked", "from the sums"):
+        assert [(row["key"], row["totals"]["calls"]) for row in report()["rows"]] == [("unknown", 1)]
+        assert report(until="today")["rows"] == report(since="1970")["rows"] == []
 
 
 def test_the_whole_id_of_a_model_does_not_match_a_longer_one(home):

@@ -12,7 +12,7 @@ from tests.queries.asking import at, output, why
 from tests.support.homes import Claude, Pi, Usage
 from tests.support.looking import Onlooker, look, rewrite
 from tests.support.recordings import Recording, append, recordings
-from tests.support.sidecar import run_costline
+from tests.support.sidecar import Sidecar, run_costline
 
 PARTS = {"input": 0.03, "output": 0.03, "cacheRead": 0.036, "cacheWrite": 0.9, "fees": 0, "unsplit": 0}
 
@@ -100,6 +100,21 @@ def test_another_model_is_a_what_if_beside_the_real_total(home):
     assert (found["total"]["usd"], found["whatIf"]["total"]["usd"]) == pytest.approx((0.996, 0.332))
     assert (found["whatIf"]["total"]["label"], "What if" in found["text"]) == ("estimate", True)
     assert "no price for" in run_costline(home, "why", "--as-model", "acme-9").stderr
+
+
+def test_the_request_takes_a_scope_or_a_target(home):
+    chat = chat_with_a_miss(Claude, home)
+    Pi(home).start().add_call(Usage(input=100_000))
+    target = {"file": str(chat.path)}
+    with Sidecar(home) as server:
+        of_chat = server.request("costline/why", {"target": target, "asModel": "claude-haiku-4-5"})
+        of_subagent = server.request("costline/why", {"target": {"file": str(chat.children[0].path)}})
+        of_all = server.request("costline/why", {})
+        server.error("costline/why", {"target": target, "period": "today"})
+
+    assert (of_chat["parts"], of_chat["whatIf"]["total"]["usd"]) == (pytest.approx(PARTS), pytest.approx(0.332))
+    assert of_subagent["total"]["usd"] == pytest.approx(0.06)
+    assert [each["inclusive"]["usd"] for each in of_all["chats"]] == pytest.approx([0.996, 0.3])
 
 
 def test_a_live_chat_has_the_causes_that_a_fresh_look_gives(home):

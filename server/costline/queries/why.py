@@ -113,7 +113,7 @@ def why(services: Services, params: WhyParams) -> Job[Why]:
 
 def why_of_chat(context: SessionContext, breakdown: Breakdown, params: WhyParams) -> Why:
     """For a target, whose chat must be a detailed one."""
-    if any(getattr(params, name) is not None for name in ScopeParams.__struct_fields__):
+    if any(getattr(params, name) is not None for name in ScopeParams.__struct_fields__ if name != "timezone"):
         raise UserError("give either a target or a scope")
     tree, top, what_if = context.tree, context.node, None
     if params.as_model is not None:
