@@ -22,6 +22,7 @@ EXAMPLES: dict[str, dict[str, str]] = {
     },
     "why": {"tuesday": "where that day's money went", "week --as-model sonnet-4-6": "the same tokens at other rates"},
     "export": {"--since 2026-12-01 --csv > calls.csv": "for a spreadsheet"},
+    "sync": {"": "send what has changed", "--dry-run": "see what would leave this machine"},
     "budget": {
         "2.50": "cap this folder's chat",
         "--day 20": "cap each day, across agents",

@@ -53,6 +53,10 @@ def add_period(command: argparse.ArgumentParser) -> None:
     command.add_argument("period", nargs="?", metavar="PERIOD", help=about)
 
 
+def add_team(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--team", action="store_true", help="for every machine that syncs to the team's database")
+
+
 def scope_of(options: argparse.Namespace, kind: type[Scope]) -> Scope:
     return kind(**{name: getattr(options, name) for name in kind.__struct_fields__})
 

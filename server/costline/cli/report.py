@@ -3,7 +3,9 @@
 import argparse
 import sys
 
-from costline.cli.options import add_formats, add_period, nothing_found, print_json, scope_of, scope_parser
+from msgspec import UNSET
+
+from costline.cli.options import add_formats, add_period, add_team, nothing_found, print_json, scope_of, scope_parser
 from costline.cli.running import columns, print_lines, started, with_progress
 from costline.model.errors import UserError
 from costline.protocol.listings import Report
@@ -11,6 +13,7 @@ from costline.protocol.requests import ReportParams
 from costline.queries.dimensions import DIMENSIONS, SHORT_FORMS
 from costline.queries.period import typed_period
 from costline.queries.report import report
+from costline.runtime.services import Services
 
 
 def _print_table(found: Report, scope: ReportParams) -> None:
@@ -19,7 +22,9 @@ def _print_table(found: Report, scope: ReportParams) -> None:
 
     room = columns(120)
     remarks = [] if found.rows else [nothing_found("calls", scope)]
-    if found.notes:
+    if found.machines is not UNSET:
+        remarks += found.notes  # `doctor` knows only this machine.
+    elif found.notes:
         remarks.append(f"{' '.join(found.notes)} See `costline doctor`.")
     table = report_table(found, room) if found.rows else []
     print_lines(table + styled((line for remark in remarks for line in wrap(remark, room)), "muted"))
@@ -32,6 +37,19 @@ def _print_csv(found: Report) -> None:
     dimensions = found.by if len(found.by) > 1 else []
     rows = ((row.key, *totals_cells(row.totals), *(row.keys[name] for name in dimensions)) for row in found.rows)
     write_csv(sys.stdout, ("key", *TOTALS_HEADINGS, *dimensions), rows)
+    if found.machines is not UNSET:
+        print(*found.notes, file=sys.stderr)
+
+
+def _print_page(services: Services, scope: ReportParams, *, is_for_team: bool) -> None:
+    if is_for_team:
+        from costline.team.page import team_page
+
+        print(with_progress(team_page(services, scope)))
+    else:
+        from costline.queries.period_page import period_page
+
+        print(with_progress(period_page(services, scope)))
 
 
 def _is_period(word: str) -> bool:
@@ -62,6 +80,7 @@ def run(arguments: list[str]) -> int:
     command.add_argument("dimensions", nargs="?", metavar="DIMENSIONS", help=about)
     add_period(command)
     command.add_argument("--by", metavar="DIMENSIONS", help="the same as the first word, such as branch,model")
+    add_team(command)
     add_formats(
         command,
         json="print the result of costline/report",
@@ -73,11 +92,14 @@ def run(arguments: list[str]) -> int:
     scope = scope_of(options, ReportParams)
     with started() as services:
         if options.html:
-            from costline.queries.period_page import period_page
-
-            print(with_progress(period_page(services, scope)))
+            _print_page(services, scope, is_for_team=options.team)
             return 0
-        found = with_progress(report(services, scope))
+        if options.team:
+            from costline.team.report import team_report
+
+            found = with_progress(team_report(services, scope))
+        else:
+            found = with_progress(report(services, scope))
         if options.json:
             print_json(found)
         elif options.csv:

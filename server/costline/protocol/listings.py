@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from msgspec import Meta, field
+from msgspec import UNSET, Meta, UnsetType, field
 
 from costline.model.agent_name import AgentName
 from costline.model.rows import CallKind
@@ -23,12 +23,19 @@ class ReportRow(Wire):
     title: str | None  # If its last key is a chat.
 
 
+class MachineSync(Wire):
+    person: str
+    machine: str
+    synced: int  # When it last sent its calls to the team's database.
+
+
 class Report(Wire):
     rows: list[ReportRow]  # They add up to the total.
     total: Totals
     notes: list[str]
     by: list[Dimension]
     subtotals: list[ReportRow]  # For each dimension but the last, in the order of the rows.
+    machines: list[MachineSync] | UnsetType = UNSET  # Only from the command line, with `--team`.
 
 
 class WhyParams(ScopeParams, kw_only=True):
@@ -66,6 +73,7 @@ class Why(Causes):
     what_if: WhatIf | None
     notes: list[str]
     text: str = ""  # The plain report.
+    machines: list[MachineSync] | UnsetType = UNSET  # Only from the command line, with `--team`.
 
 
 class ExportRow(Wire):
@@ -88,6 +96,8 @@ class ExportRow(Wire):
     folder: str | None  # Where the chat ran.
     branch: str | None
     remote: str | None  # Such as "github.com/acme/shop". It is the same on every machine.
+    person: str  # From `[team]` in the settings, or else the login name.
+    machine: str  # Likewise, or else the host's name.
 
 
 class Export(Wire):

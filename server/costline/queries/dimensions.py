@@ -7,13 +7,13 @@ from typing import NamedTuple
 from costline.ledger.sums import ChatSpend
 from costline.model.errors import UserError
 from costline.model.sums import Bucket
-from costline.queries.projects import Projects
+from costline.queries.selection import Selection
 
 
 class Dimension(NamedTuple):
     """Exactly one of its functions is given. Each returns the row's key, or None if that is unknown."""
 
-    of_chat: Callable[[ChatSpend, Projects], str | None] | None = None
+    of_chat: Callable[[ChatSpend, Selection], str | None] | None = None
     of_bucket: Callable[[Bucket], str | None] | None = None
     of_day: Callable[[date], str] | None = None  # Its rows are in the order of their keys, and not of their cost.
 
@@ -22,12 +22,14 @@ DIMENSIONS = {
     "day": Dimension(of_day=date.isoformat),
     "week": Dimension(of_day=lambda day: (day - timedelta(day.weekday())).isoformat()),
     "month": Dimension(of_day=lambda day: f"{day.year:04}-{day.month:02}"),
-    "project": Dimension(of_chat=lambda chat, projects: projects.of(chat.cwd, chat.repository)),
+    "project": Dimension(of_chat=lambda chat, selection: selection.projects.of(chat.cwd, chat.repository)),
     "folder": Dimension(of_chat=lambda chat, _: chat.cwd),
     "branch": Dimension(of_bucket=lambda bucket: bucket.branch),
     "model": Dimension(of_bucket=lambda bucket: bucket.model),
     "agent": Dimension(of_chat=lambda chat, _: chat.agent),
     "chat": Dimension(of_chat=lambda chat, _: chat.id),
+    "person": Dimension(of_chat=lambda chat, selection: selection.origin_of(chat).person),
+    "machine": Dimension(of_chat=lambda chat, selection: selection.origin_of(chat).machine),
 }
 
 SHORT_FORMS = {"daily": "day", "weekly": "week", "monthly": "month"}

@@ -6,11 +6,18 @@ from datetime import UTC, datetime
 from costline.chats.tree import Tree
 from costline.model.rows import Call
 from costline.model.spend import spend_of
+from costline.model.tree import Node
 from costline.protocol.listings import Export, ExportRow
 from costline.protocol.requests import ScopeParams
 from costline.queries.selection import Selection, select_for_trees
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
+
+
+def call_id_prefix(tree: Tree, node: Node) -> str:
+    """This and a call's key make its id."""
+    # Where a call can be copied between sessions its key is unique alone, and its owner is left out of the id.
+    return f"{tree.agent.name}:" if tree.agent.repeats_across_sessions else f"{tree.agent.name}:{node.id}:"
 
 
 def rows_of(tree: Tree, selection: Selection) -> Iterator[ExportRow]:
@@ -19,8 +26,7 @@ def rows_of(tree: Tree, selection: Selection) -> Iterator[ExportRow]:
     project = selection.projects.of(folder, repository)
     calls_by_path: dict[str, dict[str, list[Call]]] = {}
     for node in tree.nodes:
-        # Where a call can be copied between sessions its key is unique alone, and its owner is left out of the id.
-        prefix = f"{agent.name}:" if agent.repeats_across_sessions else f"{agent.name}:{node.id}:"
+        prefix = call_id_prefix(tree, node)
         for stream in node.streams:
             if stream.file.path not in calls_by_path:
                 calls_by_path[stream.file.path] = tree.tracked(stream).calls()
@@ -49,6 +55,8 @@ def rows_of(tree: Tree, selection: Selection) -> Iterator[ExportRow]:
                     folder=folder,
                     branch=call.branch,
                     remote=repository.remote if repository else None,
+                    person=selection.origin.person,
+                    machine=selection.origin.machine,
                 )
 
 

@@ -40,10 +40,13 @@ class Projects:
         # A home folder that is a repository, for its dotfiles, does not make one project of all that lay in it.
         return folder if above in ("", os.path.expanduser("~")) else self._by_checkout[above]
 
+    def remotes_of(self, project: str) -> list[str]:
+        return [remote for remote, folder in self._by_remote.items() if folder == project]
+
     def is_called(self, project: str, name: str) -> bool:
         """Whether its folder or its remote ends in `name`, such as shop or acme/shop."""
         ending = "/" + name.replace("\\", "/").strip("/").lower()
-        remotes = [remote for remote, folder in self._by_remote.items() if folder == project]
+        remotes = self.remotes_of(project)
         return any(f"/{each}".replace("\\", "/").lower().endswith(ending) for each in (project, *remotes))
 
 

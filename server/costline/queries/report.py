@@ -22,8 +22,13 @@ Keys = tuple[str | None, ...]  # One for each dimension, or for the first few of
 
 def report(services: Services, scope: ReportParams) -> Job[Report]:
     names = dimension_names(scope.by)
-    dimensions = [DIMENSIONS[name] for name in names]
     selection = yield from select(services, scope)
+    return (yield from report_of(selection, names))
+
+
+def report_of(selection: Selection, names: list[str]) -> Job[Report]:
+    """By the dimensions with these names."""
+    dimensions = [DIMENSIONS[name] for name in names]
     groups = yield from _grouped(selection, dimensions)
 
     spends: defaultdict[Keys, Spend] = defaultdict(Spend)  # Of the rows, and of every subtotal above them.
@@ -88,7 +93,7 @@ def _keys_of(
         return [key_of_day(day) if day else None for day in days]
     keys = []
     if dimension.of_chat:
-        keys = [dimension.of_chat(chat, selection.projects) for chat in chats]
+        keys = [dimension.of_chat(chat, selection) for chat in chats]
     elif dimension.of_bucket:
         keys = list(map(dimension.of_bucket, buckets))
     printable = {key: clean(key or "") or None for key in set(keys)}

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, cached_property
 
 from costline.agents import AGENT_NAMES
 from costline.chats.floors import FOR_EVER
@@ -19,11 +19,13 @@ from costline.model.spend import Spend, total
 from costline.model.sums import Bucket
 from costline.protocol.requests import ScopeParams
 from costline.queries.notes import LEDGER_REPAIRED, doubtful_calls
+from costline.queries.origin import Origin, origin_of
 from costline.queries.period import Period, typed_period
 from costline.queries.projects import Projects
 from costline.render.text import counted
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
+from costline.settings.config import TeamSettings
 from costline.settings.paths import is_within, real_path, spellings
 
 UNKNOWN = "unknown"
@@ -32,9 +34,9 @@ UNKNOWN = "unknown"
 class Selection:
     """The chats that were found for a scope, and the tests that say what in them it covers."""
 
-    def __init__(self, scope: ScopeParams, period: Period, found: PeriodChats) -> None:
+    def __init__(self, scope: ScopeParams, period: Period, found: PeriodChats, team: TeamSettings) -> None:
         self.period, self.projects = period, Projects(found.repositories)
-        self._scope, self._found = scope, found
+        self._scope, self._found, self._team = scope, found, team
         self._folders = None if scope.cwd is None else spellings(local_path(scope.cwd))
         self._project_at_path = self._project_at(scope.project) if scope.project else None
         self._has_place = cache(self._has_place_uncached)
@@ -48,9 +50,21 @@ class Selection:
         if not (text.startswith((".", "~", "/", "\\", "file://")) or text[1:2] == ":"):
             return None
         if text.startswith("\\") or text[1:2] == ":":
-            return self.projects.of(text, repository_of(text) if os.path.isabs(text) else None)
+            return self._project_in(text, repository_of(text) if os.path.isabs(text) else None)
         folder = local_path(text)
-        return self.projects.of(folder, repository_of(folder))
+        return self._project_in(folder, repository_of(folder))
+
+    def _project_in(self, folder: str, repository: Repository | None) -> str | None:
+        """For a folder of this machine."""
+        return self.projects.of(folder, repository)
+
+    @cached_property
+    def origin(self) -> Origin:
+        """This machine's."""
+        return origin_of(self._team)
+
+    def origin_of(self, chat: ChatSpend) -> Origin:
+        return self.origin
 
     def _has_place_uncached(self, cwd: str | None, repository: Repository | None) -> bool:
         if self._folders is not None:
@@ -138,7 +152,7 @@ def select(services: Services, scope: ScopeParams, *, also_since: int = FOR_EVER
     found = PeriodChats(services, min(period.start, also_since), period.end)
     yield from found.load([scope.agent] if scope.agent else AGENT_NAMES)
     share_plan_readings(services, found.linked_trees)
-    return Selection(scope, period, found)
+    return Selection(scope, period, found, services.config.team)
 
 
 def select_for_trees(services: Services, scope: ScopeParams) -> Job[Selection]:
@@ -149,4 +163,4 @@ def select_for_trees(services: Services, scope: ScopeParams) -> Job[Selection]:
     found = PeriodChats(services, period.start, period.end)
     yield from found.link_everything([scope.agent] if scope.agent else AGENT_NAMES)
     share_plan_readings(services, found.linked_trees)
-    return Selection(scope, period, found)
+    return Selection(scope, period, found, services.config.team)

@@ -3,6 +3,7 @@
 import heapq
 import math
 import time
+from collections.abc import Iterable
 from datetime import date, timedelta
 
 from msgspec.structs import asdict, replace
@@ -37,7 +38,7 @@ _WEEKS_COMPARED = 4
 _LEAST_COMPARED = 2  # One earlier period shows no habit.
 
 
-class _OtherModel:
+class OtherModel:
     """Prices calls as if one model had made them, at its standard rates of their day, or else of today."""
 
     def __init__(self, table: PriceTable, typed: str) -> None:
@@ -47,7 +48,10 @@ class _OtherModel:
 
     def count(self, tree: Tree, nodes: list[Node], is_covered: CallFilter | None = None) -> None:
         own = [step.call for history in histories_of(tree, nodes) for step in history.steps if not step.call.inherited]
-        calls = [self._moved(call) for call in filter(is_covered, own)]
+        self.count_calls(filter(is_covered, own))
+
+    def count_calls(self, actual: Iterable[Call]) -> None:
+        calls = [self._moved(call) for call in actual]
         self._spend.add(spend_of(calls, map(self._table.price, calls)))
         for call in calls:
             if costs := split(call, self._table):
@@ -67,8 +71,8 @@ class _OtherModel:
 
 def why(services: Services, params: WhyParams) -> Job[Why]:
     """For a scope."""
-    other_model = None if params.as_model is None else _OtherModel(services.table, params.as_model)
-    earlier = _earlier_periods(period_of(params))
+    other_model = None if params.as_model is None else OtherModel(services.table, params.as_model)
+    earlier = earlier_periods(period_of(params))
     if earlier:
         selection = yield from select(services, params, also_since=earlier[-1].start)
     else:
@@ -104,11 +108,11 @@ def why(services: Services, params: WhyParams) -> Job[Why]:
         until=period.last.isoformat() if period.last else None,
         chats=sorted(chats, key=by_cost, reverse=True),
         prompts=[_chat_prompt(prompt, tree) for prompt, tree in most_expensive],
-        usual=_usual(selection, earlier),
+        usual=usual_period(selection, earlier),
         what_if=other_model.result(overall) if other_model else None,
         notes=selection.notes(overall),
     )
-    return _with_words(found)
+    return with_words(found)
 
 
 def why_of_chat(context: SessionContext, breakdown: Breakdown, params: WhyParams) -> Why:
@@ -117,7 +121,7 @@ def why_of_chat(context: SessionContext, breakdown: Breakdown, params: WhyParams
         raise UserError("give either a target or a scope")
     tree, top, what_if = context.tree, context.node, None
     if params.as_model is not None:
-        other_model = _OtherModel(context.services.table, params.as_model)
+        other_model = OtherModel(context.services.table, params.as_model)
         if tree and top:
             other_model.count(tree, tree.below(top))
         what_if = other_model.result(tree.figures()[top.id].inclusive if tree and top else Spend())
@@ -132,10 +136,10 @@ def why_of_chat(context: SessionContext, breakdown: Breakdown, params: WhyParams
         what_if=what_if,
         notes=breakdown.notes,
     )
-    return _with_words(found)
+    return with_words(found)
 
 
-def _with_words(found: Why) -> Why:
+def with_words(found: Why) -> Why:
     found.lead = leading_causes(found, found.chats)
     found.text = as_text(why_report(found))
     return found
@@ -148,7 +152,7 @@ def _chat_prompt(found: PromptSpend, tree: Tree) -> ChatPrompt:
     return ChatPrompt(**asdict(found.on_the_wire(text)), chat=clean(tree.root.id))
 
 
-def _earlier_periods(period: Period) -> list[Period]:
+def earlier_periods(period: Period) -> list[Period]:
     """What a period is compared with, the latest first: each of the days before it, or the same days of other weeks."""
     if period.first is None:
         return []
@@ -162,7 +166,7 @@ def _earlier_periods(period: Period) -> list[Period]:
     return [Period(first, first + timedelta(length - 1), period.zone) for first in firsts]
 
 
-def _usual(selection: Selection, earlier: list[Period]) -> UsualPeriod | None:
+def usual_period(selection: Selection, earlier: list[Period]) -> UsualPeriod | None:
     """The median of those with any spend, so that days off do not make every working day look expensive."""
     buckets = [bucket for chat in selection.chats() for bucket in chat.buckets] if earlier else []
     spends = [total(selection.buckets(buckets, period)) for period in earlier]

@@ -1,0 +1,40 @@
+"""Nothing about a call leaves the machine but the fields of `CallRow`."""
+
+from msgspec import Struct
+
+
+class CallRow(Struct, array_like=True, gc=False):
+    """One call and model, with the columns of `costline.held_calls`. Costs are in picodollars."""
+
+    id: str  # A digest of its id in exports, which can hold a path.
+    time: int  # In Unix milliseconds, and 0 if it is not known.
+    agent: str
+    chat: str
+    project: str | None
+    branch: str | None = None
+    model: str = ""
+    by_subagent: bool = False
+    # These are the fields of `Spend`.
+    calls: int = 0
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    picodollars: int = 0
+    reported: int = 0
+    estimated: int = 0
+    unpriced: int = 0
+    unfinished: int = 0
+    underpriced: int = 0
+    gaps: int = 0
+    # These are for `why`.
+    input_cost: int = 0
+    output_cost: int = 0
+    cache_read_cost: int = 0
+    cache_write_cost: int = 0
+    fees: int = 0
+    cache_write_1h: int = 0
+    searches: int = 0
+    miss_cause: str | None = None
+    miss_tokens: int | None = None
+    miss_cost: int | None = None

@@ -1,0 +1,78 @@
+"""Works out what differs between this machine's ledger and the database's copy of it. It changes neither."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+from zlib import crc32
+
+from msgspec import Struct, json
+
+from costline.runtime.jobs import Job
+from costline.team.local import LocalLedger
+from costline.team.names import chat_name, project_name
+
+Chat = tuple[str, str]  # Its agent and its name.
+
+
+class SentGroup(NamedTuple):
+    agent: str
+    chats: list[str]
+
+
+class Sent(Struct):
+    """What the database holds of this ledger. A new one is what it holds before the first sync."""
+
+    ledger: int | None = None
+    mark: int | None = None
+    place: str | None = None
+    groups: dict[str, SentGroup] = {}  # By version.
+    # Of the calls in the groups whose version the ledger no longer has, by id.
+    digests: dict[str, int] = {}
+
+
+class Changes(Struct):
+    calls: list[bytes] = []  # New or revised. Each is a `CallRow` as a JSON array.
+    revised_ids: list[str] = []
+    removed_ids: list[str] = []
+    new_groups: dict[str, SentGroup] = {}
+    old_versions: list[str] = []
+    removed_chats: list[Chat] = []
+
+    def as_csv(self) -> Iterator[bytes]:
+        """Each call's digest and fields. An array of numbers and printable texts is CSV once its brackets are gone."""
+        for call in self.calls:
+            yield b"%d,%b\n" % (crc32(call), call[1:-1])
+
+
+def find_changes(local: LocalLedger, sent: Sent) -> Job[Changes]:
+    changes = Changes(old_versions=sorted(sent.groups.keys() - local.groups.keys()))
+    for version in local.groups.keys() - sent.groups.keys():
+        changes.new_groups[version] = SentGroup(local.groups[version].agent, chats=[])
+    seen: set[str] = set()
+    if changes.new_groups:
+        yield from _add_calls(changes, local, sent, seen)
+    changes.removed_ids = sorted(sent.digests.keys() - seen)
+    earlier = {chat for version in changes.old_versions for chat in _chats_of(sent.groups[version])}
+    changes.removed_chats = sorted(earlier.difference(*map(_chats_of, changes.new_groups.values())))
+    return changes
+
+
+def _chats_of(group: SentGroup) -> list[Chat]:
+    return [(group.agent, chat) for chat in group.chats]
+
+
+def _add_calls(changes: Changes, local: LocalLedger, sent: Sent, seen: set[str]) -> Job[None]:
+    # A sync with nothing new does without this import and all that it brings.
+    from costline.team.rows import rows_of_chat
+
+    encode = json.Encoder().encode
+    for version, tree in (yield from local.trees(changes.new_groups)):
+        changes.new_groups[version].chats.append(chat_name(tree.root.id))
+        for row in (yield from rows_of_chat(tree, project_name(local.projects, tree.cwd, tree.repository))):
+            if row.id in seen:
+                continue
+            seen.add(row.id)
+            call, sent_digest = encode(row), sent.digests.get(row.id)
+            if crc32(call) != sent_digest:
+                changes.calls.append(call)
+                if sent_digest is not None:
+                    changes.revised_ids.append(row.id)
