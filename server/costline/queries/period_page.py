@@ -1,10 +1,9 @@
 """The page of a period: its cost by day, why it cost that, and its chats."""
 
 import time
+from typing import Any
 
-from msgspec.structs import asdict
-
-from costline.protocol.listings import WhyParams
+from costline.protocol.listings import Report, Why, WhyParams
 from costline.protocol.requests import ReportParams, ScopeParams
 from costline.queries.dimensions import dimension_names
 from costline.queries.report import report
@@ -24,10 +23,22 @@ def period_page(
     services: Services, params: ReportParams, *, has_host: bool = False, nonce: str | None = None
 ) -> Job[str]:
     """The bars are stacked at first by the model, agent or project that `params.by` names, if it names one."""
-    preferred = dimension_names(params.by)
-    scope = {name: value for name, value in asdict(params).items() if name in ScopeParams.__struct_fields__}
+    dimension_names(params.by)  # A mistake in them is reported before the long work.
+    scope = scope_fields(params)
     causes = yield from why(services, WhyParams(**scope))
     rows = yield from report(services, ReportParams(by=DIMENSIONS, **scope))
+    return page_of(params, rows, causes, has_host=has_host, nonce=nonce)
+
+
+def scope_fields(params: ScopeParams) -> dict[str, Any]:
+    return {name: getattr(params, name) for name in ScopeParams.__struct_fields__}
+
+
+def page_of(
+    params: ReportParams, rows: Report, causes: Why, *, has_host: bool = False, nonce: str | None = None
+) -> str:
+    """`rows` must be by `DIMENSIONS`."""
+    preferred, scope = dimension_names(params.by), scope_fields(params)
     period = period_of(params)
     content = PeriodContent(
         title=period_name(causes),
