@@ -191,16 +191,20 @@ class ActiveChats:
         sources: list[str] = []
         if event.is_folder:
             discovery = FileDiscovery(self._services, agent)
-            folders = [root for root in agent.roots if is_within(root, event.path)]
-            for folder in folders or filter(agent.holds, [event.path]):
-                sources += discovery.on_disk(folder, deep=True)
+            for root in agent.roots:
+                is_deep = agent.is_searched_in_depth(root)
+                if is_within(root, event.path):
+                    sources += discovery.on_disk(root, deep=is_deep)
+                elif is_deep and is_within(event.path, root):
+                    sources += discovery.on_disk(event.path, deep=True)
         else:
             file = agent.database_of(event.path) or event.path
-            if agent.holds(file) and agent.wants(os.path.basename(file)):
+            if agent.wants(os.path.basename(file)) and any(is_within(file, root) for root in agent.roots):
                 with suppress(OSError):
                     sources += agent.recent_sources_in(file)
         since = self._start - _CLOCK_SLACK
-        return [path for path in sources if agent.read_by_default(path) and agent.modified(path) >= since]
+        wanted = [path for path in sources if agent.holds(path) and agent.read_by_default(path)]
+        return [path for path in wanted if agent.modified(path) >= since]
 
     def _open(self, agent: Agent, path: str) -> Job[bool]:
         """Hold the chat that a source belongs to, if it is active. Returns whether there is such a chat."""

@@ -62,7 +62,7 @@ class Trend:
         self.series = Series()
         self.version = 0
         self.misses: list[int] = []  # The indexes of the points that missed the cache.
-        self.unsent: dict[int, int | None] = {}  # For each reader, the first point that it lacks, if any.
+        self._unsent: dict[object, int | None] = {}  # For each reader, the first point that it lacks, if any.
         self._context = context
         self._basis: object = None  # Everything but the main history's growth; a change starts the points again.
         self._prompts_before_main = 0
@@ -77,6 +77,18 @@ class Trend:
         """How long the cache had lain unused when a point missed it."""
         miss = self._caches[index].missed_by(self._steps[index])
         return miss.idle_ms if miss else None
+
+    def add_reader(self, reader: object) -> None:
+        """From now on, note which points it lacks. At first that is all of them."""
+        self._unsent[reader] = 0
+
+    def remove_reader(self, reader: object) -> None:
+        del self._unsent[reader]
+
+    def take_first_unsent(self, reader: object) -> int | None:
+        """The first point that is new or has changed since this reader last asked, if any."""
+        first, self._unsent[reader] = self._unsent[reader], None
+        return first
 
     def update(self) -> None:
         context, node = self._context, self._context.node
@@ -201,4 +213,4 @@ class Trend:
         if same < len(new) or first < len(points):
             self.version += 1
             self.series.splice(first, new[same:])
-            self.unsent = {reader: first if old is None else min(old, first) for reader, old in self.unsent.items()}
+            self._unsent = {reader: first if old is None else min(old, first) for reader, old in self._unsent.items()}

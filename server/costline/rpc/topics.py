@@ -50,15 +50,15 @@ class _TrendPatches(Feed):
 
     def __init__(self, detail: SessionDetail) -> None:
         self._detail = detail
-        detail.trend.unsent[id(self)] = 0
+        detail.trend.add_reader(self)
 
     def take_news(self) -> Trends | None:
         calls = self._detail.series().calls
-        start, self._detail.trend.unsent[id(self)] = self._detail.trend.unsent[id(self)], None
+        start = self._detail.trend.take_first_unsent(self)
         return None if start is None else Trends(start, calls[start:])
 
     def close(self) -> None:
-        del self._detail.trend.unsent[id(self)]
+        self._detail.trend.remove_reader(self)
 
 
 @dataclass(frozen=True, kw_only=True)
