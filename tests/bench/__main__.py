@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import costline
-from tests.bench import commands, endurance, live, opencode, overview, page, requests, shapes, table
+from tests.bench import commands, endurance, first_scan, live, opencode, overview, page, requests, shapes, table
 from tests.bench.workloads import FULL, QUICK, Bench
 
 SUITES = {
@@ -22,6 +22,7 @@ SUITES = {
         commands.statusline,
         commands.folder,
         commands.report,
+        first_scan.real,
         commands.commands,
         requests.requests,
         requests.render,

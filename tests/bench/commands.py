@@ -104,14 +104,14 @@ def report(bench):
         rounds = sizes.slow_rounds if size == sizes.huge_home else sizes.slow_rounds + 2
         first, later, ccusage, *tokscale = medians(rounds, scan, daily_report(home), daily, *monthlies)
         work, has_targets = f"`report daily`, {megabytes(size)} home", size != sizes.small_home
-        row(f"{work}, first run", first, versus=("ccusage", ccusage), faster=1 if has_targets else None)
+        row(f"{work}, first run", first, versus=("ccusage", ccusage), faster=1.25 if has_targets else None)
         row("the same", first, versus=("tokscale, first run", tokscale[0]))
         if smaller:
             row("the same, by size", first / size / 1e6, "ms/MB", versus=smaller, within=1)
         smaller = f"{megabytes(size)} home", first / size / 1e6
         peak = scan.peak_memory()
         row("the same, peak memory", peak, "MiB", ("ccusage", daily.peak_memory()), within=0.5 if has_targets else None)
-        row(f"{work}, later runs", later, versus=("ccusage", ccusage), faster=10 if has_targets else None)
+        row(f"{work}, later runs", later, versus=("ccusage", ccusage), faster=15 if has_targets else None)
         row("the same", later, versus=("tokscale, later runs", tokscale[1]))
         with home.without_session_files():
             daily_report(home)()

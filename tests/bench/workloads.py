@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tests.support.homes import AGENTS, Pi, make_home, totals
 from tests.support.homes.chat import PROSE
+from tests.support.homes.real_shaped import write_real_shaped_chats
 from tests.support.recordings import CLAUDE_SAMPLES
 
 _MONTH = 30 * 86_400
@@ -25,6 +26,7 @@ class Sizes:
     small_home: float = 10
     large_home: float = 1000
     huge_home: float | None = None
+    real_shaped_home: float = 377
     kill_home: float = 100  # Enough for a scan to start its helper processes.
     small_chat: float = 1
     large_chat: float = 100
@@ -48,6 +50,7 @@ FULL = Sizes()
 QUICK = Sizes(
     small_home=1,
     large_home=10,
+    real_shaped_home=4,
     kill_home=10,
     large_chat=4,
     giant_chat=10,
@@ -123,6 +126,9 @@ class Bench:
 
     def mixed(self, megabytes):
         return self._home(f"mixed-{megabytes}", lambda home, _: make_home(home.parent, megabytes, seed=self.seed))
+
+    def real_shaped(self, megabytes):
+        return self._home(f"real-{megabytes}", lambda home, rng: write_real_shaped_chats(home, rng, megabytes))
 
     def small_chats(self, count):
         def build(home, rng):

@@ -55,7 +55,7 @@ class Claude(Chat):
         return self.entry("user", message, 30, promptId=self.prompt_id, turnOrigin="human")
 
     def call(self, usage=None):
-        usage, key = _usage(self.bill(usage)), self.hex_id(24)
+        usage, key = usage_of(self.bill(usage)), self.hex_id(24)
         tool = {
             "type": "tool_use",
             "id": f"toolu_{key}",
@@ -77,7 +77,7 @@ class Claude(Chat):
         )
 
 
-def _usage(usage):
+def usage_of(usage):
     counts = {
         "input_tokens": usage.input,
         "cache_creation_input_tokens": usage.cache_write,
