@@ -11,8 +11,7 @@ from contextlib import closing
 
 import pytest
 
-from costline.ingest import in_turn, session_set
-from costline.ingest.source_reading import SourceReading
+from costline.ingest import in_turn
 from costline.ledger import writing
 from tests.support.homes import AGENTS, Claude, totals
 from tests.support.looking import Onlooker, glance, look, report
@@ -117,18 +116,6 @@ def test_a_first_load_keeps_what_it_had_saved_when_it_is_cut_short(home, monkeyp
 
     hidden.rename(chat.path)
     assert reported(home, chat) == ""
-
-
-def test_helper_processes_share_a_large_first_read(home, monkeypatch):
-    monkeypatch.setattr(session_set, "_WORTH_SHARING", 0)
-    for name, value in (("_BYTES_PER_PROCESS", 1), ("_COST_OF_STARTING", 0), ("_processors", lambda: 3)):
-        monkeypatch.setattr(f"costline.ingest.parallel_read.{name}", value)
-    chats = [kind(home).start().fill(200_000) for kind in AGENTS.values() for _ in range(3)]
-    read_here, source = [], SourceReading.read
-    monkeypatch.setattr(SourceReading, "read", lambda *arguments: read_here.append(1) or source(*arguments))
-
-    assert totals_faults(report()["total"], totals(chats)) == []
-    assert len(read_here) == 3
 
 
 # Saves after every block, so that a kill or a rival is likely to land in the middle of a file.

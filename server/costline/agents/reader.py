@@ -1,6 +1,6 @@
 """A reader is a function of its saved state and new lines. It does no I/O and sees no other file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast, dataclass_transform
 
 from msgspec.json import Decoder
@@ -82,7 +82,11 @@ class State:
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        dataclass(cls, eq=False, repr=False)
+        state_class: Any = dataclass(cls, eq=False, repr=False)
+        # Python 3.11 takes a slow path to any attribute that the class has too. `__init__` still knows the defaults.
+        for state_field in fields(state_class):
+            if state_field.name in vars(cls):
+                delattr(cls, state_field.name)
 
 
 class Reader(State, Generic[Entry]):

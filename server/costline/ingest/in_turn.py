@@ -1,6 +1,6 @@
 """Reads sources one after another, saving as it goes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from costline.ingest.saving import commit
@@ -8,7 +8,10 @@ from costline.ingest.tracked_session import TrackedSession
 from costline.runtime.jobs import Job
 
 _SAVE_EVERY = 16 << 20  # Bytes read. A status line that is cancelled keeps what it had saved.
-_SAVE_EVERY_IN_BULK = 48 << 20  # Each commit waits for the disk, and holds up the other processes of a large scan.
+# Each commit waits for the disk, so a large scan that has outlasted its first one saves less often.
+_FIRST_SAVE_IN_BULK = 48 << 20
+_LATER_SAVES_IN_BULK = 192 << 20
+_MOST_SOURCES_IN_A_SAVE = 1000  # A long commit holds up the other processes.
 _COST_OF_A_FILE = 40_000  # Opening and recording a file takes as long as reading this many bytes.
 _STAMPS_PER_STEP = 1024
 
@@ -34,8 +37,8 @@ def find_unread(sessions: Iterable[TrackedSession]) -> Job[list[Unread]]:
     return found
 
 
-def read_in_turn(backlog: list[Unread], in_bulk: bool = False) -> Job[None]:
-    """`in_bulk` saves less often, and has each session drop what it can once it is saved."""
+def read_in_turn(backlog: list[Unread]) -> Job[None]:
+    """What it reads last is left for the caller to save."""
     total = sum(size for size, _ in backlog)
     done = saved = 0
     unsaved: list[TrackedSession] = []
@@ -43,10 +46,24 @@ def read_in_turn(backlog: list[Unread], in_bulk: bool = False) -> Job[None]:
         unsaved.append(session)
         for size in session.update():
             done += size
-            if done - saved > (_SAVE_EVERY_IN_BULK if in_bulk else _SAVE_EVERY):
+            if done - saved > _SAVE_EVERY:
                 commit(unsaved)
-                if in_bulk:
-                    for finished in unsaved[:-1]:
-                        finished.release()
                 unsaved, saved = [session], done
             yield min(done, total), total
+
+
+def read_in_bulk(sessions: Iterable[TrackedSession]) -> Iterator[int]:
+    """Saves everything, and has each session drop what it can once it is saved. Yields the bytes read so far."""
+    done, next_save = 0, _FIRST_SAVE_IN_BULK
+    unsaved: list[TrackedSession] = []
+    for session in sessions:
+        unsaved.append(session)
+        for size in session.update():
+            done += size
+            if done > next_save or len(unsaved) > _MOST_SOURCES_IN_A_SAVE:
+                commit(unsaved)
+                for finished in unsaved[:-1]:
+                    finished.release()
+                unsaved, next_save = [session], done + _LATER_SAVES_IN_BULK
+            yield done
+    commit(unsaved)

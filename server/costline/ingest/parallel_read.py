@@ -1,62 +1,61 @@
 """Shares a large first read among processes. Each worker saves its sources to the ledger, where the caller finds them.
 
-Run as a module, this is the worker. It is a fresh interpreter on every system, since forking a server that has
-threads is unsafe.
+Every process takes another portion when it has finished its last, so all end together, however long a worker takes to
+start and however fast its processor is.
 """
 
-import gc
 import os
+import subprocess
 import sys
 import threading
+from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from msgspec import msgpack
-
-from costline.ingest.changes import ChangeLog
-from costline.ingest.in_turn import Unread, find_unread, read_in_turn
-from costline.ingest.saving import commit
+from costline.ingest import worker
+from costline.ingest.in_turn import Unread, find_unread, read_in_bulk, read_in_turn
+from costline.ingest.saving import adopt_stored
 from costline.ingest.tracked_session import TrackedSession
-from costline.ledger.records import Listing, Stored
-from costline.model.agent_name import AgentName
 from costline.runtime.jobs import Job
-from costline.runtime.services import Services
-
-if TYPE_CHECKING:
-    import subprocess
 
 _MOST_PROCESSES = 4
 _BYTES_PER_PROCESS = 32 << 20
-_COST_OF_STARTING = 25 << 20
-_LENGTH_SIZE = 8  # The bytes before an assignment that give its length.
+# A portion is this part of what is left for each process. So portions shrink, and the last ones keep nobody waiting.
+_PART_IN_A_PORTION = 1 / 4
+_SMALLEST_PORTION = 2 << 20
 
-Assignment = list[tuple[AgentName, bytes, Listing]]
+Portions = deque[list[TrackedSession]]
 
 
 def read_in_parallel(backlog: list[Unread]) -> Job[None]:
-    services = backlog[0].session.services
-    can_save = services.ledger.write(lambda *_: True)
-    own, *shares = _divide(backlog) if can_save else [backlog]
-    workers: list[subprocess.Popen[bytes]] = []
+    total_size, total_work = sum(unread.size for unread in backlog), sum(unread.work for unread in backlog)
+    processes = min(_processors(), _MOST_PROCESSES, 1 + total_work // _BYTES_PER_PROCESS)
+    own = [unread.session for unread in backlog if not _can_be_shared(unread)]
+    portions = _divide(list(filter(_can_be_shared, backlog)), processes)
+
+    def own_sessions() -> Iterator[TrackedSession]:
+        yield from own.copy()
+        while portion := _take(portions):
+            own.extend(portion)
+            yield from portion
+
+    workers: list[_Worker] = []
     try:
         with suppress(OSError):
-            for share in shares:
-                workers.append(_start_worker(share))
-        total = sum(size for size, _ in backlog)
-        for progress in read_in_turn(own, in_bulk=True):
-            yield (total * progress[0] // max(progress[1], 1), total) if progress else None
-        commit(session for _, session in own)
-        for worker in workers:
-            yield from _wait_for(worker)
+            for _ in range(processes - 1):
+                workers.append(_Worker(portions))
+        for done in read_in_bulk(own_sessions()):
+            # The workers are taken to be as far along as this process.
+            yield min(done * (1 + len(workers)), total_size), total_size
+        for each in workers:
+            yield from each.wait()
     finally:
-        for worker in workers:
-            _stop(worker)
-    theirs = [session for share in shares for _, session in share]
-    stored = _stored(services, [(session.agent.name, session.path) for session in theirs])
-    for session in theirs:
-        if (session.agent.name, session.path) in stored:
-            session.adopt(stored[session.agent.name, session.path])
-    # Whatever a worker did not get to is read here.
+        for each in workers:
+            each.stop()
+    read_here = set(own)
+    theirs = [unread.session for unread in backlog if unread.session not in read_here]
+    adopt_stored(theirs)
+    # Whatever a worker did not get to, or could not save, is read here.
     yield from read_in_turn((yield from find_unread(theirs)))
 
 
@@ -66,88 +65,65 @@ def _processors() -> int:
     return os.cpu_count() or 1
 
 
-def _divide(backlog: list[Unread]) -> list[list[Unread]]:
-    """The first share is the caller's own."""
-    count = min(_processors(), _MOST_PROCESSES, 1 + sum(unread.work for unread in backlog) // _BYTES_PER_PROCESS)
-    shares: list[list[Unread]] = [[] for _ in range(count)]
-    loads = [0] + [_COST_OF_STARTING] * (count - 1)
-    for unread in sorted(backlog, key=lambda unread: -unread.size):
-        has_unsaved_rows = unread.session.is_unsaved and unread.session.has_records
-        chosen = 0 if has_unsaved_rows or not unread.size else loads.index(min(loads))
-        shares[chosen].append(unread)
-        loads[chosen] += unread.work
-    return [shares[0], *filter(None, shares[1:])]
+def _can_be_shared(unread: Unread) -> bool:
+    """A worker starts from what the ledger has."""
+    has_unsaved_rows = unread.session.is_unsaved and unread.session.has_records
+    return unread.size > 0 and not has_unsaved_rows
 
 
-def _start_worker(share: list[Unread]) -> "subprocess.Popen[bytes]":
-    import subprocess
-
-    # -P keeps the current folder, which can be anybody's project, off the import path.
-    command = [sys.executable, "-P", "-m", __name__]
-    worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    assignment = msgpack.encode([(each.agent.name, os.fsencode(each.path), each.listing) for _, each in share])
-
-    def send() -> None:
-        if worker.stdin:
-            with suppress(OSError, ValueError):
-                worker.stdin.write(len(assignment).to_bytes(_LENGTH_SIZE) + assignment)
-                worker.stdin.flush()
-
-    # The assignment is larger than a pipe, and the worker takes a moment to start reading it.
-    threading.Thread(target=send, daemon=True).start()
-    return worker
+def _divide(backlog: list[Unread], processes: int) -> Portions:
+    """The largest sources come first, since none can be divided."""
+    portions: Portions = deque()
+    work_left, room = sum(unread.work for unread in backlog), 0.0
+    for unread in sorted(backlog, key=lambda unread: unread.size, reverse=True):
+        if room <= 0:
+            portions.append([])
+            room = max(work_left / processes * _PART_IN_A_PORTION, _SMALLEST_PORTION)
+        portions[-1].append(unread.session)
+        work = unread.work
+        room -= work
+        work_left -= work
+    return portions
 
 
-def _wait_for(worker: "subprocess.Popen[bytes]") -> Job[None]:
-    from subprocess import TimeoutExpired
-
-    while worker.poll() is None:
-        with suppress(TimeoutExpired):
-            worker.wait(0.002)
-        yield None
-
-
-def _stop(worker: "subprocess.Popen[bytes]") -> None:
-    worker.kill()
-    worker.wait()
-    if worker.stdin:
-        with suppress(OSError):
-            worker.stdin.close()
+def _take(portions: Portions) -> list[TrackedSession]:
+    """Empty if none is left. Several threads can call it at once."""
+    try:
+        return portions.popleft()
+    except IndexError:
+        return []
 
 
-def _stored(services: Services, sources: list[tuple[AgentName, str]]) -> dict[tuple[AgentName, str], Stored]:
-    found: dict[tuple[AgentName, str], Stored] = {}
-    for agent in {agent for agent, _ in sources}:
-        records = services.ledger_of(agent).records([path for name, path in sources if name == agent])
-        found |= {(agent, path): stored for path, stored in records.items()}
-    return found
+class _Worker:
+    """A process that runs `ingest.worker`, and a thread that hands it a portion whenever it asks."""
 
+    def __init__(self, portions: Portions) -> None:
+        # -P keeps the current folder, which can be anybody's project, off the import path.
+        command = [sys.executable, "-P", "-m", worker.__name__]
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+        self._has_work = False
+        self._thread = threading.Thread(target=self._hand_out, args=(portions,), daemon=True)
+        self._thread.start()
 
-def _exit_with_caller() -> None:
-    # The caller keeps this pipe open, so it closes however the caller ends.
-    os.read(0, 1)
-    os._exit(1)
+    def _hand_out(self, portions: Portions) -> None:
+        """It ends when the process does."""
+        requests, assignments = self._process.stdout, self._process.stdin
+        assert requests and assignments
+        with suppress(OSError), requests, assignments:
+            while requests.read(1):
+                self._has_work = True
+                assignments.write(worker.encode_assignment(_take(portions)))
+                assignments.flush()
 
+    def wait(self) -> Job[None]:
+        """Call it once no portion is left. It does not wait for a worker that is still starting."""
+        while self._has_work and self._thread.is_alive():
+            self._thread.join(0.002)
+            yield None
 
-def main() -> None:
-    gc.disable()
-    length = int.from_bytes(sys.stdin.buffer.read(_LENGTH_SIZE))
-    assignment = msgpack.decode(sys.stdin.buffer.read(length), type=Assignment)
-    threading.Thread(target=_exit_with_caller, daemon=True).start()
-    services, log = Services(strict=False), ChangeLog()
-    stored = _stored(services, [(agent, os.fsdecode(path)) for agent, path, _ in assignment])
-    sessions = []
-    for agent, encoded_path, listing in assignment:
-        path, ledger = os.fsdecode(encoded_path), services.ledger_of(agent)
-        session = TrackedSession(services, services.agent(agent), ledger, path, stored.get((agent, path)), log)
-        session.list_in_reports(listing)
-        sessions.append(session)
-    for _ in read_in_turn([Unread(0, session) for session in sessions], in_bulk=True):
-        if services.ledger.problem:
-            return
-    commit(sessions)
-    os._exit(0)
-
-
-if __name__ == "__main__":
-    main()
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._thread.join()

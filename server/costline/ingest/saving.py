@@ -50,3 +50,13 @@ def save(sessions: Iterable[TrackedSession], write_sums: WriteSums | None = None
                 yield None
             commit([twin])
             session.agree_with(twin)
+
+
+def adopt_stored(sessions: list[TrackedSession]) -> None:
+    """Have each session that the ledger holds go on from its record there."""
+    for agent in {session.agent.name for session in sessions}:
+        of_agent = [session for session in sessions if session.agent.name == agent]
+        stored = of_agent[0].ledger.records([session.path for session in of_agent])
+        for session in of_agent:
+            if session.path in stored:
+                session.adopt(stored[session.path])
