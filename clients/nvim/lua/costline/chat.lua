@@ -21,14 +21,14 @@ end
 ---@param target table
 local function show(target)
   server.unfollow(feed)
-  feed = server.follow(target, { "status" }, on_change)
+  feed = server.follow({ target = target, topics = { "status" }, alerts = true }, on_change)
   if M.status then
     on_change("status", nil)
   end
 end
 
 function M.target()
-  return assert(feed).target
+  return assert(feed).params.target
 end
 
 function M.follow_folder()

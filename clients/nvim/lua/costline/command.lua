@@ -6,11 +6,13 @@ local window = require("costline.window")
 
 local M = {}
 
-local SUBCOMMANDS = { "cost", "trends", "sessions", "budget", "restart" }
-local USAGE = "expected cost, trends, sessions, restart or budget [day|week|month] [USD|+USD|off|default]"
+local SUBCOMMANDS = { "cost", "trends", "overview", "report", "sessions", "budget", "restart" }
+local USAGE = "expected cost, trends, overview, report [PERIOD], sessions, restart or "
+  .. "budget [day|week|month] [USD|+USD|off|default]"
 local CHANGES = { "off", "default" }
 local COMPLETIONS = {
   [""] = SUBCOMMANDS,
+  report = { "today", "yesterday", "week", "last-week", "month", "last-month", "30d", "all" },
   budget = { "day", "week", "month", "off", "default" },
   ["budget day"] = CHANGES,
   ["budget week"] = CHANGES,
@@ -20,7 +22,8 @@ local COMPLETIONS = {
 ---@param words string[]
 function M.run(words)
   local name = table.remove(words, 1) or "cost"
-  if not vim.list_contains(SUBCOMMANDS, name) or (#words > 0 and name ~= "budget") then
+  local typed = table.concat(words, " ")
+  if not vim.list_contains(SUBCOMMANDS, name) or (typed ~= "" and not COMPLETIONS[name]) then
     return server.say(USAGE, vim.log.levels.ERROR)
   elseif name == "restart" then
     return costline.restart()
@@ -29,9 +32,9 @@ function M.run(words)
   if name == "sessions" then
     chat.pick()
   elseif name == "budget" then
-    chat.budget(table.concat(words, " "))
+    chat.budget(typed)
   else
-    window.open(name, chat.target())
+    window.open({ view = name, target = chat.target(), period = typed ~= "" and typed or nil })
   end
 end
 

@@ -8,8 +8,7 @@ local FIRST_DELAY, LONGEST_DELAY = 500, 60000 -- Milliseconds.
 local STEADY = 30000 -- A server that ran this long has recovered, and its next failure is news.
 
 ---@class costline.Feed
----@field target table
----@field topics string[]
+---@field params table Of `costline/subscribe`.
 ---@field on_change fun(topic: string, payload: table?) The payload is nil when the server has stopped.
 ---@field subscription integer?
 
@@ -76,7 +75,7 @@ end
 
 ---@param feed costline.Feed
 local function subscribe(feed)
-  M.request("subscribe", { target = feed.target, topics = feed.topics }, function(result)
+  M.request("subscribe", feed.params, function(result)
     if feeds[feed] then
       feed.subscription = result.subscription
     else
@@ -85,12 +84,11 @@ local function subscribe(feed)
   end)
 end
 
----@param target table
----@param topics string[]
+---@param params table
 ---@param on_change fun(topic: string, payload: table?)
 ---@return costline.Feed
-function M.follow(target, topics, on_change)
-  local feed = { target = target, topics = topics, on_change = on_change }
+function M.follow(params, on_change)
+  local feed = { params = params, on_change = on_change }
   feeds[feed] = true
   if M.info() then
     subscribe(feed)

@@ -13,19 +13,32 @@ local RULER_AND_FLAGS = 26 -- Cells that the default status line needs besides t
 ---@type string?
 local filled
 
---- The inclusive cost, and as many of the parts that are near a limit as fit.
+---@param segments table[]
+local function cells_of(segments)
+  local texts = vim.tbl_map(function(segment)
+    return segment.text
+  end, segments)
+  return vim.fn.strdisplaywidth(table.concat(texts, SEPARATOR))
+end
+
+--- Each window has its own width, so the server ranks the segments and they are dropped here. The cost always stays.
+---@param segments table[]
 ---@param width integer
-local function essentials(status, width)
-  local kept = { { text = status.inclusive.text, level = status.level } }
-  width = width - vim.fn.strdisplaywidth(status.inclusive.text)
-  for _, segment in ipairs(status.segments) do
-    local needed = vim.fn.strdisplaywidth(SEPARATOR .. segment.text)
-    if segment.level ~= "ok" and needed <= width then
-      table.insert(kept, segment)
-      width = width - needed
+local function fitted(segments, width)
+  while cells_of(segments) > width do
+    local lowest = math.huge
+    for _, segment in ipairs(segments) do
+      lowest = math.min(lowest, segment.priority)
     end
+    local kept = vim.tbl_filter(function(segment)
+      return segment.priority > lowest
+    end, segments)
+    if #kept == 0 then
+      break
+    end
+    segments = kept
   end
-  return kept
+  return segments
 end
 
 --- With each `%` doubled. It is empty where there is no chat.
@@ -37,9 +50,8 @@ function M.text(style)
   if not (status and status.session) then
     return server.problem and "costline stopped" or ""
   end
-  local too_wide = style.width and vim.fn.strdisplaywidth(status.text) > style.width
   local parts = {}
-  for index, segment in ipairs(too_wide and essentials(status, style.width) or status.segments) do
+  for index, segment in ipairs(style.width and fitted(status.segments, style.width) or status.segments) do
     parts[index] = segment.text:gsub("%%", "%%%%")
     if style.highlight and segment.level ~= "ok" then
       parts[index] = "%#" .. paint.group(segment.level) .. "#" .. parts[index] .. "%*"
@@ -48,10 +60,15 @@ function M.text(style)
   return table.concat(parts, SEPARATOR)
 end
 
+--- The cells that the current window's status line has left after the file's name.
+function M.room()
+  local cells = vim.o.laststatus == 3 and vim.o.columns or vim.fn.winwidth(0)
+  return cells - vim.fn.strdisplaywidth(vim.fn.bufname())
+end
+
 --- Neovim makes room by cutting the file's name, so the status gives way first.
 function M.beside_file_name()
-  local cells = vim.o.laststatus == 3 and vim.o.columns or vim.fn.winwidth(0)
-  return M.text({ highlight = true, width = cells - vim.fn.strdisplaywidth(vim.fn.bufname()) - RULER_AND_FLAGS })
+  return M.text({ highlight = true, width = M.room() - RULER_AND_FLAGS })
 end
 
 --- A status line that the user or a plugin has set is left alone.

@@ -24,14 +24,20 @@ local NAMED_KEYS = {
   ["<CR>"] = "enter",
 }
 
---- A chat, or a subagent that the user stepped into.
+-- What <Tab> switches to.
+local OTHER_VIEW = { cost = "trends", trends = "cost", overview = "report", report = "overview" }
+
+---@alias costline.View "cost"|"trends"|"overview"|"report"
+
+--- What the window was opened on, or a chat or subagent that the user stepped into.
 ---@class costline.Place
+---@field view costline.View
 ---@field target table
+---@field period string? Of the report, as the user typed it.
 ---@field cursor integer?
 ---@field file string? Of the chat that the cursor belongs to.
 
 ---@class costline.Window
----@field view "cost"|"trends"
 ---@field buffer integer
 ---@field id integer
 ---@field places costline.Place[] The last is on show.
@@ -59,9 +65,18 @@ local function layout(view)
     row = math.max(math.floor((rows - height) / 2) - 1, 0),
     border = "rounded",
     title = " " .. view .. " ",
-    footer = view == "cost" and " tab trends " or " tab cost ",
+    footer = " tab " .. OTHER_VIEW[view] .. " ",
     footer_pos = "right",
   }
+end
+
+---@param view costline.View
+local function is_about_one_chat(view)
+  return view == "cost" or view == "trends"
+end
+
+function Window:place()
+  return self.places[#self.places]
 end
 
 ---@param text string
@@ -75,10 +90,11 @@ function Window:draw()
   if self.waiting or not subscription then
     return
   end
-  local place = self.places[#self.places]
+  local place = self:place()
   local params = {
-    subscription = subscription,
-    view = self.view,
+    subscription = is_about_one_chat(place.view) and subscription or nil,
+    view = place.view,
+    period = place.period,
     width = vim.api.nvim_win_get_width(self.id),
     height = vim.api.nvim_win_get_height(self.id),
     cursor = place.cursor,
@@ -92,7 +108,7 @@ function Window:draw()
     self.waiting, place.cursor = nil, frame.cursor
     paint.frame(self.buffer, frame.lines)
     if frame.open then
-      table.insert(self.places, { target = frame.open })
+      table.insert(self.places, { view = "cost", target = frame.open })
       self:follow()
     elseif self.stale or #self.keys > 0 then
       self:draw()
@@ -108,18 +124,26 @@ end
 function Window:follow()
   server.unfollow(self.feed)
   self.waiting = nil
-  local place = self.places[#self.places]
-  self.feed = server.follow(place.target, { "status", "breakdown" }, function(_, payload)
+  local place = self:place()
+  vim.api.nvim_win_set_config(self.id, layout(place.view))
+  local function on_change(_, payload)
     if not payload then
       self.waiting, self.keys = nil, {}
       return self:say(server.problem or "The server is restarting.")
     end
     local file = payload.session and payload.session.file
-    if file ~= place.file then
+    if is_about_one_chat(place.view) and file ~= place.file then
       self.waiting, place.file, place.cursor = nil, file, nil
     end
     self:draw()
-  end)
+  end
+  if place.view == "overview" then
+    self.feed = server.follow({ topics = { "overview" } }, on_change)
+  else
+    -- A report is too much work to make again for each call of every chat, so it keeps in step with this folder's.
+    local topics = place.view == "report" and { "status" } or { "status", "breakdown" }
+    self.feed = server.follow({ target = place.target, topics = topics }, on_change)
+  end
 end
 
 --- Wiping the buffer closes the window and ends the subscription.
@@ -140,15 +164,18 @@ function Window:back()
 end
 
 function Window:switch_view()
-  self.view, self.waiting, self.keys = self.view == "cost" and "trends" or "cost", nil, {}
+  local before = self:place().view
   for _, place in ipairs(self.places) do
-    place.cursor = nil
+    if place.view == before then
+      place.view, place.cursor = OTHER_VIEW[before], nil
+    end
   end
-  self:fit()
+  self.keys = {}
+  self:follow()
 end
 
 function Window:fit()
-  vim.api.nvim_win_set_config(self.id, layout(self.view))
+  vim.api.nvim_win_set_config(self.id, layout(self:place().view))
   self:draw()
 end
 
@@ -204,15 +231,14 @@ function Window:watch_editor()
   })
 end
 
----@param view "cost"|"trends"
----@param target table
-function M.open(view, target)
+---@param place costline.Place
+function M.open(place)
   if current then
     current:close()
   end
   local buffer = vim.api.nvim_create_buf(false, true)
-  local id = vim.api.nvim_open_win(buffer, true, vim.tbl_extend("error", layout(view), { style = "minimal" }))
-  current = setmetatable({ view = view, buffer = buffer, id = id, places = { { target = target } }, keys = {} }, Window)
+  local id = vim.api.nvim_open_win(buffer, true, vim.tbl_extend("error", layout(place.view), { style = "minimal" }))
+  current = setmetatable({ buffer = buffer, id = id, places = { place }, keys = {} }, Window)
   vim.bo[buffer].bufhidden, vim.bo[buffer].undolevels, vim.bo[buffer].filetype = "wipe", -1, "costline"
   vim.wo[id][0].wrap, vim.wo[id][0].winfixbuf = false, true
   current:say(server.problem or "Reading…")
