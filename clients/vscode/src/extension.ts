@@ -1,6 +1,6 @@
 import { commands, type ExtensionContext, window, workspace } from "vscode";
 import { Chats } from "./chats";
-import { Panel } from "./panel";
+import { ChatPanel, OverviewPanel, ReportPanel } from "./panels";
 import { pickChat, setBudget } from "./prompts";
 import { Server } from "./server";
 import { showStatusBar } from "./statusBar";
@@ -18,15 +18,25 @@ function command(name: string, action: () => unknown) {
   });
 }
 
-export function activate({ extensionPath, subscriptions }: ExtensionContext): void {
+export function activate({ extensionPath, subscriptions, workspaceState }: ExtensionContext): void {
   const server = new Server(extensionPath);
-  const chats = new Chats(server, subscriptions);
-  const panel = new Panel(server, chats);
+  const chats = new Chats(server, workspaceState, subscriptions);
+  const chatPanel = new ChatPanel(server, chats);
+  const overviewPanel = new OverviewPanel(server);
+  const reportPanel = new ReportPanel(server, workspaceState);
+  for (const panel of [overviewPanel, reportPanel]) {
+    panel.asked.event((message) =>
+      message.type === "costline.open" ? chatPanel.openChat(message.target) : reportPanel.showPeriod(message.period),
+    );
+  }
   subscriptions.push(
-    panel,
-    chats.changed.event(panel.refresh),
+    chatPanel,
+    overviewPanel,
+    reportPanel,
     ...showStatusBar(server, chats),
-    command("show", () => panel.show()),
+    command("show", () => chatPanel.showCurrent()),
+    command("overview", () => overviewPanel.show()),
+    command("report", () => reportPanel.askAndShow()),
     command("pick", () => pickChat(server, chats)),
     command("budget", () => setBudget(server, chats, "chat")),
     command("dailyBudget", () => setBudget(server, chats, "day")),

@@ -13,9 +13,10 @@ import { findProgram } from "./program";
 import { literal, messageOf } from "./text";
 import type { Notifications, Requests } from "./wire";
 
-export const TOPICS = ["status", "breakdown"] as const;
+export const TOPICS = ["status", "brief"] as const;
+const EVERY_TOPIC = [...TOPICS, "overview"] as const;
 /** The latest push of each topic. */
-export type News = { [Topic in (typeof TOPICS)[number]]?: Notifications[`costline/${Topic}`] };
+export type News = { [Topic in (typeof EVERY_TOPIC)[number]]?: Notifications[`costline/${Topic}`] };
 
 const FIRST_DELAY = 500; // Milliseconds.
 const LONGEST_DELAY = 60_000;
@@ -51,6 +52,11 @@ export class Server {
   ): Promise<Requests[Method]["result"]> {
     if (!this.client?.isRunning()) throw new Error(this.problem ?? "the server is still starting");
     return this.client.sendRequest(method, params);
+  }
+
+  unsubscribe(subscription: number | undefined): void {
+    // It can fail only if the server has gone, and the subscription with it.
+    if (subscription !== undefined) this.request("costline/unsubscribe", { subscription }).catch(() => undefined);
   }
 
   async restart(): Promise<void> {
@@ -107,7 +113,7 @@ export class Server {
         },
       },
     });
-    for (const topic of TOPICS) {
+    for (const topic of EVERY_TOPIC) {
       client.onNotification(`costline/${topic}`, (payload) => {
         if (client === this.client) this.pushed.fire([payload.subscription, { [topic]: payload }]);
       });

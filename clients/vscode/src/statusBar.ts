@@ -3,7 +3,14 @@ import { type Chats, localFolders } from "./chats";
 import type { Server } from "./server";
 import { literal } from "./text";
 import { tooltip } from "./tooltip";
-import type { Level } from "./wire";
+import type { Level, Status } from "./wire";
+
+/** VS Code does not say how much room there is, and cuts from the right. So near a limit, what matters goes first. */
+function textOf(status: Status): string {
+  if (status.level === "ok") return status.text;
+  const ranked = status.segments.toSorted((first, second) => second.priority - first.priority);
+  return ranked.map((segment) => segment.text).join(" · ");
+}
 
 export function showStatusBar(server: Server, chats: Chats): Disposable[] {
   const item = window.createStatusBarItem("status", StatusBarAlignment.Right, 100);
@@ -18,16 +25,17 @@ export function showStatusBar(server: Server, chats: Chats): Disposable[] {
   }
 
   function update(): void {
-    const { status, breakdown, folder } = chats.shown ?? {};
+    const { status, brief, folder } = chats.shown ?? {};
     if (server.problem) {
       paint("warning", "costline stopped", "ok", "restart", literal(`costline: ${server.problem}. Click to retry.`));
     } else if (!status) {
       item.hide();
     } else if (!status.session) {
-      paint("graph", status.text, status.level, "pick", "No coding-agent chat in this workspace yet");
+      paint("graph", textOf(status), status.level, "overview", "No coding-agent chat in this workspace yet");
     } else {
       const place = folder && localFolders().length > 1 ? `${folder.name}: ` : "";
-      paint(folder ? "graph" : "pinned", place + status.text, status.level, "show", breakdown && tooltip(breakdown));
+      const hint = brief && tooltip(brief, !folder);
+      paint(folder ? "graph" : "pinned", place + textOf(status), status.level, "show", hint);
     }
   }
 

@@ -7,3 +7,5 @@ export const literal = (text: string): string => text.replace(/([$\]])\(/g, "$1\
 export const markdownText = (text: string): string => text.replace(/\s+/g, " ").replace(/[!-/:-@[-`{-~]/g, "\\$&");
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+export const htmlText = (text: string): string => text.replace(/[<&]/g, (sign) => `&#${sign.charCodeAt(0)};`);

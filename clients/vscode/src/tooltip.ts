@@ -1,60 +1,33 @@
-// The breakdown in brief. Every figure arrives ready from the server.
+// Lays out the server's brief as Markdown.
 
 import { MarkdownString } from "vscode";
 import { markdownText } from "./text";
-import type { Breakdown } from "./wire";
+import type { Brief, BriefSection } from "./wire";
 
-const LINKS = { "Cost and trends": "costline.show", "Pick a chat": "costline.pick", "Set a budget": "costline.budget" };
-const MOST_ROWS = 8;
-const LONGEST_NAME = 60;
-
-type Row = [name: string, figure: string];
-
-function name(text: string): string {
-  const letters = [...text];
-  return markdownText(letters.length > LONGEST_NAME ? `${letters.slice(0, LONGEST_NAME - 1).join("")}…` : text);
-}
+const LINKS = {
+  "Cost and trends": "costline.show",
+  "All chats": "costline.overview",
+  "Pick a chat": "costline.pick",
+  "Set a budget": "costline.budget",
+};
 
 /** A section's lines in the one table, which keeps all the figures in a column. */
-function section([title, total]: Row, rows: Row[]): string[] {
-  const more: Row[] = rows.length > MOST_ROWS ? [[`and ${rows.length - MOST_ROWS} more`, ""]] : [];
-  const shown = [...rows.slice(0, MOST_ROWS), ...more];
+function section({ title, figure, rows }: BriefSection): string[] {
   return [
-    `| **${title}** | ${total && `**${markdownText(total)}**`} |`,
-    ...shown.map(([label, figure]) => `| &emsp;${name(label)}&emsp; | ${markdownText(figure)} |`),
+    `| **${markdownText(title)}** | ${figure ? `**${markdownText(figure)}**` : ""} |`,
+    ...rows.map((row) => `| &emsp;${markdownText(row.name)}&emsp; | ${markdownText(row.figure)} |`),
   ];
 }
 
-export function tooltip({
-  session,
-  direct,
-  inclusive,
-  tree,
-  models,
-  budgets,
-  windows,
-  notes,
-}: Breakdown): MarkdownString {
-  // Only the chat's own subagents, each with its descendants, so that the rows add up to the total.
-  const spenders = tree.filter((each) => each.depth === 1).map((each): Row => [each.name, each.inclusive.text]);
-  const table = [
-    `| ${name(session?.title ?? session?.id ?? "")} | |`,
-    "|:--|--:|",
-    ...section(["Total", inclusive.text], spenders.length ? [["This chat alone", direct.text], ...spenders] : []),
-    ...(models.length
-      ? section(
-          ["By model", ""],
-          models.map((each): Row => [each.model, each.totals.text]),
-        )
-      : []),
+export function tooltip({ alerts, title, sections, remarks }: Brief, isPinned: boolean): MarkdownString {
+  const table = [`| ${markdownText(title)} | ${isPinned ? "pinned" : ""} |`, "|:--|--:|", ...sections.flatMap(section)];
+  const links = Object.entries(LINKS).map(([text, command]) => `[${text}](command:${command})`);
+  const blocks = [
+    ...alerts.map((alert) => `**${markdownText(alert)}**`),
+    table.join("\n"),
+    ...remarks.map(markdownText),
+    links.join(" · "),
   ];
-  const limits = [
-    ...budgets.map((each) => each.text),
-    ...new Set(budgets.flatMap((each) => each.unenforced ?? [])),
-    ...windows.map((each) => `${each.text} · ${each.detail}`),
-  ];
-  const links = Object.entries(LINKS).map(([title, command]) => `[${title}](command:${command})`);
-  const blocks = [table.join("\n"), ...[...limits, ...notes].map(markdownText), links.join(" · ")];
   const markdown = new MarkdownString(blocks.join("\n\n"));
   markdown.isTrusted = { enabledCommands: Object.values(LINKS) };
   return markdown;

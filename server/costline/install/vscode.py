@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -57,6 +58,11 @@ def _run(folder: Path, program: str, *arguments: str, **environment: str) -> str
     return done.stdout
 
 
+def _say(step: str) -> None:
+    """Before a step that can take a while. What was done is reported at the end."""
+    print(f"{step}…", file=sys.stderr, flush=True)
+
+
 def _scratch() -> tempfile.TemporaryDirectory[str]:
     """An empty folder to run programs in. It is in the cache, as a system's temporary folder may forbid running any."""
     cache = os.environ.get("XDG_CACHE_HOME", "")
@@ -103,6 +109,7 @@ def _has_extension(folder: Path, editor: str) -> bool:
 def _package(folder: Path, sources: Files) -> None:
     if not (npm := program_on_path("npm")):
         raise UserError("npm is not on the PATH; the extension is built with it, so install Node.js 20 or later")
+    _say("Downloading the build tools with npm and building the extension, which can take a minute")
     place_folder(folder, sources)
     _run(folder, npm, "run", "package", npm_config_omit="dev")
 
@@ -121,6 +128,7 @@ def install(force: bool) -> list[str]:
                 continue
             if not lines:
                 _package(folder, sources)
+            _say(f"Installing it with `{name}`")
             _run(folder, editor, "--install-extension", _PACKAGE, "--force")
             _keep(receipt := receipt | {name: digest})
             lines.append(f"Installed the extension {_EXTENSION} with `{name}`")

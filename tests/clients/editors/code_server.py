@@ -86,7 +86,7 @@ class Window:
         self.input = page.locator(".quick-input-widget input").first
         self.choices = page.locator(".quick-input-list .monaco-list-row")
         self.messages = page.locator(".notification-list-item-message", has_text="costline")
-        self.panel = page.frame_locator("iframe.webview").frame_locator("#active-frame")
+        self.panel = page.locator("iframe.webview:visible").content_frame.frame_locator("#active-frame")
 
     def lists_folder(self, name):
         """Now and then VS Code in a browser comes up with none of a workspace file's folders, until it is reloaded."""
@@ -96,6 +96,10 @@ class Window:
             self.page.reload()
             return False
         return True
+
+    def reload(self):
+        with self.page.expect_event("load"):
+            self.search(">Developer: Reload Window")
 
     def choose(self, text):
         self.choices.filter(has_text=text).first.click()

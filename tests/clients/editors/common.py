@@ -16,6 +16,13 @@ SCRIPTS = sysconfig.get_path("scripts")  # Where the costline program is.
 CENTS_30, CENTS_45, CENTS_75 = Usage(output=20_000), Usage(output=30_000), Usage(output=50_000)
 
 
+def just_now():
+    """A start for a chat whose calls must be today's. Each of its lines moves its clock on by some seconds."""
+    now = time.time()
+    midnight = now - now % 86_400  # The tests' time zone is UTC.
+    return max(now - 50, midnight)
+
+
 def program(name):
     path = shutil.which(name)
     assert path, f"{name} is not on the PATH; .ci/editors installs it"

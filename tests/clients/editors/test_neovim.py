@@ -12,6 +12,7 @@ from tests.clients.editors.common import (
     CENTS_45,
     CENTS_75,
     SCRIPTS,
+    just_now,
     plant,
     program,
     script,
@@ -81,8 +82,57 @@ def test_a_narrow_window_keeps_its_file_name_and_the_inclusive_cost(neovim, term
     neovim.start()
     terminal.type(":edit shopping_cart_totals.txt | vsplit")
     terminal.expect_no("[No Name]")
-    neovim.expect_status("  $0.75  ")
+    neovim.expect_status("  incl $0.75 · ctx 2%  ")
     assert terminal.screen().splitlines()[-2].count("shopping_cart_totals.txt") == 2
+
+
+def test_a_short_status_keeps_the_cost_and_a_reached_cap_which_is_said_once(neovim, terminal, chat, home):
+    child = chat.spawn().add_call(CENTS_45)
+    assert run_costline(home, "budget", "0.80", chat.path).returncode == 0
+    neovim.start(LUALINE)
+    neovim.expect_status("budget $0.75/$0.80")
+    child.add_call(CENTS_30)
+    neovim.expect_status("budget $1.05/$0.80")
+    child.add_call(CENTS_30)
+    neovim.expect_status("budget $1.35/$0.80")
+    assert neovim.lua("said") == [
+        "costline: near the cap, budget $0.75/$0.80",
+        "costline: cap reached, budget $1.05/$0.80",
+    ]
+    for columns, text in ((90, "incl $1.35 · budget $1.35/$0.80 · not enforced"), (70, "incl $1.35")):
+        terminal.tmux("resize-window", "-x", columns, "-y", 30)
+        until(lambda columns=columns: neovim.lua("vim.o.columns") == columns, "the window to shrink")
+        assert neovim.lua("component:update_status()") == text
+    terminal.type(":Costline cost")
+    terminal.expect("Cap reached, budget $1.35/$0.80")
+    assert "Cap reached" in terminal.screen().splitlines()[1]
+
+
+def test_the_overview_is_live_and_leads_to_a_chat_and_to_the_report(neovim, terminal, home, project):
+    Pi(home, project, just_now()).start("Fix the cart").add_call(CENTS_30)
+    neovim.start()
+    terminal.type(":Costline overview")
+    terminal.expect("Today $0.30 · Week $0.30")
+    Pi(home, project.with_name("blog"), just_now()).start("Draft a post").add_call(CENTS_75)
+    terminal.expect("Today $1.05 · Week $1.05")
+    terminal.press("g", "Enter")
+    terminal.expect("direct $0.75")
+    terminal.press("q")
+    terminal.expect("Today $1.05")
+    terminal.press("Tab")
+    terminal.expect("cache read")
+    terminal.press("]")
+    terminal.expect("blog")
+    terminal.press("[", "[")
+    terminal.expect("Output cost $1.05")
+    terminal.press("q")
+    terminal.type(":Costline report 2020")
+    terminal.expect("There were no calls.")
+    terminal.press("l")
+    terminal.expect("$1.05")
+    terminal.press("q")
+    terminal.type(":Costline report soon")
+    terminal.expect("period: expected a day")
 
 
 def test_the_trends_cursor_moves_and_stays_put_as_calls_arrive(neovim, terminal, chat):

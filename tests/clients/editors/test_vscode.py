@@ -7,8 +7,19 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.clients.editors.code_server import CodeServer, Window
-from tests.clients.editors.common import CENTS_30, CENTS_45, CENTS_75, SCRIPTS, plant, program, script, servers, until
-from tests.support.homes import Pi
+from tests.clients.editors.common import (
+    CENTS_30,
+    CENTS_45,
+    CENTS_75,
+    SCRIPTS,
+    just_now,
+    plant,
+    program,
+    script,
+    servers,
+    until,
+)
+from tests.support.homes import Pi, Usage
 from tests.support.sidecar import PATIENCE
 
 HOSTILE = "$(bug) [run](command:x) | <b> **a** `b` www.a.test a@b.test"
@@ -86,7 +97,7 @@ def test_a_subagents_call_reaches_the_status_bar_tooltip_and_panel(open_window, 
     expect(body).to_have_attribute("data-cursor", "3")
 
 
-def test_picking_a_chat_and_setting_a_budget_keep_its_title_as_text(code, open_window, project, chat):
+def test_a_picked_chat_takes_a_budget_outlasts_a_reload_and_keeps_its_title_as_text(code, open_window, project, chat):
     older = Pi(code.home, project, chat.clock - 900).start(HOSTILE).add_call(CENTS_45)
     window = open_window(project)
     expect(window.item).to_contain_text("$0.30")
@@ -99,18 +110,32 @@ def test_picking_a_chat_and_setting_a_budget_keep_its_title_as_text(code, open_w
     window.item.hover()
     tooltip = window.page.locator(".monaco-hover")
     expect(tooltip).to_contain_text(HOSTILE)
-    expect(tooltip.locator("a")).to_have_text(["Cost and trends", "Pick a chat", "Set a budget"])
+    expect(tooltip.locator("a")).to_have_text(["Cost and trends", "All chats", "Pick a chat", "Set a budget"])
 
     tooltip.get_by_text("Set a budget").click()
     expect(window.page.locator(".quick-input-message")).to_contain_text("This chat has no cap.")
+    window.input.fill("lots")
+    expect(window.page.locator(".quick-input-message")).to_contain_text("expected a cap in dollars above zero")
     window.input.fill("0.50")
     window.input.press("Enter")
     expect(window.item).to_contain_text("budget $0.45/$0.50")
     expect(window.item).to_contain_class("warning-kind")
     older.add_call(CENTS_30)
     expect(window.item).to_contain_class("error-kind")
+    expect(window.item).to_have_text(re.compile(r"^\s*\$0\.75 · budget \$0\.75/\$0\.50"))
+    older.add_call(CENTS_30)
+    expect(window.item).to_contain_text("budget $1.05/$0.50")
+    expect(window.messages.filter(has_text="cap reached")).to_have_text(["costline: cap reached, budget $0.75/$0.50"])
+    window.run("Show Cost and Trends")
+    expect(window.panel.locator("#view > *").first).to_contain_text("Cap reached, budget $1.05/$0.50")
+
+    window.reload()
+    expect(window.item.locator(".codicon-pinned")).to_be_visible()
+    expect(window.page.get_by_role("tab", name="Cost (pinned)")).to_be_visible()
+    expect(window.panel.locator("h1")).to_have_text(HOSTILE)
 
     window.run("Pick a Chat")
+    expect(window.choices.filter(has_text="$1.05")).to_contain_text("pinned")
     window.choose("Follow the newest chat")
     expect(window.item).to_contain_text("$0.30")
     expect(window.item).not_to_contain_class("error-kind")
@@ -130,6 +155,29 @@ def test_a_multi_root_workspace_shows_the_chat_of_the_folder_being_edited(code, 
     expect(window.item).to_contain_text("shop: $0.30")
     window.search("post.txt")
     expect(window.item).to_contain_text("blog: $0.75")
+    window.search("cart.txt")
+    expect(window.item).to_contain_text("shop: $0.30")
+    window.search(">View: Close All Editors")
+    expect(window.item).to_contain_text("blog: $0.75")
+
+
+def test_the_overview_is_live_and_leads_to_a_report_and_to_a_chat(code, open_window, project):
+    Pi(code.home, project, just_now()).start("Plan the launch").add_call(CENTS_30)
+    window = open_window(project)
+    expect(window.item).to_contain_text("$0.30")
+    window.run("Show the Overview of All Chats")
+    expect(window.panel.locator("tr", has_text="Plan the launch")).to_contain_text("$0.30")
+    Pi(code.home, project.with_name("blog"), just_now()).start("Draft a post").add_call(Usage(output=1_000_000))
+    expect(window.panel.locator("tr", has_text="Draft a post")).to_contain_text("$15.00")
+    window.panel.get_by_role("button", name="This week").click()
+    expect(window.page.get_by_role("tab", name="Cost report")).to_be_visible()
+    expect(window.panel.get_by_role("heading", name="Cost by day")).to_be_visible()
+    window.panel.get_by_role("button", name="Draft a post").click()
+    expect(window.item).to_contain_text("$15.00")
+    expect(window.panel.locator("h1")).to_have_text("Draft a post")
+    window.run("Show a Period's Report")
+    window.choose("Last month")
+    expect(window.panel.locator("h1")).to_have_text(re.compile(r"^\d{4}-\d\d-01 to "))
 
 
 def test_a_missing_failing_or_crashed_server_gives_one_message_and_comes_back(code, open_window, project, chat):
@@ -140,11 +188,18 @@ def test_a_missing_failing_or_crashed_server_gives_one_message_and_comes_back(co
     script(path, f'[ -e "$0.failed" ] && exec {SCRIPTS}/costline "$@"\ntouch "$0.failed"; exit 3')
     expect(window.item).to_contain_text("$0.30")
 
+    window.item.click()
+    expect(window.panel.locator("#place")).to_contain_text("following")
+
+    away = path.rename(path.with_name("away"))
     (server,) = servers(code.home)
     server.kill()
     expect(window.item).to_contain_text("costline stopped")
+    expect(window.panel.locator("body")).to_have_text(re.compile(r"^\s*costline stopped: [^$]*$"))
     chat.add_call(CENTS_45)
+    away.rename(path)
     expect(window.item).to_contain_text("$0.75")
+    expect(window.panel.locator("header")).to_contain_text("$0.75")
     window.page.locator('[id="status.notifications"]').click()
     expect(window.messages).to_have_text([re.compile("~/later/costline is not. Retrying")])
 
