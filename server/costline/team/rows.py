@@ -2,10 +2,10 @@
 
 from costline.chats.tree import Tree
 from costline.model.cache_misses import Cache, misses_in
-from costline.model.history import History
-from costline.model.tree import Node
+from costline.model.facts import MAIN
+from costline.model.forks import COPIED
+from costline.model.tree import Node, SessionStream
 from costline.queries.call_costs import KindCosts, cost_of_miss, split
-from costline.queries.causes import histories_of
 from costline.queries.export import call_id_prefix
 from costline.runtime.jobs import Job
 from costline.team.call_row import CallRow
@@ -24,8 +24,8 @@ def rows_of_chat(tree: Tree, project: str | None) -> Job[list[CallRow]]:
     yield from tree.load_histories(tree.nodes)
     for node in tree.nodes:
         own = []
-        for history in histories_of(tree, [node]):
-            own += _rows_of_history(history, tree, node, chat)
+        for stream in node.streams:
+            own += _rows_of_stream(stream, tree, node, chat)
         rows += own
         if tree.floor_reasons(node):
             # A session that spent nothing known marks the call before it, or else the chat's first.
@@ -42,8 +42,13 @@ def rows_of_chat(tree: Tree, project: str | None) -> Job[list[CallRow]]:
     return rows
 
 
-def _rows_of_history(history: History, tree: Tree, node: Node, chat: CallRow) -> list[CallRow]:
-    table = tree.sessions.services.table
+def _rows_of_stream(stream: SessionStream, tree: Tree, node: Node, chat: CallRow) -> list[CallRow]:
+    history, table = tree.history(stream), tree.sessions.services.table
+    if history is None:
+        return []
+    # What a fork copied keeps its ids. Any other stream beside a session's own may say only what calls added up to.
+    is_own = stream.name == MAIN or stream == node.main
+    is_summary = stream.name != COPIED and (node.is_stand_in or not is_own)
     prefix, by_subagent = call_id_prefix(tree, node), node is not tree.root
     rows: dict[str, CallRow] = {}
     for step in history.steps:
@@ -61,6 +66,7 @@ def _rows_of_history(history: History, tree: Tree, node: Node, chat: CallRow) ->
             branch=without_path(call.branch) if call.branch else None,
             model=without_path(call.model),
             by_subagent=by_subagent,
+            is_summary=is_summary,
             calls=spend.calls,
             input=spend.input,
             output=spend.output,

@@ -41,6 +41,7 @@ CREATE TABLE costline.held_calls (
     model text NOT NULL,
     miss_cause text,
     by_subagent boolean NOT NULL,
+    is_summary boolean NOT NULL,
     calls bigint NOT NULL,
     input bigint NOT NULL,
     output bigint NOT NULL,
@@ -65,43 +66,77 @@ CREATE TABLE costline.held_calls (
     PRIMARY KEY (id, ledger)
 );
 CREATE INDEX ON costline.held_calls (time);
-CREATE INDEX ON costline.held_calls (ledger, chat);
+CREATE INDEX ON costline.held_calls (chat, ledger);
+CREATE INDEX ON costline.held_calls (chat) WHERE is_summary;
 
 CREATE TABLE costline.duplicates (id uuid, ledger integer, PRIMARY KEY (id, ledger));
 
--- The order depends only on what the ledgers hold, so the order of their syncs cannot change who gets a call.
-CREATE FUNCTION costline.find_duplicates(ids uuid[]) RETURNS void LANGUAGE plpgsql
+-- One ledger can know some calls only from a summary, which has another id than the calls themselves. So where the
+-- holders of a chat differ in their summaries, only the fullest copy of the chat counts. These are the others.
+CREATE TABLE costline.lesser_copies (chat text COLLATE "C", ledger integer, PRIMARY KEY (chat, ledger));
+
+CREATE VIEW costline.ranked_copies AS
+SELECT
+    chat, ledger,
+    min(summaries) OVER (PARTITION BY chat) <> max(summaries) OVER (PARTITION BY chat) AS summaries_differ,
+    row_number() OVER (
+        PARTITION BY chat
+        ORDER BY cost DESC, tokens DESC, length(summaries), person COLLATE "C", machine COLLATE "C", ledger DESC
+    ) AS rank
+FROM (
+    SELECT
+        chat, ledger, sum(input + output + cache_read + cache_write) AS tokens,
+        round(sum(picodollars), -7) AS cost,  -- Summaries are added up in floats.
+        coalesce(string_agg(id::text, '' ORDER BY id) FILTER (WHERE is_summary), '') AS summaries
+    FROM costline.held_calls GROUP BY chat, ledger
+) AS copies JOIN costline.ledgers ON ledgers.id = copies.ledger;
+
+-- For calls that have changed, and their chats. Both rankings depend only on what the ledgers hold, so the order of
+-- their syncs cannot change who gets a call.
+CREATE FUNCTION costline.find_duplicates(ids uuid[], chats text[]) RETURNS void LANGUAGE plpgsql STRICT
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    summarised text[];
 BEGIN
-    IF ids IS NULL THEN
-        RETURN;
-    END IF;
     -- Two syncs that bring the same call take turns from here to their commits, so the second sees the first's copy.
     IF current_setting('transaction_isolation') <> 'read committed' THEN
         RAISE 'costline''s tables can be changed only at the isolation level READ COMMITTED';
     END IF;
     LOCK TABLE costline.duplicates IN SHARE ROW EXCLUSIVE MODE;
+
+    summarised := ARRAY(
+        SELECT chat FROM costline.held_calls WHERE is_summary AND chat = ANY(chats)
+        UNION SELECT chat FROM costline.lesser_copies WHERE chat = ANY(chats)
+    );
+    DELETE FROM costline.lesser_copies WHERE chat = ANY(summarised);
+    INSERT INTO costline.lesser_copies
+    SELECT chat, ledger FROM costline.ranked_copies WHERE chat = ANY(summarised) AND summaries_differ AND rank > 1;
+    ids := ids || ARRAY(SELECT id FROM costline.held_calls WHERE chat = ANY(summarised));
+
     DELETE FROM costline.duplicates WHERE id IN (SELECT unnest(ids));
     INSERT INTO costline.duplicates
     SELECT id, ledger FROM (
-        SELECT held.id, held.ledger, row_number() OVER (
+        SELECT held.id, ledger, lesser.chat IS NOT NULL AS is_lesser, row_number() OVER (
             PARTITION BY held.id
             ORDER BY
-                held.input + held.output + held.cache_read + held.cache_write DESC,
-                held.unpriced, held.unfinished + held.underpriced + held.gaps,
-                ledgers.person COLLATE "C", ledgers.machine COLLATE "C", ledgers.id DESC
+                lesser.chat IS NOT NULL, input + output + cache_read + cache_write DESC,
+                unpriced, unfinished + underpriced + gaps, person COLLATE "C", machine COLLATE "C", ledger DESC
         ) AS rank
-        FROM costline.held_calls AS held JOIN costline.ledgers ON ledgers.id = held.ledger
+        FROM costline.held_calls AS held
+        JOIN costline.ledgers ON ledgers.id = held.ledger
+        LEFT JOIN costline.lesser_copies AS lesser USING (chat, ledger)
         WHERE held.id IN (
-            SELECT id FROM costline.held_calls WHERE id IN (SELECT unnest(ids)) GROUP BY id HAVING count(*) > 1
+            -- Most calls have one holder, and need no ranking.
+            SELECT id FROM costline.held_calls LEFT JOIN costline.lesser_copies AS lesser USING (chat, ledger)
+            WHERE id IN (SELECT unnest(ids)) GROUP BY id HAVING count(*) > 1 OR count(lesser.chat) > 0
         )
-    ) AS ranked WHERE rank > 1;
+    ) AS ranked WHERE is_lesser OR rank > 1;
 END $$;
 
 CREATE FUNCTION costline.calls_changed() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM costline.find_duplicates(array_agg(id)) FROM changed;
+    PERFORM costline.find_duplicates(array_agg(id), array_agg(DISTINCT chat)) FROM changed;
     RETURN NULL;
 END $$;
 
@@ -111,7 +146,8 @@ BEGIN
     IF NEW.id IS DISTINCT FROM OLD.id THEN
         DELETE FROM costline.held_calls WHERE ledger = OLD.id;
     ELSIF (NEW.person, NEW.machine) <> (OLD.person, OLD.machine) THEN
-        PERFORM costline.find_duplicates(array_agg(id)) FROM costline.held_calls WHERE ledger = OLD.id;
+        PERFORM costline.find_duplicates(array_agg(id), array_agg(DISTINCT chat))
+        FROM costline.held_calls WHERE ledger = OLD.id;
     END IF;
     RETURN NULL;
 END $$;
