@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from tests.rpc.checks import by_file, every_agent, launch
+from tests.rpc.checks import by_file, launch
 from tests.support import sidecar
-from tests.support.homes import Claude, Codex, Pi, Usage, totals
+from tests.support.homes import Claude, Codex, Copilot, Gemini, Pi, Qwen, Usage, totals
 from tests.support.recordings import summary_faults, totals_faults
 from tests.support.sidecar import Sidecar, run_costline
 
@@ -56,7 +56,7 @@ def render(server, **params):
     return frame, ["".join(span["text"] for span in line) for line in frame["lines"]]
 
 
-@every_agent
+@pytest.mark.parametrize("agent", [Pi, Claude, Codex, Gemini, Copilot, Qwen], ids=lambda kind: kind.agent)
 def test_new_chats_appends_and_subagents_are_pushed_on_change_events_alone(home, agent):
     first = agent(home).start().add_call()
     with launch(home, "no_polling") as server:
