@@ -29,7 +29,7 @@ def test_a_target_may_be_a_file_url_or_relative_to_the_workspace_folder(home):
             assert server.latest[server.subscribe(target), "status"]["session"]["id"] == chat.id
 
 
-@pytest.mark.parametrize("target", [{"cwd": "no/such"}, {"file": "no-such.jsonl"}, {"cwd": "ssh://box/work"}])
+@pytest.mark.parametrize("target", [{"cwd": "no/such"}, {"file": "https://box/chat.jsonl"}, {"cwd": "ssh://box/work"}])
 def test_a_relative_target_that_leads_nowhere_is_refused(server, target):
     for method in ("costline/status", "costline/subscribe"):
         assert "absolute path" in server.error(method, {"target": target, "topics": ["status"]}).message

@@ -55,7 +55,7 @@ def test_document_schema_and_server_have_the_same_methods():
     assert requests == {name: list(map(type_name, each.values())) for name, each in SCHEMA["requests"].items()}
     assert notifications == {name: type_name(each["params"]) for name, each in SCHEMA["notifications"].items()}
     assert (set(requests), set(notifications)) == (set(REQUESTS), set(NOTIFICATIONS))
-    assert set(re.findall(r"costline/[a-z]+", DOCUMENT)) == set(REQUESTS) | set(NOTIFICATIONS)
+    assert set(re.findall(r"costline/[a-zA-Z]+", DOCUMENT)) == set(REQUESTS) | set(NOTIFICATIONS)
 
 
 def test_document_and_schema_have_the_same_types_and_fields():
@@ -90,18 +90,19 @@ def call_everything(server, files):
 
     call("windows", agent="claude", windows=[{"minutes": 300, "percent": 62.5, "resetsAt": 4 * 10**12}])
     for target in [*({"file": str(file)} for file in files), {"cwd": "/nowhere"}]:
-        named = call("subscribe", target=target, topics=["status", "breakdown", "trends", "overview"])
+        named = call("subscribe", target=target, topics=list(TOPICS))
         call("budget", **named, cap="0.01", scope="chat" if "file" in target else "day")
         call("hint", **named, contextWindow=100_000, effort=None)
-        for name in ("status", "cost", "trends", "page", "gate"):
+        for name in ("status", "cost", "trends", "page", "gate", "why"):
             call(name, **named)
         for view in ("trends", "cost", "widget", "overview"):
             call("render", target=target, view=view, width=60, height=20, key="left")
         call("unsubscribe", **named)
-    for name in ("overview", "settings", "sessions", "export", "prices", "doctor"):
+    for name in ("overview", "settings", "sessions", "export", "prices", "doctor", "why"):
         call(name)
     call("prices", model="claude-sonnet-4-6")
     call("report", by="daily")
+    call("checkBudget", typed="week +5")
     return called
 
 

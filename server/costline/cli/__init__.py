@@ -22,6 +22,7 @@ COMMANDS = {
     "report": "totals by day, project, branch, model and more",
     "why": "where a period's money went",
     "export": "one row per call and model",
+    "sync": "send this machine's figures to a team's database",
     "budget": "show, set or lift a cap",
     "forget": "remove a chat, or a folder's chats, from the ledger",
     "prices": "the rates in force, or one model's history",
