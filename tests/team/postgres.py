@@ -39,14 +39,6 @@ class Server:
         return psycopg.connect(self.url(database, role), autocommit=True)
 
 
-def _programs_for_nobody(folder):
-    """A checkout can lie where only root may go, and its PostgreSQL with it."""
-    programs = program("initdb").parent
-    if all(each.stat().st_mode & 0o001 for each in programs.parents):
-        return programs
-    return shutil.copytree(programs.parent, folder / "installed", symlinks=True) / "bin"
-
-
 @contextlib.contextmanager
 def running_server(*settings):
     with tempfile.TemporaryDirectory(prefix="costline-postgres-") as name:
@@ -54,7 +46,6 @@ def running_server(*settings):
         options = {"cwd": folder, "env": {"LC_ALL": "C"}}
         (folder / "password").write_text(PASSWORD)
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
-            programs = _programs_for_nobody(folder)
             options |= {"user": _NOBODY, "group": _NOBODY, "extra_groups": []}
             for path in (folder, folder / "password"):
                 os.chown(path, _NOBODY, _NOBODY)
