@@ -33,6 +33,7 @@ def stack_heights(tab):
 def test_days_are_stacked_by_model_agent_or_repository(open_page, home):
     tab = open_page(saved(home, "report", "agent", "2026-03-02..2026-03-08"))
     expect(tab.locator("header")).to_contain_text("~$1.50 · 3 chats · 3 calls")
+    expect(tab.locator(".figures")).to_contain_text("Most expensive day~$1.20Wed 2026-03-04")
     expect(tab.locator(".why")).to_contain_text("Output cost ~$1.50")
     expect(tab.locator(".days:visible > *")).to_have_count(7)
     # The axis ends at $1.50.

@@ -55,7 +55,7 @@ def figure_cards(figures: Iterable[Figure]) -> str:
         f"<div><dt>{figure.name}</dt><dd>{escape(figure.value)}</dd><dd>{escape(figure.remark)}</dd></div>"
         for figure in figures
     )
-    return f'<dl class="figures">{cards}</dl>'
+    return f'<dl class="figures">{cards}</dl>' if cards else ""
 
 
 def sentence_list(sentences: Iterable[str], kind: str) -> str:

@@ -14,17 +14,34 @@ from costline.protocol.listings import Report, ReportRow, Why
 from costline.render.cut_lists import add_cost
 from costline.render.listings import SHORT_ID_LENGTH, project_path
 from costline.render.page.document import View, full_time
-from costline.render.page.parts import LinkedRow, header, opens, sentence_list, tables, tells_host, way_back
+from costline.render.page.parts import (
+    LinkedRow,
+    figure_cards,
+    header,
+    opens,
+    sentence_list,
+    tables,
+    tells_host,
+    way_back,
+)
 from costline.render.page.period_bars import Amount, StackedBar, stacked_bars
-from costline.render.terminal.sections import Section
+from costline.render.terminal.sections import Figure, Section
 from costline.render.terminal.why import comparisons, why_sections
-from costline.render.text import DASH, SEPARATOR, counted, money, percent
+from costline.render.text import DASH, SEPARATOR, counted, money, percent, tokens
 
 # What the report must be by. Every view is a sum of that one report's rows, so they all agree.
 DIMENSIONS = ["day", "chat", "project", "agent", "model"]
 
-_STACKED_BY = {"model": "model", "agent": "agent", "project": "repository"}
-_LIST_TITLES = {"chat": "Chats", "project": "Repositories", "model": "Models", "agent": "Agents"}
+# Only a team's report is also by person and machine.
+_STACK_NAMES = {"model": "model", "agent": "agent", "project": "repository", "person": "person", "machine": "machine"}
+_LIST_TITLES = {
+    "chat": "Chats",
+    "person": "People",
+    "project": "Repositories",
+    "model": "Models",
+    "agent": "Agents",
+    "machine": "Machines",
+}
 _MOST_DAILY_BARS = 190  # Past half a year a day's bar is too thin to see, so each bar is a week.
 _WHOLE = "period"  # The id of the first view.
 _UNKNOWN = "unknown"
@@ -70,6 +87,7 @@ class PeriodViews:
     def __init__(self, content: PeriodContent) -> None:
         self._content = content
         report = content.report
+        self._stacked_by = [dimension for dimension in _STACK_NAMES if dimension in report.by]
         self._chat_titles = {row.keys["chat"]: row.title for row in report.subtotals if row.title}
         days = [date.fromisoformat(day) for row in report.rows if (day := row.keys["day"])]
         self._days_in_a_bar = 1
@@ -84,17 +102,20 @@ class PeriodViews:
 
     def all(self) -> list[View]:
         rows = self._content.report.rows
-        parts = [(dimension, group) for dimension in ("day", *_STACKED_BY) for group in self._groups(rows, dimension)]
-        return [self._whole(), *(self._part(dimension, group) for dimension, group in parts)]
+        views = [self._whole()]
+        for dimension in ("day", *self._stacked_by):
+            views += [self._part(dimension, group) for group in self._groups(rows, dimension)]
+        return views
 
     def _whole(self) -> View:
         content, report = self._content, self._content.report
         totals = [report.total.text, *self._counts(report.rows)]
         # The page has a full list of the chats.
         of_why = why_sections(replace(content.why, chats=[]))
-        stacked_by = sorted(_STACKED_BY, key=lambda dimension: dimension not in content.preferred_dimensions)
+        stacked_by = sorted(self._stacked_by, key=lambda dimension: dimension not in content.preferred_dimensions)
         parts = (
             header(content.title, totals=totals, facts=self._facts()),
+            figure_cards(self._figures()),
             sentence_list([*comparisons(content.why), *content.why.lead], "why"),
             sentence_list(report.notes if report.rows else ["There were no calls.", *report.notes], "notes"),
             self._charts(report.rows, stacked_by),
@@ -104,7 +125,7 @@ class PeriodViews:
 
     def _part(self, dimension: str, group: _Group) -> View:
         totals = [_amount(group.spend).text, *self._counts(group.rows)]
-        stacked_by = [other for other in _STACKED_BY if other != dimension]
+        stacked_by = [other for other in self._stacked_by if other != dimension]
         parts = (
             way_back({_WHOLE: self._content.title}),
             header(self._name(dimension, group.key), totals=totals, facts=self._facts()),
@@ -112,6 +133,20 @@ class PeriodViews:
             tables(self._lists(group.rows, without=dimension)),
         )
         return View(_view_id(dimension, group.key), "\n".join(parts))
+
+    def _figures(self) -> list[Figure]:
+        total = self._content.report.total
+        days = self._groups(self._content.report.rows, "day")
+        if not days:
+            return []
+        peak = max(days, key=lambda day: day.spend.picodollars)
+        unit = "week" if self._days_in_a_bar > 1 else "day"
+        return [
+            Figure("Cost", total.text, f"on {counted(len(days), unit)}"),
+            Figure(f"Most expensive {unit}", _amount(peak.spend).text, self._name("day", peak.key)),
+            Figure("Tokens out", tokens(total.output), f"{tokens(total.input)} in"),
+            Figure("Cache read", tokens(total.cache_read), f"{tokens(total.cache_write)} written"),
+        ]
 
     def _facts(self) -> list[str]:
         return [*self._content.filters, f"made {full_time(self._content.made_at)}"]
@@ -149,7 +184,7 @@ class PeriodViews:
         days = {day.key: day for day in self._groups(rows, "day") if day.key}
         if not days:
             return ""
-        buttons = "".join(f'<button data-choose="{each}">by {_STACKED_BY[each]}</button>' for each in stacked_by)
+        buttons = "".join(f'<button data-choose="{each}">by {_STACK_NAMES[each]}</button>' for each in stacked_by)
         charts: list[str] = []
         for dimension in stacked_by:
             bars = [self._bar(key, days.get(key), dimension) for key in self._bar_keys]
@@ -179,7 +214,7 @@ class PeriodViews:
                 rows=[self._row(dimension, group, whole) for group in self._groups(rows, dimension)],
             )
             for dimension, title in titles.items()
-            if rows and dimension != without
+            if rows and dimension != without and dimension in self._content.report.by
         ]
 
     def _row(self, dimension: str, group: _Group, whole: Spend) -> LinkedRow:

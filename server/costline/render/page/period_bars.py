@@ -5,7 +5,7 @@ from html import escape
 from typing import NamedTuple
 
 from costline.render.page.parts import isolated, opens
-from costline.render.terminal.charts import round_up
+from costline.render.terminal.charts import FINE_STEPS, round_up
 from costline.render.text import SEPARATOR, money
 
 # One for each of the most expensive groups. All the others share `_REST_STYLE`.
@@ -29,7 +29,7 @@ class StackedBar(NamedTuple):
 def stacked_bars(bars: Sequence[StackedBar], groups: Sequence[str]) -> str:
     """`groups` has every part's name, most expensive first."""
     styles = dict(zip(groups, _STYLES, strict=False))
-    top = round_up(max(0.01, *(bar.total.usd or 0 for bar in bars if bar.total)), (1, 1.5, 2, 3, 4, 5, 6, 8, 10))
+    top = round_up(max(0.1, *(bar.total.usd or 0 for bar in bars if bar.total)), FINE_STEPS)
     legend = [*styles.items()]
     if len(groups) > len(styles):
         legend.append((f"{len(groups) - len(styles):,} more", _REST_STYLE))

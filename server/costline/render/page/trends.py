@@ -104,7 +104,8 @@ def _data(series: Series, every: list[Chart], prompt_words: dict[int, str]) -> s
         readings = [number_of(chart.reading(call)) for chart in every]
         details = [number_of(part) for part in detail(call)]
         details.append(number_of([Span("so far ", "muted"), Span(money(so_far.usd, so_far.label))]))
-        calls.append((call.prompt, call.window or 0, mark_line, readings, details, round(call.usd or 0, 6)))
+        bar_cost = round((call.usd or 0) + (call.subagent_usd or 0), 6)
+        calls.append((call.prompt, call.window or 0, mark_line, readings, details, bar_cost))
 
     # Only the context chart's summary depends on the call, and only through the call's context window.
     context = ContextChart(series.tally)

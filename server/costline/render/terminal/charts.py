@@ -17,7 +17,7 @@ UPPER_PART_STYLE: Style = "special"
 
 # The leading digits that the top of an axis may have.
 _COARSE_STEPS = (1, 2, 2.5, 5, 10)
-_FINE_STEPS = (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
+FINE_STEPS = (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
 _ROUND_SECONDS = (1, 3, 10, 30, 60, 180, 600, 1800, 3600, 3 * 3600, 12 * 3600)
 _DAY_MS = 86_400_000
 
@@ -90,11 +90,11 @@ class ContextChart(Chart):
         self.in_percent = tally.peak_percent > 0 and not tally.unknown_windows
         # The axis ends a little over the peak, but not over 100% unless the peak is.
         if self.in_percent:
-            over_peak = round_up(max(tally.peak_percent * 1.0001, 5), _FINE_STEPS)
+            over_peak = round_up(max(tally.peak_percent * 1.0001, 5), FINE_STEPS)
             self.top = over_peak if tally.peak_percent > 100 else min(over_peak, 100)
             self.top_label = percent(self.top)
         else:
-            self.top = round_up(max(tally.peak_context + 1, 10), _FINE_STEPS)
+            self.top = round_up(max(tally.peak_context + 1, 10), FINE_STEPS)
             self.top_label = tokens(self.top)
 
     def height(self, call: Point) -> float | None:
