@@ -101,7 +101,11 @@ export default function costline(pi: ExtensionAPI): void {
   pi.on("turn_start", async (_event, ctx) => {
     if (await isRefused(ctx, { byUser: false })) ctx.abort();
   });
-  pi.on("agent_end", () => session?.guard.save());
+  pi.on("agent_end", async (_event, ctx) => {
+    const saved = session?.guard.save();
+    // A script's Pi is about to exit. Any other would only seem busy for longer.
+    if (!ctx.hasUI) await saved;
+  });
   pi.on("session_before_compact", async (_event, ctx) => ((await isRefused(ctx)) ? { cancel: true } : undefined));
   pi.on("session_before_tree", async ({ preparation }, ctx) =>
     preparation.userWantsSummary && (await isRefused(ctx)) ? { cancel: true } : undefined,

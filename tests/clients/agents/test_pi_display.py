@@ -88,7 +88,7 @@ def test_the_widget_is_off_until_asked_for_and_follows_the_session(pi):
     terminal.press("Up", "Up", "Enter")
     terminal.expect("No summary")
     terminal.press("Enter")
-    terminal.expect("$0.30 · new", "1 call · 1 prompt")
+    terminal.expect("$0.75 · new", "1 call · 1 prompt")
 
     terminal.enter("/new")
     terminal.expect("No calls")

@@ -4,15 +4,12 @@ import os
 import sys
 from contextlib import suppress
 from itertools import pairwise
-from typing import Any
 
-from costline.agents.client_settings import read_json_object
+from costline.agents.client_settings import first_setting, read_settings
 
 _PLUGIN = "costline@skills-dir"
 _MANAGED_FOLDERS = {"darwin": "/Library/Application Support/ClaudeCode", "win32": r"C:\Program Files\ClaudeCode"}
 MANAGED_FOLDER = _MANAGED_FOLDERS.get(sys.platform, "/etc/claude-code")
-
-SettingsByFile = dict[str, dict[str, Any]]
 
 
 def is_installed(home: str) -> bool:
@@ -20,20 +17,20 @@ def is_installed(home: str) -> bool:
 
 
 def why_hooks_are_off(home: str, cwd: str | None) -> str | None:
-    managed = _read(_managed_files())
+    managed = read_settings(_managed_files())
     project_files = [os.path.join(cwd, ".claude", name) for name in ("settings.local.json", "settings.json") if cwd]
-    everywhere = managed | _read([*project_files, os.path.join(home, "settings.json")])
+    everywhere = managed | read_settings([*project_files, os.path.join(home, "settings.json")])
 
-    path, marketplaces = _setting(managed, "strictKnownMarketplaces")
+    path, marketplaces = first_setting(managed, "strictKnownMarketplaces")
     if isinstance(marketplaces, list) and {"source": "skills-dir"} not in marketplaces:
         return f'strictKnownMarketplaces in {path} does not list {{"source": "skills-dir"}}'
-    path, only_managed = _setting(managed, "allowManagedHooksOnly")
+    path, only_managed = first_setting(managed, "allowManagedHooksOnly")
     if only_managed is True:
         return f"allowManagedHooksOnly is set in {path}"
-    path, disabled = _setting(everywhere, "disableAllHooks")
+    path, disabled = first_setting(everywhere, "disableAllHooks")
     if disabled is True:
         return f"disableAllHooks is set in {path}"
-    path, enabled = _setting(everywhere, "enabledPlugins", _PLUGIN)
+    path, enabled = first_setting(everywhere, "enabledPlugins", _PLUGIN)
     if enabled is False:
         return f"enabledPlugins in {path} switches {_PLUGIN} off"
     return None
@@ -70,18 +67,3 @@ def _managed_files() -> list[str]:
     except OSError:
         names = []
     return [*(os.path.join(folder, name) for name in names), os.path.join(MANAGED_FOLDER, "managed-settings.json")]
-
-
-def _read(paths: list[str]) -> SettingsByFile:
-    return {path: read_json_object(path) for path in paths}
-
-
-def _setting(files: SettingsByFile, *keys: str) -> tuple[str | None, object]:
-    """The first file that has a value under these nested keys, and the value."""
-    for path, settings in files.items():
-        value: object = settings
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        if value is not None:
-            return path, value
-    return None, None
