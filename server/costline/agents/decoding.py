@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from functools import lru_cache
 from math import floor
 from typing import Annotated, Any, TypeVar
 
@@ -22,6 +23,7 @@ DECODE_ERRORS = (ValueError, RecursionError)
 NO_TEXT = Raw()
 LATEST = 2**42  # Milliseconds; the year 2109.
 
+_LATEST_AS_FLOAT = float(LATEST)
 _QUOTE = ord('"')
 _MOST_REPAIRS = 24
 _decoders: dict[object, msgspec.json.Decoder[Any]] = {}
@@ -41,8 +43,9 @@ _TEXTS = list[Text]
 def milliseconds(time: datetime | None) -> int:
     if time is None:
         return 0
-    found = floor(time.timestamp() * 1000.0 + 0.5)
-    return found if 0 < found < LATEST else 0
+    # Floats compare faster than large integers, and this runs for most lines of a scan.
+    rounded_up = time.timestamp() * 1000.0 + 0.5
+    return floor(rounded_up) if 1.0 <= rounded_up < _LATEST_AS_FLOAT else 0
 
 
 def salvage(line: bytes, kind: type[T]) -> tuple[T | None, list[str]]:
@@ -118,5 +121,6 @@ def dig(data: object, *keys: str) -> object:
     return data
 
 
+@lru_cache(maxsize=64)  # Thousands of files name the same few releases.
 def version_of(text: str | None) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d{1,9}", text or "")[:3]))

@@ -33,6 +33,7 @@ TABLES = (
 )
 
 _BOOKS = b"books"
+_MOST_CHANGED_PAGES = 2000  # That is 16 MB in memory.
 
 
 class Repair(Struct):
@@ -98,4 +99,6 @@ def connect(path: str, patience: float) -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=patience, isolation_level=None)
     connection.text_factory = bytes  # Damage can turn any value into text that is not UTF-8.
     connection.execute("PRAGMA page_size = 8192")  # It applies only to a new file.
+    # A large commit would otherwise write its pages out as it goes, and wait for the disk each time.
+    connection.execute(f"PRAGMA cache_spill = {_MOST_CHANGED_PAGES}")
     return connection

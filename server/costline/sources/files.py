@@ -37,10 +37,13 @@ def stamp_if_any(path: str) -> Stamp | None:
         return None
 
 
+def _open_without_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+
+
 def open_regular_file(path: str) -> io.BufferedReader:
     """Raises OSError for anything else. An ordinary `open` of a named pipe would wait for a writer."""
-    without_waiting = getattr(os, "O_NONBLOCK", 0)
-    file = open(path, "rb", opener=lambda name, flags: os.open(name, flags | without_waiting))  # noqa: SIM115
+    file: io.BufferedReader = io.BufferedReader(io.FileIO(path, opener=_open_without_waiting))
     if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
         file.close()
         raise OSError(NOT_A_FILE)

@@ -40,7 +40,7 @@ class Conversation(State):
     def take_reply(
         self, entry: Line, message: Message, time: int, inherited: bool, rows: list[Row], out: Batch
     ) -> Call | None:
-        if self.command and message.model != NO_MODEL:
+        if self.command is not None and message.model != NO_MODEL:
             rows.append(self.command)
             self.command = None
         self.is_mid_turn = False

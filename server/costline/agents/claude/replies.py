@@ -40,32 +40,26 @@ class Replies(State):
     ) -> Call | None:
         """Returns the call that the line belongs to, if it was billed. `began` is the time of the message before."""
         usage, call = message.usage, self.call
-        tokens = usage.tokens if usage else 0
-        if call and message.id and message.id == self.message_id:
+        tokens = 0 if usage is None else usage.tokens
+        if call is not None and message.id == self.message_id and message.id:
             # Nearly always, this is the next block of the latest call and says nothing new of its usage.
             is_unchanged = tokens == self.tokens and entry.request_id == self.request_id
-            if not is_unchanged and self._is_new_request(entry, usage, call, began):
-                call = None
-        else:
-            call = None
-        if call:
-            if call is not out.open:
-                call = self.call = out.revisable(call, rows)
-            call.time = time or call.time
-            # An unfinished call also takes equal counts, since they may come with the reason why it stopped.
-            has_grown = tokens >= self.tokens if call.partial else tokens > self.tokens
-        elif usage and tokens and message.model != NO_MODEL:
-            call = self._start(entry, message, usage, time)
-            call.began = began
-            if inherited:
-                call.inherited = True
-            rows.append(call)
-            out.open, has_grown = call, True
-        else:
+            if is_unchanged or not self._is_new_request(entry, usage, call, began):
+                if call is not out.open:
+                    call = self.call = out.revisable(call, rows)
+                call.time = time or call.time
+                # An unfinished call also takes equal counts, since they may come with the reason why it stopped.
+                has_grown = tokens >= self.tokens if call.partial else tokens > self.tokens
+                if has_grown and usage is not None:
+                    self.tokens = tokens
+                    self._set_counts(call, entry, message, usage, rows, out)
+                return call
+        if usage is None or tokens == 0 or message.model == NO_MODEL:
             return None
-        if usage and has_grown:
-            self.tokens = tokens
-            self._set_counts(call, entry, message, usage, rows, out)
+        call = self.call = out.open = self._start(entry, message, usage, time, began, inherited)
+        rows.append(call)
+        self.tokens = tokens
+        self._set_counts(call, entry, message, usage, rows, out)
         return call
 
     def _is_new_request(self, entry: Line, usage: Usage | None, call: Call, began: int) -> bool:
@@ -77,20 +71,22 @@ class Replies(State):
         follows_another_message = began != call.time
         return follows_another_message and usage.prompt_size != call.tokens - call.output
 
-    def _start(self, entry: Line, message: Message, usage: Usage, time: int) -> Call:
-        if message.id is None:
+    def _start(self, entry: Line, message: Message, usage: Usage, time: int, began: int, inherited: bool) -> Call:
+        key, first_requests = message.id, self.first_requests
+        if key is None:
             key = entry.uuid or f"{entry.session_id}:{time}:{usage.tokens}"
-        elif message.id in self.first_requests:
-            key = self._key_for_known_id(message.id, entry.request_id, usage.prompt_size)
+        elif key in first_requests:
+            key = self._key_for_known_id(key, entry.request_id, usage.prompt_size)
         else:
-            key = message.id
-            self.first_requests[key] = entry.request_id, usage.prompt_size
-            if len(self.first_requests) > _IDS_REMEMBERED:
-                del self.first_requests[next(iter(self.first_requests))]
+            first_requests[key] = entry.request_id, usage.prompt_size
+            if len(first_requests) > _IDS_REMEMBERED:
+                del first_requests[next(iter(first_requests))]
         call = empty_call(key, time, message.model, entry.git_branch)
-        call.effort = entry.effort
+        call.effort, call.began = entry.effort, began
+        if inherited:
+            call.inherited = True
         set_platform(call, entry.requested_model)
-        self.call, self.message_id, self.request_id = call, message.id, entry.request_id
+        self.message_id, self.request_id = message.id, entry.request_id
         self.advisors, self.tool_ids = 0, []
         return call
 
@@ -109,10 +105,11 @@ class Replies(State):
         call.partial = message.stop_reason is None or self._was_cut(call, usage, rows)
         if entry.costUSD:
             call.picodollars = round(entry.costUSD * 1e12)
-        for advisor in advisors[self.advisors :] if advisors else ():
-            self.advisors += 1
-            rows.append(advisor_part(call, advisor, self.advisors))
-            out.open = None
+        if advisors:
+            for advisor in advisors[self.advisors :]:
+                self.advisors += 1
+                rows.append(advisor_part(call, advisor, self.advisors))
+                out.open = None
 
     def _was_cut(self, call: Call, usage: Usage, rows: list[Row]) -> bool:
         """A broken stream keeps the output count that it opened with, and lists no iterations.

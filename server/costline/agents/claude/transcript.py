@@ -19,7 +19,8 @@ from costline.model.facts import MAIN, Facts
 from costline.model.forks import COPIED
 from costline.model.rows import AgentTotal, Call, Compaction, Jump, PossibleRepeat, Prompt, Row
 
-_ID_LENGTH = 13  # This much of a uuid's random end is unique within one file, and a third of the size.
+# This much of a uuid's random end is unique within one file, and a third of the size.
+_SHORT_ID = slice(-13, None)
 
 
 class TranscriptReader(Reader[Line]):
@@ -82,14 +83,15 @@ class TranscriptReader(Reader[Line]):
         if kind == "system" and b"compact_boundary" in line:
             self._take_boundary(entry, details_of(line), conversation, inherited, rows, out)
         elif (parent := entry.parent_uuid) != conversation.last_id and parent is not UNSET:
-            rows.append(Jump(parent and parent[-_ID_LENGTH:]))
+            rows.append(Jump(parent and parent[_SHORT_ID]))
 
-        if message := entry.message:
+        message = entry.message
+        if message is not None:
             time = milliseconds(entry.timestamp)
             if time > conversation.newest_message:
                 conversation.newest_message = time
             elif uuid:
-                rows.append(PossibleRepeat(uuid[-_ID_LENGTH:]))
+                rows.append(PossibleRepeat(uuid[_SHORT_ID]))
             if kind == "assistant":
                 if inherited or conversation.awaits_forked_task:
                     self._take_copied_reply(entry, message, time, conversation, rows, out)
@@ -101,15 +103,15 @@ class TranscriptReader(Reader[Line]):
             ):
                 self._take_user_text(entry, message, line, Prompt(time, position, inherited), conversation, rows, out)
             conversation.last_message = time
-        elif entry.data:
+        elif entry.data is not None:
             if entry.data.agent_id and isinstance(entry.data.line, Line):
                 self._take_progress(entry, entry.data.agent_id, entry.data.line, inherited, out)
         elif uuid and entry.attachment and entry.attachment.type == "queued_command":
-            rows.append(PossibleRepeat(uuid[-_ID_LENGTH:]))
+            rows.append(PossibleRepeat(uuid[_SHORT_ID]))
             conversation.take_queued_prompt(line, Prompt(milliseconds(entry.timestamp), position, inherited), rows)
 
         if uuid:
-            rows.append(uuid[-_ID_LENGTH:])
+            rows.append(uuid[_SHORT_ID])
             conversation.last_id = uuid
 
     def _open(self, entry: Line, details: Details, out: Batch) -> None:
@@ -165,9 +167,9 @@ class TranscriptReader(Reader[Line]):
         if details.subtype != "compact_boundary":
             return
         if details.logical_parent_uuid and details.logical_parent_uuid != conversation.last_id:
-            rows.append(Jump(details.logical_parent_uuid[-_ID_LENGTH:]))
+            rows.append(Jump(details.logical_parent_uuid[_SHORT_ID]))
         if entry.uuid:
-            rows.append(PossibleRepeat(entry.uuid[-_ID_LENGTH:]))
+            rows.append(PossibleRepeat(entry.uuid[_SHORT_ID]))
         conversation.take_compaction(entry, inherited, rows)
         if inherited:
             out.stream(COPIED).append(Compaction(owed=False))
@@ -203,7 +205,7 @@ class TranscriptReader(Reader[Line]):
         """For a subagent's line in its chat's own file. The oldest have no agent id, and only follow one another."""
         stream = entry.agent_id
         if not stream:
-            stream = self.streams_by_uuid.get(entry.parent_uuid or "") or (entry.uuid or "sidechain")[-_ID_LENGTH:]
+            stream = self.streams_by_uuid.get(entry.parent_uuid or "") or (entry.uuid or "sidechain")[_SHORT_ID]
             remember(self.streams_by_uuid, entry.uuid or "-", stream)
         if stream not in self.sidechains:
             remember(self.sidechains, stream, Conversation())

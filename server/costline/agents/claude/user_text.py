@@ -18,15 +18,15 @@ _KINDS_BY_OPENING: dict[str, TextKind] = {
     "<bash-stdout>": "notice",
     "<bash-stderr>": "notice",
 }
+_OPENINGS = tuple(_KINDS_BY_OPENING)
 _CONTEXT_TAGS = ("<ide_", "<system-reminder>")  # An editor or Claude Code puts these before the user's words.
 
 
 def kind_of(texts: Iterable[str]) -> TextKind:
     text = _first_words(texts)
-    for opening, kind in _KINDS_BY_OPENING.items():
-        if text.startswith(opening):
-            return kind
-    return "typed"
+    if not text.startswith(_OPENINGS):
+        return "typed"
+    return next(kind for opening, kind in _KINDS_BY_OPENING.items() if text.startswith(opening))
 
 
 def words_of(entry: dict[str, Any]) -> str | None:

@@ -46,8 +46,9 @@ class SessionReader(Reader[Entry]):
     def start(cls, path: str, facts: Facts) -> "SessionReader":
         # The time in the name stands in if the header has none.
         if time_in_name := created(path):
-            iso_time = re.sub(r"T(..)-(..)-(..)-", r"T\1:\2:\3.", time_in_name)
-            facts.started = milliseconds(parse(f'"{iso_time}"'.encode(), datetime))
+            day, _, clock = time_in_name.partition("T")
+            iso_clock = clock.replace("-", ":", 2).replace("-", ".")  # The name has a hyphen for each of these.
+            facts.started = milliseconds(parse(f'"{day}T{iso_clock}"'.encode(), datetime))
         return cls(fallback_id=id_without_header(path))
 
     @classmethod
@@ -82,7 +83,7 @@ class SessionReader(Reader[Entry]):
             if entry.parent_id is None:
                 _note_origin(time, out)
         if entry.type == "message":
-            if entry.message:
+            if entry.message is not None:
                 self._take_message(entry, entry.message, time, position, out)
         elif entry.type in _RARE_ENTRIES:
             self._take_rare(entry, parse(line, RareFields) or RareFields(), time, position, out)
