@@ -49,6 +49,13 @@ def test_the_users_other_plugins_and_settings_stay(home):
     assert settings.read_text() == text
 
 
+def test_an_uninstall_also_removes_the_entry_that_version_2_has_copied(home):
+    installer("opencode").install(force=False)
+    copied = write(home / ".config/opencode/cli.json", '{"plugins": ["./plugins/costline/tui.ts", "theirs"]}')
+    installer("opencode").uninstall()
+    assert json.loads(copied.read_text()) == {"plugins": ["theirs"]}
+
+
 def test_settings_with_comments_are_left_alone_and_the_file_beside_them_serves(home):
     text = '{\n  // Dark.\n  "theme": "nord"\n}\n'
     settings = write(home / ".config/opencode/tui.json", text)

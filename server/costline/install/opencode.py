@@ -4,6 +4,7 @@ Version 2 loads any folder under `plugins/`. Version 1 loads only single files t
 the terminal from `tui.json`.
 """
 
+from contextlib import suppress
 from pathlib import Path
 
 from costline.agents.opencode.agent import OpenCodeAgent
@@ -52,13 +53,10 @@ class PluginInstaller:
         return changes and [*changes, f"Start {self._agent.display_name} again. Then try /cost, /trends and /budget."]
 
     def uninstall(self) -> list[str]:
-        changes = []
-        if _TERMINAL_MODULE in self._plugins:
-            self._settings.data["plugin"] = [plugin for plugin in self._plugins if plugin != _TERMINAL_MODULE]
-            if not self._settings.data["plugin"]:
-                del self._settings.data["plugin"]
-            self._settings.save()
-            changes.append(f"Removed the plugin from {self._settings.path}")
+        changes = _remove_terminal_module(self._settings, "plugin")
+        with suppress(UserError):
+            # At its first start, version 2 copies the list into a file of its own.
+            changes += _remove_terminal_module(SettingsFile(self._settings.path.with_name("cli.json")), "plugins")
         if self._entry_content is not None:
             self._entry.unlink()
             changes.append(f"Removed {self._entry}")
@@ -76,6 +74,17 @@ def _terminal_settings(folder: Path) -> SettingsFile:
         return SettingsFile(folder / "tui.json")
     except UserError:
         return SettingsFile(folder / "tui.jsonc")
+
+
+def _remove_terminal_module(settings: SettingsFile, key: str) -> list[str]:
+    plugins = settings.data.get(key)
+    if not isinstance(plugins, list) or _TERMINAL_MODULE not in plugins:
+        return []
+    settings.data[key] = [plugin for plugin in plugins if plugin != _TERMINAL_MODULE]
+    if not settings.data[key]:
+        del settings.data[key]
+    settings.save()
+    return [f"Removed the plugin from {settings.path}"]
 
 
 def install(force: bool) -> list[str]:

@@ -4,6 +4,7 @@ from decimal import Decimal
 import pytest
 
 from tests.clients.agents.model import Reply
+from tests.clients.agents.terminal import wait_for
 from tests.clients.opencode.programs import Kilo, OpenCode1, OpenCode2
 
 
@@ -24,6 +25,18 @@ def test_a_chat_with_a_subagent_equals_the_bill_and_a_cap_stops_both(agent):
 
     terminal.enter("/cost")
     terminal.expect("direct $0.24 · inclusive $0.54 · 1 subagent", "general: Check")
+
+    def has_selected_the_subagent():
+        before = terminal.screen("-e")
+        terminal.press("Down")
+        wait_for(lambda: terminal.screen("-e") != before, terminal.screen)
+        return "enter open" in terminal.words()
+
+    wait_for(has_selected_the_subagent, terminal.screen)
+    terminal.press("Enter")
+    terminal.expect("subagent cost")
+    terminal.press("q")
+    terminal.expect_gone("subagent cost")
     terminal.press("Tab")
     terminal.expect("call 2/2")
     terminal.press("Left")
