@@ -1,6 +1,7 @@
 """Brings the ledger's sums by day up to date, so that they give what linking every chat would."""
 
 import os
+import sqlite3
 from collections.abc import Collection, Iterable
 from functools import partial
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from costline.ingest.saving import commit, save
 from costline.ingest.session_set import SessionSet, update
 from costline.ledger.schema import Books
 from costline.ledger.sums import StoredSums, SumsState, Troubles, models_of, paths_not_summed, read_sums
-from costline.ledger.sums_writer import NewSums, write_sums
+from costline.ledger.sums_writer import NewSums, SumsWriter, write_sums
 from costline.model.agent_name import AgentName
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
@@ -90,27 +91,43 @@ def sum_everything(services: Services, agents: list[AgentName], *, reads: bool) 
     books = services.ledger.books()
     failed_reads = services.ledger.failed_reads
     found = yield from scan_all_chats(services, agents, reads)
+    whole_sums: dict[AgentName, tuple[NewSums, SumsState]] = {}
+    for linked in found.by_agent:
+        if books and services.ledger.failed_reads == failed_reads and _is_saved(linked):
+            looked_at = set(linked.sessions.discovery.listed) if reads else set()
+            new = _new_sums(linked, looked_at, books, reads=reads)
+            whole_sums[linked.sessions.agent.name] = new, _state_of_whole(linked)
+        yield None
+    stored = _store_whole(services, whole_sums) if whole_sums else set()
     updates = {}
     for linked in found.by_agent:
-        is_stored = False
-        if books and services.ledger.failed_reads == failed_reads and _is_saved(linked):
-            is_stored = _store_whole(linked, books, reads=reads)
-        updates[linked.sessions.agent.name] = SumsUpdate(linked, is_whole=True, is_stored=is_stored)
-        yield None
+        agent = linked.sessions.agent.name
+        updates[agent] = SumsUpdate(linked, is_whole=True, is_stored=agent in stored)
     return updates
 
 
-def _store_whole(linked: LinkedChats, books: Books, *, reads: bool) -> bool:
+def _state_of_whole(linked: LinkedChats) -> SumsState:
     sessions = linked.sessions
-    state = SumsState(
+    return SumsState(
         basis=basis_of_sums(linked.sources_missing_before),
         reader_version=sessions.agent.version,
         prices=sessions.services.table.fingerprint,
         troubles=_troubles_of(linked),
         folders=_folders_outside_roots(sessions),
     )
-    new = _new_sums(linked, set(sessions.discovery.listed) if reads else set(), books, reads=reads)
-    return write_sums(sessions.ledger, lambda writer: writer.replace_all(new, state))
+
+
+def _store_whole(services: Services, whole_sums: dict[AgentName, tuple[NewSums, SumsState]]) -> set[AgentName]:
+    """Returns the agents whose sums were stored. They share one transaction, since each waits for the disk."""
+
+    def write(connection: sqlite3.Connection, books: Books) -> set[AgentName]:
+        stored = set()
+        for agent, (new, state) in whole_sums.items():
+            if SumsWriter(connection, books, services.ledger_of(agent)).replace_all(new, state):
+                stored.add(agent)
+        return stored
+
+    return services.ledger.write(write) or set()
 
 
 def _sum_what_changed(
