@@ -34,7 +34,8 @@ class Batch:
     def revisable(self, call: Call, rows: list[Row]) -> Call:
         """The call itself if it can still be changed in place, or else a new row that revises it."""
         if call is not self.open:
-            rows.append(call := replace(call))
+            call = replace(call)
+            rows.append(call)
             self.open = call
         return call
 
@@ -58,14 +59,14 @@ def merged(old: Link | None, new: Link) -> Link:
     if old is None:
         return new
     return Link(
-        old.run,
-        old.index,
-        old.name or new.name,
-        old.file or new.file,
-        old.status or new.status,
-        old.artifacts or new.artifacts,
-        old.via and new.via,
-        old.started or new.started,
+        run=old.run,
+        index=old.index,
+        name=old.name or new.name,
+        file=old.file or new.file,
+        status=old.status or new.status,
+        artifacts=old.artifacts or new.artifacts,
+        via=old.via and new.via,
+        started=old.started or new.started,
     )
 
 

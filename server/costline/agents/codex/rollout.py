@@ -267,15 +267,14 @@ class RolloutReader(Reader[Line]):
 
     def _emit(self, usage: Usage, key: str, model: str, entry: Line, inherited: bool, out: Batch) -> None:
         read, written = usage.cached_input_tokens, usage.cache_write_input_tokens
-        # Naming the first arguments too would take twice as long, for every call of a scan.
         call = Call(
-            key,
-            milliseconds(entry.timestamp),
-            model,
-            max(usage.input_tokens - read - written, 0),
-            usage.output_tokens,
-            read,
-            written,
+            key=key,
+            time=milliseconds(entry.timestamp),
+            model=model,
+            input=max(usage.input_tokens - read - written, 0),
+            output=usage.output_tokens,
+            cache_read=read,
+            cache_write=written,
             effort=self.effort,
             tools=self.tools,
             began=self.last_message,

@@ -91,15 +91,14 @@ def call_of(usage: Usage | None, key: str, time: int, provider: str | None, mode
         dollars, by_kind = cost, None
     if not (usage.input or usage.output or usage.cache_read or usage.cache_write or dollars):
         return None
-    # Naming the first arguments too would take twice as long, for every call of a scan.
     call = Call(
-        key,
-        time,
-        model or UNKNOWN_MODEL,
-        usage.input,
-        usage.output,
-        usage.cache_read,
-        usage.cache_write,
+        key=key,
+        time=time,
+        model=model or UNKNOWN_MODEL,
+        input=usage.input,
+        output=usage.output,
+        cache_read=usage.cache_read,
+        cache_write=usage.cache_write,
         picodollars=floor(dollars * _PICO + 0.5) or None,
         provider=provider or "",  # No vendor's name, so the table will not guess.
         recorded_costs=by_kind,
