@@ -43,7 +43,7 @@ def _open_without_waiting(path: str, flags: int) -> int:
 
 def open_regular_file(path: str) -> io.BufferedReader:
     """Raises OSError for anything else. An ordinary `open` of a named pipe would wait for a writer."""
-    file: io.BufferedReader = io.BufferedReader(io.FileIO(path, opener=_open_without_waiting))
+    file = open(path, "rb", opener=_open_without_waiting)  # noqa: SIM115
     if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
         file.close()
         raise OSError(NOT_A_FILE)
