@@ -3,13 +3,16 @@ import { type Chats, localFolders } from "./chats";
 import type { Server } from "./server";
 import { literal } from "./text";
 import { tooltip } from "./tooltip";
-import type { Level, Status } from "./wire";
+import type { Level, Segment, Status } from "./wire";
 
-/** VS Code does not say how much room there is, and cuts from the right. So near a limit, what matters goes first. */
+const isCost = ({ name }: Segment): boolean => name === "direct" || name === "inclusive";
+
+/** VS Code does not say how much room there is, and cuts from the right. So a limit in danger follows the cost. */
 function textOf(status: Status): string {
   if (status.level === "ok") return status.text;
-  const ranked = status.segments.toSorted((first, second) => second.priority - first.priority);
-  return ranked.map((segment) => segment.text).join(" · ");
+  const others = status.segments.filter((segment) => !isCost(segment));
+  others.sort((first, second) => second.priority - first.priority);
+  return [...status.segments.filter(isCost), ...others].map((segment) => segment.text).join(" · ");
 }
 
 export function showStatusBar(server: Server, chats: Chats): Disposable[] {

@@ -74,11 +74,14 @@ def test_escape_back_and_a_reload_find_their_view(open_page, home, chat):
     expect(tab.locator("h1")).to_have_text("Fix the cart")
 
 
-def test_an_update_keeps_the_subagent_on_show(open_page, home, chat):
+def test_an_update_loses_no_click_and_keeps_the_subagent_on_show(open_page, home, chat):
     tab = open_page(saved(home, "cost", chat.path))
-    tab.get_by_role("button", name="Review the tax rules").click()
+    tab.get_by_role("button", name="Review the tax rules").hover()
+    tab.mouse.down()
     chat.children[0].add_call(CENTS_75)
     tab.evaluate("html => postMessage({type: 'costline.update', html}, '*')", saved(home, "cost", chat.path))
+    tab.evaluate("new Promise(next => setTimeout(next, 20))")
+    tab.mouse.up()
     expect(tab.locator("header")).to_contain_text("direct $1.50 · inclusive $2.25")
     expect_cursor(tab, 2)
 

@@ -1,5 +1,7 @@
 // Moves between the page's views, expands lists, and takes updates from a host.
 
+const CLICK_DELAY = 50; // Milliseconds. A tap's click comes a moment after the finger lifts.
+
 const memories = new Map(); // By view: where the reader was, and which lists they expanded.
 let shownView = null;
 // In VS Code a page cannot reach its parent frame.
@@ -96,10 +98,9 @@ function identity(control) {
   return JSON.stringify([list, control.className, { ...control.closest("tr")?.dataset, ...control.dataset }]);
 }
 
-// A host such as VS Code posts a newer page; only its content is taken, and no script in it runs.
-addEventListener("message", ({ data: message }) => {
-  if (message?.type !== "costline.update") return;
-  const newer = new DOMParser().parseFromString(message.html, "text/html");
+// Only the newer page's content is taken, and no script in it runs.
+function update(html) {
+  const newer = new DOMParser().parseFromString(html, "text/html");
   const content = newer.querySelector("main");
   if (!content) return;
   const wanted = shownView;
@@ -112,6 +113,29 @@ addEventListener("message", ({ data: message }) => {
   showView(wanted);
   scrollTo(0, top);
   if (focused) findAll("button").find((button) => identity(button) === focused)?.focus({ preventScroll: true });
+}
+
+// A row that was replaced between a press and its release would get no click, so an update waits for the release.
+let isPressed = false;
+let waitingUpdate = null;
+
+function takeWaitingUpdate() {
+  if (isPressed || waitingUpdate === null) return;
+  update(waitingUpdate);
+  waitingUpdate = null;
+}
+
+for (const type of ["pointerdown", "pointermove", "pointerup", "pointercancel"]) {
+  addEventListener(type, (event) => {
+    isPressed = event.buttons !== 0;
+    if (waitingUpdate !== null) setTimeout(takeWaitingUpdate, CLICK_DELAY);
+  });
+}
+
+addEventListener("message", ({ data: message }) => {
+  if (message?.type !== "costline.update") return;
+  waitingUpdate = message.html;
+  takeWaitingUpdate();
 });
 
 history.scrollRestoration = "manual";
