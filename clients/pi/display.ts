@@ -1,4 +1,4 @@
-/** What one session shows: the status segment, the widget, and the overlay with its shortcut. */
+/** What one session shows: the status segment, the widget with its shortcut, and the overlay. */
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isKeyRelease, isKeyRepeat, type KeyId, matchesKey, truncateToWidth } from "@earendil-works/pi-tui";
@@ -73,10 +73,7 @@ export class Display {
   private listenFor(shortcut: KeyId): void {
     this.releaseShortcut = this.ctx.ui.onTerminalInput((data) => {
       if (!matchesKey(data, shortcut)) return;
-      if (!isKeyRelease(data) && !isKeyRepeat(data)) {
-        if (this.overlay) this.overlay.abort();
-        else void this.show("trends");
-      }
+      if (!isKeyRelease(data) && !isKeyRepeat(data)) this.chooseWidget();
       return { consume: true };
     });
   }

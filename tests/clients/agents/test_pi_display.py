@@ -1,6 +1,9 @@
 import json
+import os
 import subprocess
+import sysconfig
 from decimal import Decimal
+from pathlib import Path
 from threading import Event
 
 from tests.clients.agents.model import Reply
@@ -56,7 +59,8 @@ def test_the_overlay_takes_every_key_and_follows_new_calls_and_sizes(pi):
     terminal.enter(pi.model.script("one", *[pi.reading(12)] * 11, Reply(text="First done.")))
     terminal.expect("First done.")
     terminal.enter(pi.model.script("two", pi.reading(12), Reply(hold=later)))
-    terminal.press("M-g")
+    wait_for(lambda: pi.model.tags().count("two") == 2)
+    terminal.enter("/trends")
     terminal.expect("call 13/13 · prompt 2", "window 1M", "Effort medium")
     later.set()
     terminal.expect("call 14/14")
@@ -67,7 +71,7 @@ def test_the_overlay_takes_every_key_and_follows_new_calls_and_sizes(pi):
         terminal.expect(f"call {call}/14")
     terminal.resize(60, 16)
     wait_for(lambda: "call 14/14" in terminal.screen().splitlines()[1], terminal.screen)
-    terminal.press("M-g")
+    terminal.press("q")
     terminal.expect_gone("call 14/14")
     terminal.enter("/trends")
     terminal.expect("call 14/14")
@@ -80,8 +84,10 @@ def test_the_widget_is_off_until_asked_for_and_follows_the_session(pi):
     terminal.enter(pi.model.script("two", Reply(45, "Second done.")))
     terminal.expect("Second done.")
     assert "2 prompts" not in terminal.words()
-    terminal.enter("/trends widget on")
-    terminal.expect("$0.75 · new", "2 calls · 2 prompts")
+    terminal.press("M-g")
+    terminal.expect("medium · cost", "$0.75 · new", "2 calls · 2 prompts")
+    terminal.press("BTab")  # Pi's key for the next level of effort.
+    terminal.expect("high · cost")
 
     terminal.enter("/tree")
     terminal.expect("Session Tree")
@@ -119,7 +125,20 @@ def test_the_projects_settings_override_the_users(pi):
     terminal.expect("No calls")
     assert terminal.screen().index("No calls") < terminal.screen().index("─────")
     terminal.press("M-k")
-    terminal.expect("tab cost")
+    terminal.expect_gone("No calls")
+
+
+def test_pi_install_of_the_folder_works_with_the_settings_of_pi_trends(pi):
+    pi.costline("uninstall", "pi")
+    pi.env["PATH"] += os.pathsep + sysconfig.get_path("scripts")
+    assert pi.run("install", str(Path(__file__).parents[3] / "clients/pi")).returncode == 0
+    write(pi.home / ".pi/agent/pi-trends.json", {"widget": True})
+    write(pi.project / ".pi/pi-trends.json", {"shortcut": "alt+j"})
+    terminal = pi.start()
+    terminal.enter(chat_with_a_subagent(pi))
+    terminal.expect("All checked.", "$0.27 direct, $1.02 incl", "incl $1.02")
+    terminal.press("M-j")
+    terminal.expect_gone("$0.27 direct")
 
 
 def test_modes_without_a_terminal_get_the_plain_report(pi):
