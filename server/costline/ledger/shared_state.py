@@ -8,6 +8,7 @@ import os
 import stat
 import time
 from contextlib import suppress
+from functools import lru_cache
 from typing import TypeVar
 from zlib import crc32
 
@@ -38,6 +39,7 @@ def _content(path: str, largest: int = -1) -> bytes | None:
         return None
 
 
+@lru_cache(maxsize=1024)  # A server asks for the same few names after every append.
 def _name_ending(name: str) -> str:
     # Names come from session files, so only their plain characters reach the file system.
     plain = "".join(character for character in name[-80:] if character.isascii() and character.isalnum())
