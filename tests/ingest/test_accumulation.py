@@ -31,7 +31,7 @@ def write_entries(path, records):
     path.write_text("".join(json.dumps(record) + "\n" for record in records))
 
 
-@pytest.mark.parametrize("kind", [Pi, Claude], ids=lambda kind: kind.agent)
+@each_agent
 @pytest.mark.parametrize("is_seen_gone", [False, True])
 def test_an_open_chat_whose_file_is_deleted_goes_on_with_no_header(kind, is_seen_gone, home):
     chat = kind(home).start("First words").add_call().add_call()

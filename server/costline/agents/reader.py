@@ -105,6 +105,10 @@ class Reader(State, Generic[Entry]):
         """A reader for a source that was begun anew with no header, given what its old header said."""
         return None
 
+    def go_on_after(self, last_call: Call) -> bool:
+        """For such a reader: learn what it can from the latest known call. False if it cannot safely go on."""
+        return True
+
     def take(self, entry: Entry, line: bytes, position: int, out: Batch) -> None:
         raise NotImplementedError
 

@@ -7,7 +7,8 @@ from costline.agents.agent import Agent
 from costline.ingest import accumulate
 from costline.ingest.records_to_rows import Content, read_whole
 from costline.ingest.row_store import Streams
-from costline.model.facts import Facts, SessionFile
+from costline.model.facts import MAIN, Facts, SessionFile
+from costline.model.sums import own_calls
 from costline.sources.source import Block, Checkpoint, Restart, SessionSource
 
 
@@ -18,14 +19,20 @@ class Rewritten(NamedTuple):
 
 
 def read_again(
-    agent: Agent, path: str, source: SessionSource, blocks: Iterable[Block | Restart], old_facts: Facts
+    agent: Agent,
+    path: str,
+    source: SessionSource,
+    blocks: Iterable[Block | Restart],
+    old_facts: Facts,
+    old_rows: Streams,
 ) -> Generator[int, None, Content]:
     kind, file = agent.reader(path), SessionFile(Facts(), {})
     content = yield from read_whole(kind.start(path, file.facts), blocks, file)
     has_lost_header = file.facts.id is None or file.facts.lacks_header
     if has_lost_header and old_facts.id and content.checkpoint.offset:
         facts = accumulate.without_positions(old_facts)
-        if reader := kind.resume_without_header(facts):
+        reader, old_calls = kind.resume_without_header(facts), own_calls(old_rows.get(MAIN, []))
+        if reader and (not old_calls or reader.go_on_after(old_calls[-1])):
             content = yield from read_whole(reader, source.read(Checkpoint()), SessionFile(facts, {}))
     return content
 

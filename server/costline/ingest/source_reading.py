@@ -104,8 +104,8 @@ class SourceReading:
         from costline.ingest.rewrite import read_again, rewrite
 
         old_file = self._rows.record.file
-        content = yield from read_again(self._agent, self._path, self._source, blocks, old_file.facts)
         old_rows = yield from self._rows.store.all_rows()
+        content = yield from read_again(self._agent, self._path, self._source, blocks, old_file.facts, old_rows)
         content, kept, displaced = rewrite(self._agent, old_file, old_rows, content, same_records)
         git_facts.note_branches(content.streams, content.file.facts, self._agent.modified(self._path))
         if displaced:

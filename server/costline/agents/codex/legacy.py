@@ -62,6 +62,10 @@ class TokenEvents:
         return f"{figures}/{self.restarts}"
 
 
+def is_key_of_token_event(key: str) -> bool:
+    return "/" in key
+
+
 def exit_code_in(start: bytes, end: bytes) -> int | None:
     """Old files show that a command failed only in the start or the end of its output."""
     found = re.search(_EXIT_CODE, start) or re.search(_EXIT_CODE, end)

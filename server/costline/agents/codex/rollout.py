@@ -69,6 +69,21 @@ class RolloutReader(Reader[Line]):
     # Nearly every event reports the plan's limits. These wait here until their minute or the block is over.
     newest_limits: dict[str, tuple[RateLimits, int]] = field(default_factory=dict)
 
+    @classmethod
+    def resume_without_header(cls, facts: Facts) -> "RolloutReader | None":
+        # When an open thread's file is emptied, Codex goes on appending to it and writes no new header.
+        if facts.source:
+            return None  # Nothing marks this fork's copies.
+        # A fork's first token event can repeat its source's.
+        return cls(opened=True, recorded=facts.forked_from is not None)
+
+    def go_on_after(self, last_call: Call) -> bool:
+        self.recorded = True
+        self.model, self.effort, self.window = last_call.model, last_call.effort, last_call.window
+        self.tier, self.platform = last_call.tier, last_call.platform
+        # Token events have no ids, and only the ones before them show which are repeats.
+        return not legacy.is_key_of_token_event(last_call.key)
+
     def feed(self, block: Block, facts: Facts) -> Batch:
         out = super().feed(block, facts)
         for limit, (limits, time) in self.newest_limits.items():
