@@ -5,8 +5,8 @@ from costline.protocol.listings import Report, Why, WhyParams
 from costline.protocol.requests import RenderParams, ReportParams
 from costline.queries.report import report
 from costline.queries.why import why
+from costline.render.report_frame import WHY, choice_after_key, report_frame
 from costline.render.terminal.render import drawn
-from costline.render.terminal.report import WHY, choice_after_key, report_frame
 from costline.render.text import clean
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services

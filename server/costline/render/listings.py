@@ -11,9 +11,7 @@ from costline.protocol.chat import Session, Summary, Totals
 from costline.protocol.frame import Line
 from costline.protocol.listings import Report, ReportRow, Sessions
 from costline.render.terminal.table import Bar, Column, Row, Table
-from costline.render.text import DASH, clean, tokens
-
-SHORT_ID_LENGTH = 8
+from costline.render.text import DASH, SHORT_ID_LENGTH, clean, tokens
 
 _COST_BARS = Column(stretches=True, least_width=6, greatest_width=28)
 

@@ -7,6 +7,7 @@ from costline.model.spend import Label
 
 DASH = "—"
 SEPARATOR = " · "
+SHORT_ID_LENGTH = 8  # The end of a chat's id is enough to name it in a command.
 
 _MARKS: dict[Label, str] = {"reported": "", "estimate": "~", "floor": "≥", "estimatedFloor": "≥~"}
 

@@ -12,7 +12,7 @@ from costline.model.spend import Spend
 from costline.protocol.chat import Target
 from costline.protocol.listings import Report, ReportRow, Why
 from costline.render.cut_lists import add_cost
-from costline.render.listings import SHORT_ID_LENGTH, project_path
+from costline.render.listings import project_path
 from costline.render.page.document import View, full_time
 from costline.render.page.parts import (
     LinkedRow,
@@ -27,7 +27,7 @@ from costline.render.page.parts import (
 from costline.render.page.period_bars import Amount, StackedBar, stacked_bars
 from costline.render.terminal.sections import Figure, Section
 from costline.render.terminal.why import comparisons, why_sections
-from costline.render.text import DASH, SEPARATOR, counted, money, percent, tokens
+from costline.render.text import DASH, SEPARATOR, SHORT_ID_LENGTH, counted, money, percent, tokens
 
 # What the report must be by. Every view is a sum of that one report's rows, so they all agree.
 DIMENSIONS = ["day", "chat", "project", "agent", "model"]
@@ -231,7 +231,6 @@ class PeriodViews:
         )
         if dimension == "chat":
             row.name += f"{SEPARATOR}{group.rows[0].keys['agent']}"
-            # The end of the id is enough for `costline cost ID`.
             row.details.insert(0, (group.key or DASH)[-SHORT_ID_LENGTH:])
             row.destination = (
                 tells_host("costline.open", target=Target(session_id=group.key)) if self._content.has_host else None

@@ -7,10 +7,9 @@ from costline.model.spend import Label
 from costline.protocol.chat import CacheMisses, Causes, CostParts, MissCause, Summary, Totals
 from costline.protocol.listings import Why
 from costline.render.cut_lists import money_together
-from costline.render.listings import SHORT_ID_LENGTH
 from costline.render.terminal.describe import miss_cause
 from costline.render.terminal.sections import Section, SectionRow
-from costline.render.text import DASH, clean, counted, money, percent, tokens
+from costline.render.text import DASH, SHORT_ID_LENGTH, clean, counted, money, percent, tokens
 
 LARGE_CONTEXT = 100_000  # Tokens of prompt. `Causes.large_contexts` counts the calls above it.
 
