@@ -10,7 +10,19 @@ from dataclasses import replace
 from pathlib import Path
 
 import costline
-from tests.bench import commands, endurance, first_scan, live, opencode, overview, page, requests, shapes, table
+from tests.bench import (
+    commands,
+    endurance,
+    first_scan,
+    live,
+    opencode,
+    other_agents,
+    overview,
+    page,
+    requests,
+    shapes,
+    table,
+)
 from tests.bench.workloads import FULL, QUICK, Bench
 
 SUITES = {
@@ -31,6 +43,7 @@ SUITES = {
         live.many,
         opencode.opencode,
         overview.overview,
+        other_agents.other_agents,
         endurance.soak,
         endurance.kill,
         endurance.damage,

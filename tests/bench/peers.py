@@ -24,15 +24,15 @@ def _program(name):
     return program
 
 
-def _did_the_work(tokens, home):
+def _did_the_work(tokens, home, tolerance=0.01):
     # Exactness is not asked of a peer, but one that skipped files would be no yardstick.
     true = home.truth()["cache_read"]
-    assert abs(tokens - true) <= true / 100, f"a peer counted {tokens} cached tokens of {true}"
+    assert abs(tokens - true) <= true * tolerance, f"a peer counted {tokens} cached tokens of {true}"
 
 
-def ccusage_daily(home):
+def ccusage_daily(home, tolerance=0.01):
     def check(output):
-        _did_the_work(json.loads(output)["totals"]["cacheReadTokens"], home)
+        _did_the_work(json.loads(output)["totals"]["cacheReadTokens"], home, tolerance)
 
     return Command(home.path, [_program("ccusage"), "daily", "--offline", "--json"], check)
 

@@ -75,7 +75,7 @@ def test_the_installed_commands_run_without_a_path_and_beside_a_folder_called_co
     save(home / "shop" / "costline" / "__init__.py", b"raise SystemExit('the project was run')")
     hook = read(home / ".claude/skills/costline/hooks/hooks.json")["hooks"]["UserPromptSubmit"][0]["hooks"][0]
     commands = {
-        "names a chat": shlex.split(read(home / SETTINGS["claude"])["statusLine"]["command"]),
+        "a transcript_path": shlex.split(read(home / SETTINGS["claude"])["statusLine"]["command"]),
         "hook_event_name": shlex.split(
             read(home / SETTINGS["codex"])["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"]
         ),

@@ -129,6 +129,10 @@ class Agent(ABC):
         """The database of sessions that a change to this file may have changed: itself, or the one it is the log of."""
         return None
 
+    def supplement_of(self, path: str) -> str | None:
+        """A database that holds more of this source, and no other session of its tree."""
+        return None
+
     def source(self, path: str) -> SessionSource:
         return JsonLines(path)
 

@@ -1,7 +1,7 @@
 """What `costline hook` asks of an agent's dialect. Each agent's `hook.py` has an `Input` that gives its answers."""
 
 from collections.abc import Collection
-from typing import Literal
+from typing import ClassVar, Literal
 
 from costline.agents.client_input import ClientInput
 
@@ -17,6 +17,8 @@ COMMANDS = ("cost", "trends", "budget")
 
 class HookInput(ClientInput):
     """One event. It only interprets the agent's JSON and words the replies; the decisions are the hook's."""
+
+    longest_disk_lag: ClassVar[float] = 0.3  # Seconds to wait, close to a cap, while `is_ahead_of_disk`.
 
     hook_event_name: str = ""  # From the command line, for an agent that does not send it.
     agent_id: str | None = None
@@ -50,6 +52,10 @@ class HookInput(ClientInput):
 
     def repeated_refusal(self) -> Reply | None:
         """A refusal with no words, for an event that the user did not cause. It is used once they were told why."""
+        return None
+
+    def while_holding(self, text: str) -> Reply | None:
+        """A line of output that shows the text while the hook still waits, if the agent has such a thing."""
         return None
 
     def silent_program(self) -> str | None:

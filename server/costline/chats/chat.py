@@ -125,6 +125,10 @@ class Chat:
         if sessions and event.path in sessions.tracked:
             self._changed.add(event.path)
             return True
+        database = sessions.agent.database_of(event.path) if sessions and self.seed in sessions.tracked else None
+        if sessions and database and database == sessions.agent.supplement_of(self.seed):
+            self._changed.add(self.seed)
+            return True
         if event.path == self.seed or (sessions and sessions.discovery.is_news(event.path, event.is_folder)):
             self._must_search = True
             return True

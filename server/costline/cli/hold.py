@@ -9,6 +9,8 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 
+import msgspec
+
 from costline.agents.hook import HookInput
 from costline.cli.agent_output import Banner, tell_scripted_run
 from costline.limits.caps import caps
@@ -26,8 +28,12 @@ def hold(context: SessionContext, given: HookInput, check_again: Callable[[], Se
     """Returns the latest context once no cap is reached, or once the agent has stopped waiting for the hook."""
     gc.enable()  # Commands run without it, and this one can last for days.
     with closing(Banner(given)) as banner:
+        shown = None
         while reason := gate(context, notices=False).reason:
             tell_scripted_run(context, given, ending=f" {_PAUSED}")
+            if reason != shown and (line := given.while_holding(f"{reason} {_PAUSED}")):
+                print(msgspec.json.encode(line).decode(), flush=True)
+                shown = reason
             if not _wait_for_news(context, meanwhile=partial(banner.show, f"{reason} {_PAUSED}")):
                 break
             context = check_again()

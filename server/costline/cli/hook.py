@@ -20,8 +20,7 @@ from costline.queries.context import SessionContext
 from costline.render.text import clean
 from costline.runtime.jobs import finish
 
-_SEARCH_FOR_OTHER_CHATS = 5.0  # Seconds, like the two below.
-_WAIT_FOR_DISK = 0.3
+_SEARCH_FOR_OTHER_CHATS = 5.0  # Seconds, like the one below.
 _DISK_POLL = 0.02
 _EXPENSIVE_CALL = 5 * PICO  # Hardly any one call costs more.
 _USAGE = "usage: costline hook AGENT [EVENT] < JSON\n\nAn agent's hook; `costline install` sets it up."
@@ -129,7 +128,7 @@ def _waited_for_disk(context: SessionContext, given: HookInput) -> bool:
     chat, began = context.chat, time.monotonic()
     if chat is None or chat.sessions is None:
         return False
-    while given.is_ahead_of_disk(chat.sessions.tracked) and time.monotonic() - began < _WAIT_FOR_DISK:
+    while given.is_ahead_of_disk(chat.sessions.tracked) and time.monotonic() - began < given.longest_disk_lag:
         time.sleep(_DISK_POLL)
     chat.poll()
     return not chat.is_current

@@ -57,3 +57,19 @@ def own_folder(folder: Path, marker: str) -> Path:
     if files_in(folder) and not (folder / marker).is_file():
         raise UserError(f"{folder} holds files that costline did not put there; move them and try again")
     return folder
+
+
+def why_no_cap_holds(name: AgentName) -> str | None:
+    """In the current folder, for a client that is installed."""
+    agent, cwd = agent_class(name)([]), os.getcwd()
+    return agent.why_caps_fail(cwd) or agent.why_caps_fail_on_a_closer_look(cwd)
+
+
+def warnings_about_caps(name: AgentName) -> list[str]:
+    cause = why_no_cap_holds(name)
+    return [f"No cap holds while {cause}."] if cause else []
+
+
+def state_with_caps(name: AgentName, state_of_files: str) -> str:
+    cause = why_no_cap_holds(name) if state_of_files.startswith("installed") else None
+    return f"{state_of_files}, but no cap holds: {cause}" if cause else state_of_files

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from costline.install.agent import agent_home, json_bytes, shell_line
+from costline.install.agent import agent_home, json_bytes, shell_line, state_with_caps, warnings_about_caps
 from costline.install.files import client_dir, out_of_date, write_file
 from costline.install.status_line import StatusLineSetting
 from costline.model.errors import UserError
@@ -38,10 +38,11 @@ def _hooks() -> bytes:
 
 def install(force: bool) -> list[str]:
     status_line, present = _status_line(), _present()
-    if present == _hooks():
-        return status_line.install(force)
-    write_file(_path(), _hooks())
-    return [f"{'Updated' if present else 'Created'} {_path()}", *status_line.install(force), _ADVICE]
+    changes, advice = [], []
+    if present != _hooks():
+        write_file(_path(), _hooks())
+        changes, advice = [f"{'Updated' if present else 'Created'} {_path()}"], [_ADVICE]
+    return [*changes, *status_line.install(force), *advice, *warnings_about_caps("copilot")]
 
 
 def uninstall() -> list[str]:
@@ -56,4 +57,5 @@ def state() -> str:
     present = _present()
     if present is None:
         return _status_line().state("not installed")
-    return _status_line().state("installed" if present == _hooks() else out_of_date("copilot"))
+    state_of_hooks = "installed" if present == _hooks() else out_of_date("copilot")
+    return state_with_caps("copilot", _status_line().state(state_of_hooks))

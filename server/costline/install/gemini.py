@@ -1,5 +1,6 @@
 """The Gemini CLI extension. No settings change."""
 
+from costline.install.agent import state_with_caps, warnings_about_caps
 from costline.install.extension import Extension
 
 _EXTENSION = Extension("gemini")
@@ -7,7 +8,8 @@ _EXTENSION = Extension("gemini")
 
 def install(force: bool) -> list[str]:
     changes = _EXTENSION.install()
-    return changes and [*changes, "Restart Gemini CLI. Then try /cost, /trends and /budget."]
+    advice = ["Restart Gemini CLI. Then try /cost, /trends and /budget."] if changes else []
+    return [*changes, *advice, *warnings_about_caps("gemini")]
 
 
 def uninstall() -> list[str]:
@@ -15,4 +17,4 @@ def uninstall() -> list[str]:
 
 
 def state() -> str:
-    return _EXTENSION.state()
+    return state_with_caps("gemini", _EXTENSION.state())

@@ -1,5 +1,6 @@
 """The Qwen Code extension, and the status line in `settings.json`."""
 
+from costline.install.agent import state_with_caps, warnings_about_caps
 from costline.install.extension import Extension
 from costline.install.status_line import StatusLineSetting
 
@@ -15,7 +16,7 @@ def install(force: bool) -> list[str]:
     status_line = _status_line()
     changes = _EXTENSION.install()
     advice = ["Restart Qwen Code. Then try /cost, /trends and /budget."] if changes else []
-    return [*changes, *status_line.install(force), *advice]
+    return [*changes, *status_line.install(force), *advice, *warnings_about_caps("qwen")]
 
 
 def uninstall() -> list[str]:
@@ -24,4 +25,4 @@ def uninstall() -> list[str]:
 
 
 def state() -> str:
-    return _status_line().state(_EXTENSION.state())
+    return state_with_caps("qwen", _status_line().state(_EXTENSION.state()))

@@ -15,7 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from tests.support.sidecar import PATIENCE
 
 # Dollars per million input and output tokens, from the vendors' price lists.
-RATES = {"claude-sonnet-4-6": (3, 15), "gpt-6.2-sol": (2, 10)}
+RATES = {"claude-sonnet-4-6": (3, 15), "gpt-6.2-sol": (2, 10), "gemini-3.1-pro-preview": (2, 12)}
 INPUT_TOKENS = 30_000
 
 _TAG = re.compile(r"\(#([\w-]+)\)")

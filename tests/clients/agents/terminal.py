@@ -47,11 +47,12 @@ class Terminal:
     def press(self, *keys):
         self._run("send-keys", *keys)
 
-    def enter(self, text):
+    def enter(self, text, pause=0):
         """Paste a line, see it arrive, and send it. An Enter among fast keys would count as pasted too."""
         before = self.words().count(text)
         self._run("set-buffer", "--", text, ";", "paste-buffer", "-p")
         wait_for(lambda: self.words().count(text) > before, lambda: f"for {text!r} in\n{self.screen()}")
+        time.sleep(pause)
         self.press("Enter")
 
     def resize(self, columns, rows):

@@ -25,9 +25,9 @@ def make_home(out, megabytes, one=None, subagents=20, seed=1):
     home, rng, size = out.resolve() / "home", random.Random(seed), int(megabytes * 1e6)
     if one:
         began = time.time() - 3600 - size / _BYTES_PER_SECOND
-        chats = [_write_tree(AGENTS[one](home, clock=began, rng=rng), size, subagents)]
+        chats = [write_tree(AGENTS[one](home, clock=began, rng=rng), size, subagents)]
     else:
-        chats = [chat for agent in AGENTS.values() for chat in _write_chats(agent, home, rng, size // len(AGENTS))]
+        chats = [chat for agent in AGENTS.values() for chat in write_chats(agent, home, rng, size // len(AGENTS))]
     truth = {
         "agent": one or "mixed",
         "home": str(home),
@@ -38,15 +38,15 @@ def make_home(out, megabytes, one=None, subagents=20, seed=1):
     return chats
 
 
-def _write_chats(agent, home, rng, size):
+def write_chats(agent, home, rng, size):
     while size > 0:
         began = time.time() - rng.uniform(1, 90) * _DAY
         chat = agent(home, f"/home/dev/project{rng.randrange(25)}", began, rng)
-        yield _write_tree(chat, min(int(rng.lognormvariate(13.3, 1.2)), size), rng.choice((0, 0, 0, 1, 3, 8)))
-        size -= sum(session.path.stat().st_size for session in chat.tree())
+        yield write_tree(chat, min(int(rng.lognormvariate(13.3, 1.2)), size), rng.choice((0, 0, 0, 1, 3, 8)))
+        size -= sum(path.stat().st_size for path in {session.path for session in chat.tree()})
 
 
-def _write_tree(chat, size, subagents):
+def write_tree(chat, size, subagents):
     chat.start()
     for child in [chat.spawn() for _ in range(subagents)]:
         child.fill(size * _SUBAGENT_SHARE / subagents)

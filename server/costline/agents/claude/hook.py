@@ -7,6 +7,7 @@ from msgspec import field
 
 from costline.agents.decoding import Count, Name, Shape
 from costline.agents.hook import COMMANDS, Duty, HookInput, Reply
+from costline.sources.tail import read_tail
 
 _COMMANDS = {f"costline:{name}": name for name in COMMANDS}
 _DUTIES: dict[str, Duty] = {
@@ -17,7 +18,6 @@ _DUTIES: dict[str, Duty] = {
     "SubagentStop": "save",
     "SessionEnd": "save",
 }
-_TAIL = 1 << 20
 
 
 class ContextWindow(Shape):
@@ -63,7 +63,7 @@ class Input(HookInput):
         own_files = [path for path in files if os.path.basename(path) == name]
         if self.tool_calls:
             call = self.tool_calls[-1].tool_use_id.encode(errors="replace")
-            return not any(call in _tail(path) for path in own_files)
+            return not any(call in read_tail(path) for path in own_files)
         # Claude Code's own errands, such as compaction, end with a SubagentStop that has no type and no file.
         has_replied = self.hook_event_name == "Stop" or (self.hook_event_name == "SubagentStop" and self.agent_type)
         return bool(has_replied) and not any(_ends_with_a_reply(path) for path in own_files)
@@ -95,14 +95,5 @@ class Input(HookInput):
 
 
 def _ends_with_a_reply(path: str) -> bool:
-    tail = _tail(path)
+    tail = read_tail(path)
     return tail.rfind(b'"role":"assistant"') > tail.rfind(b'"role":"user"')
-
-
-def _tail(path: str) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            file.seek(max(os.fstat(file.fileno()).st_size - _TAIL, 0))
-            return file.read()
-    except OSError:
-        return b""

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from costline.agents.hook import Duty, HookInput, Reply
-from costline.model.caps import looks_like_a_change, scope_named
+from costline.agents.typed_commands import command_in_prompt
 
 # No reply ends a running turn, so the hook before each request waits instead. Codex shows nothing that this hook
 # says, so warnings come after tools and at the end of a turn.
@@ -16,7 +16,6 @@ _DUTIES: dict[str, Duty] = {
     "SubagentStop": "save",
     "SessionEnd": "save",
 }
-_LONGEST_COMMAND = 200
 
 
 class Input(HookInput):
@@ -34,15 +33,8 @@ class Input(HookInput):
     def command(self) -> list[str] | None:
         """Codex has no commands of a plugin's own, so a prompt that is a whole costline command is answered here."""
         # A subagent's prompt is written by a model, which must not lift the cap.
-        if self.hook_event_name != "UserPromptSubmit" or self.agent_id or len(self.prompt) > _LONGEST_COMMAND:
-            return None
-        match self.prompt.strip().removesuffix(f" {self.session_id}").split():
-            case ["costline", "cost" | "trends" as name]:
-                return [name]
-            # A sentence that only begins like the command belongs to the model.
-            case ["costline", "budget", *words] if all(scope_named(w) or looks_like_a_change(w) for w in words):
-                return ["budget", *words]
-        return None
+        is_typed = self.hook_event_name == "UserPromptSubmit" and not self.agent_id
+        return command_in_prompt(self.prompt, self.session_id) if is_typed else None
 
     def shows_notices(self) -> bool:
         return super().shows_notices() and self.hook_event_name != "PreModelRequest"

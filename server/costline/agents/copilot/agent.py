@@ -54,14 +54,17 @@ class CopilotAgent(Agent):
         return file_name in (names.EVENTS, names.STORE)
 
     def sources_in(self, file: str) -> Iterable[str]:
-        if os.path.basename(file) != names.STORE:
-            return (file,)
-        sessions = filter(names.is_plain, self._store(file).session_ids())
-        return [names.events_path(os.path.dirname(file), session) for session in sessions]
+        return _events_paths(file, self._store(file).session_ids()) if file.endswith(names.STORE) else (file,)
+
+    def recent_sources_in(self, file: str) -> Iterable[str]:
+        return _events_paths(file, self._store(file).recent_session_ids()) if file.endswith(names.STORE) else (file,)
 
     def database_of(self, changed_file: str) -> str | None:
         database = changed_file.removesuffix("-wal")
         return database if os.path.basename(database) == names.STORE else None
+
+    def supplement_of(self, path: str) -> str | None:
+        return names.store_path(path) if names.session_id(path) else None
 
     def source(self, path: str) -> SessionSource:
         session = names.session_id(path)
@@ -107,8 +110,8 @@ class CopilotAgent(Agent):
         return False
 
     def related(self, seed: str, files: dict[str, SessionFile], discovery: Discovery) -> Iterable[str]:
-        if names.session_id(seed):
-            discovery.watch(names.store_path(seed))
+        if store := self.supplement_of(seed):
+            discovery.watch(store)
         return ()
 
     def link_keys(self, file: SessionFile) -> Iterable[str | None]:
@@ -143,9 +146,15 @@ class CopilotAgent(Agent):
         for root in self.roots if names.is_plain(session_id) else ():
             description = read_start(os.path.join(root, session_id, "workspace.yaml"), _LARGEST_DESCRIPTION)
             for line in description.splitlines():
-                if line.startswith(b"name: "):
+                # The name is at first the first prompt, even one that costline's hook answered.
+                if line.startswith(b"name: ") and not line.startswith(b"name: costline "):
                     return _yaml_string(line.removeprefix(b"name: ").strip())
         return None
+
+
+def _events_paths(store: str, session_ids: list[str]) -> list[str]:
+    folder = os.path.dirname(store)
+    return [names.events_path(folder, session) for session in session_ids if names.is_plain(session)]
 
 
 def _yaml_string(value: bytes) -> str | None:

@@ -16,6 +16,7 @@ from costline.model.rows import Call, Compaction, Jump, Outcome, Prompt, Row, To
 _HAS_USAGE_TABLE = (1, 0, 92)  # The oldest release seen with it.
 _BILLED_EVENTS = ("", "store.row", "session.usage_record", "session.compaction_complete", "session.shutdown")
 _MOST_UNPAIRED = 16
+_NO_DATA = Data()
 _ANSWERED = "answered"  # Names the place of the last reply that the events still hold.
 
 
@@ -80,14 +81,15 @@ class EventReader(Reader[Event]):
         inherited = 0 < time < self.started and position >= 0
         if handle is None or (inherited and stream != MAIN):
             return
-        data, lost = decode_or_salvage(entry.data, Data) if entry.data else (Data(), [])
+        needs_data = entry.data and not entry.type.startswith("assistant.turn_")
+        data, lost = decode_or_salvage(entry.data, Data) if needs_data else (_NO_DATA, [])
         if self.bills(entry) and (data is None or any("oken" in path or path.endswith("usage") for path in lost)):
             out.damaged.add(position)
         self.is_fork |= inherited
         if stream not in self.lanes:
             remember(self.lanes, stream, Lane())
         lane, rows = self.lanes[stream], out.stream(stream)
-        handle(self, Occasion(entry.id, data or Data(), time, position, inherited, stream, lane, rows, out))
+        handle(self, Occasion(entry.id, data or _NO_DATA, time, position, inherited, stream, lane, rows, out))
         if out.facts.id is None and self.session and entry.type != "store.status":
             out.facts.id, out.facts.started, out.relink = self.session, self.started or time, True
 

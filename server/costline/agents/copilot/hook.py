@@ -1,10 +1,13 @@
 """The JSON that Copilot CLI gives a hook, and the replies that it obeys, as of 1.0.102."""
 
 import os
+from collections.abc import Collection
+from typing import ClassVar
 
 from costline.agents.copilot import names
 from costline.agents.hook import Duty, HookInput, Reply
 from costline.agents.typed_commands import command_in_prompt
+from costline.sources.tail import read_tail
 
 _PROMPT = "userPromptSubmitted"  # It also comes before a subagent's first call.
 _DUTIES: dict[str, Duty] = {
@@ -18,8 +21,11 @@ _DUTIES: dict[str, Duty] = {
 
 
 class Input(HookInput):
+    longest_disk_lag: ClassVar[float] = 2.5  # On a busy machine, a call can be written a second after its hook starts.
+
     sessionId: str = ""  # Inside a subagent, the subagent's.
     parentAgentId: str | None = None  # The chat, or the subagent that started this one.
+    timestamp: int = 0
 
     def duty(self) -> Duty:
         return _DUTIES.get(self.hook_event_name, "ignore")
@@ -43,6 +49,18 @@ class Input(HookInput):
         is_typed = self.hook_event_name == _PROMPT and not self.parentAgentId
         return command_in_prompt(self.prompt, self.sessionId) if is_typed else None
 
+    def is_ahead_of_disk(self, files: Collection[str]) -> bool:
+        """Copilot logs the start of each hook among its events, after the calls that led to it."""
+        follows_a_call = self.duty() == "hold" or (self.hook_event_name == _PROMPT and self.parentAgentId)
+        own_start = b'"timestamp":%d' % self.timestamp
+        return bool(follows_a_call and self.timestamp) and not any(own_start in read_tail(path) for path in files)
+
+    def silent_program(self) -> str:
+        return "copilot"
+
+    def is_scripted(self, arguments: list[str]) -> bool:
+        return any(word.partition("=")[0] in ("-p", "--prompt") for word in arguments)
+
     def shows_notices(self) -> bool:
         return not self.parentAgentId
 
@@ -52,7 +70,11 @@ class Input(HookInput):
         return super().refusal(f"{reason} Either also works here as a prompt, with no chat id.")
 
     def answer(self, text: str) -> Reply:
-        return {"handled": True, "responseContent": f"```\n{text}\n```"}
+        # With "handled": true, the command and its answer would be sent to the model with the next prompt.
+        return super().answer(f"```\n{text}\n```")
 
     def notice(self, text: str) -> Reply:
         return {"type": "progress", "message": text}
+
+    def while_holding(self, text: str) -> Reply:
+        return self.notice(text)

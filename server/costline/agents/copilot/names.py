@@ -13,11 +13,11 @@ def session_id(path: str) -> str | None:
 
 
 def events_path(home: str, session: str) -> str:
-    return os.path.join(home, SESSIONS, session, EVENTS)
+    return os.sep.join((home, SESSIONS, session, EVENTS))  # Far quicker than os.path.join, for every chat of a report.
 
 
 def store_path(events: str) -> str:
-    return os.path.join(events.rsplit(os.sep, 3)[0], STORE)
+    return events.rsplit(os.sep, 3)[0] + os.sep + STORE
 
 
 def is_plain(session: str) -> bool:

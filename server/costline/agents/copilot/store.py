@@ -29,6 +29,11 @@ _OPTIONAL = {
     "reasoning_effort": "reasoningEffort",
     "turn_index": "turnIndex",
 }
+_COLUMNS = _NEEDED | _OPTIONAL
+# It names every column that is needed, so that it fails on a table of another shape.
+_LAST_ROW = f"SELECT id, created_at, {', '.join(_NEEDED)} FROM {_TABLE} WHERE session_id = ? ORDER BY id DESC LIMIT 1"
+_LATER_ROWS = f"SELECT * FROM {_TABLE} WHERE session_id = ? AND id > ? ORDER BY id"
+_RECENT_ROWS = 64
 _NO_TABLE = "no such table"
 
 
@@ -60,6 +65,13 @@ class UsageStore:
                 return []  # As in old releases.
             raise
 
+    def recent_session_ids(self) -> list[str]:
+        """Of the last rows. Empty if they cannot be read."""
+        query = f"SELECT session_id FROM {_TABLE} ORDER BY id DESC LIMIT {_RECENT_ROWS}"
+        with suppress(OSError), self._database.snapshot() as connection:
+            return list({str(session_id) for (session_id,) in connection.execute(query)})
+        return []
+
     def session_of(self, agent_id: str) -> str | None:
         """The chat of a subagent that has made a call lately."""
         query = f"SELECT session_id FROM {_TABLE} WHERE agent_id = ? ORDER BY id DESC LIMIT 1"
@@ -68,33 +80,30 @@ class UsageStore:
                 return str(session_id)
         return None
 
-    def read(self, session_id: str, after: int | None) -> tuple[SupplementState, list[Extra]]:
-        """The session's rows that follow the one with this id. With None, only its last."""
+    def read(self, session_id: str, after: int | None = None) -> tuple[SupplementState, list[Extra]]:
+        """With `after`, also the session's rows that follow the one with that id."""
+        extras: list[Extra] = []
         try:
             with self._database.snapshot() as connection:
-                query = f"SELECT * FROM {_TABLE} WHERE session_id = ? "
-                cursor = connection.execute(query + "ORDER BY id DESC LIMIT 1", (session_id,))
-                columns, rows = [column[0] for column in cursor.description], cursor.fetchall()
-                if missing := {"id", "created_at", *_NEEDED}.difference(columns):
-                    raise sqlite3.OperationalError(f"no such column: {min(missing)}")
-                last_number = rows[0][columns.index("id")] if rows else 0
-                if not isinstance(last_number, int):
+                last_id = (connection.execute(_LAST_ROW, (session_id,)).fetchone() or (0,))[0]
+                if not isinstance(last_id, int):
                     raise sqlite3.OperationalError("its ids are not numbers")
-                if rows and after is not None:
-                    rows = connection.execute(query + "AND id > ? ORDER BY id", (session_id, after)).fetchall()
+                if after is not None and last_id > after:
+                    rows = connection.execute(_LATER_ROWS, (session_id, after))
+                    columns = [column[0] for column in rows.description]
+                    extras = [_as_event(columns, row) for row in rows.fetchall()]
         except (FileNotFoundError, NotADirectoryError):
             return SupplementState(status=_SOUND), []
         except OSError as error:
             problem = error.strerror or str(error)
             return SupplementState(status=_status(problem, has_table=not problem.startswith(_NO_TABLE))), []
-        identity = self._database.identity if last_number else 0
-        return SupplementState(last_number, identity, _SOUND), [_as_event(columns, row) for row in rows]
+        return SupplementState(last_id, self._database.identity if last_id else 0, _SOUND), extras
 
 
 def _as_event(columns: list[str], values: Sequence[Any]) -> Extra:
     row = dict(zip(columns, values, strict=True))
     time = _time(row["created_at"])
-    usage = {name: row[column] for column, name in (_NEEDED | _OPTIONAL).items() if row.get(column) is not None}
+    usage = {name: row[column] for column, name in _COLUMNS.items() if row.get(column) is not None}
     event = {"type": "store.row", "id": str(row["id"]), "timestamp": time, "agentId": usage.pop("agentId", None)}
     return Extra(row["id"], milliseconds(time), msgspec.json.encode(event | {"data": {"usage": usage}}))
 
@@ -114,11 +123,12 @@ class SessionRows:
         self._store, self._session_id = store, session_id
 
     def state(self) -> SupplementState:
-        return self._store.read(self._session_id, after=None)[0]
+        return self._store.read(self._session_id)[0]
 
     def read(self, after: int) -> tuple[SupplementState, list[Extra]]:
         return self._store.read(self._session_id, after)
 
     def time_alone(self) -> int:
-        _, rows = self._store.read(self._session_id, after=None)
-        return max(rows[0].time, 1) if rows else 0
+        last_id = self.state().last_number
+        rows = self.read(after=last_id - 1)[1] if last_id else []
+        return max(rows[-1].time, 1) if rows else 0

@@ -1,6 +1,11 @@
 """The JSON that Qwen Code gives a hook, and the replies that it obeys, as of 0.24.4."""
 
+from collections.abc import Collection
+from contextlib import suppress
+from typing import ClassVar
+
 from costline.agents.hook import COMMANDS, Duty, HookInput, Reply
+from costline.sources.tail import read_tail
 
 _MARKER = "<costline-command>"  # It tells the extension's commands from a user's own of the same name.
 _DUTIES: dict[str, Duty] = {
@@ -14,8 +19,12 @@ _AFTER_A_TOOL = ("PostToolUse", "PostToolUseFailure")
 
 
 class Input(HookInput):
+    longest_disk_lag: ClassVar[float] = 2.5  # On a busy machine, a call can be written a second after its hook starts.
+
     command_name: str = ""
     command_args: str = ""
+    prompt_id: str = ""  # In a subagent, each request has its own.
+    tool_call_id: str = ""
 
     def duty(self) -> Duty:
         if self.agent_id and self.hook_event_name in _AFTER_A_TOOL:
@@ -30,6 +39,25 @@ class Input(HookInput):
 
     def budget_command(self) -> str:
         return "/budget"
+
+    def is_ahead_of_disk(self, files: Collection[str]) -> bool:
+        if not self.tool_call_id:
+            return False
+        # A subagent's tool calls are not in the chat's file, but its usage is.
+        sign = f'"{self.prompt_id if self.agent_id else self.tool_call_id}"'.encode(errors="replace")
+        return not any(sign in read_tail(path) for path in files if path.endswith(".jsonl"))
+
+    def silent_program(self) -> str | None:
+        """Only with no screen. Its screen has the status line, and would draw over a banner at once."""
+        import psutil
+
+        with suppress(psutil.Error):
+            if any(self.is_scripted(process.cmdline()) for process in psutil.Process().parents()[:2]):
+                return "node"
+        return None
+
+    def is_scripted(self, arguments: list[str]) -> bool:
+        return any(word.partition("=")[0] in ("-p", "--prompt") for word in arguments)
 
     def shows_notices(self) -> bool:
         return self.hook_event_name == "UserPromptSubmit" and not self.agent_id
