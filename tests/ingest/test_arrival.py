@@ -48,8 +48,9 @@ def test_any_split_and_order_of_arrival_gives_the_cold_result(recording, rng, ho
     if recording.deletes_rows:
         pairs = zip(followed + resumed, recording.roots * 2, strict=True)
         assert [fault for found, root in pairs for fault in recording.live_faults(found, root)] == []
-        # An undone prompt that was seen keeps its number.
-        trends = [[point | {"prompt": None} for point in found["calls"]] for found in followed + resumed + cold]
+        # An undone prompt that was seen keeps its number, and an undone reply keeps the subagents that it started.
+        unknown = dict.fromkeys(("prompt", "subagentUsd", "subagentLabel"))
+        trends = [[point | unknown for point in found["calls"]] for found in followed + resumed + cold]
         assert trends == trends[-len(cold) :] * 3
     else:
         assert followed == cold

@@ -78,11 +78,13 @@ def misses_in(history: History, indexes: range, caches: dict[int, Cache]) -> Ite
     """
     for index in indexes:
         step = history.steps[index]
-        if step.call.kind == "reply":
-            before = caches.get(step.after.step) or caches.setdefault(step.after.step, Cache())
-            caches[index] = before.after(step)
-            if miss := before.missed_by(step):
-                yield step, miss
+        before = caches.get(step.after.step) or caches.setdefault(step.after.step, Cache())
+        if step.call.kind != "reply":
+            caches[index] = before  # A later reply can follow on from a call that proved to be a compaction.
+            continue
+        caches[index] = before.after(step)
+        if miss := before.missed_by(step):
+            yield step, miss
 
 
 def _prompt_size(reply: Call) -> int:

@@ -22,6 +22,7 @@ class Source(NamedTuple):
 
     id: str
     path: str  # Where its file is or would be. A chat that is opened at this path must find the forks.
+    is_named: bool = True  # False if the fork does not say which it is, so that it had to be inferred.
 
 
 def copied_calls(nodes: Iterable[Node]) -> int:
@@ -75,7 +76,8 @@ def _copies_by_source(
         found.setdefault(source.id, (source, []))[1].extend(copies)
         fork.copied_from = source.id
         if fork.parent != source.id:
-            fork.remark = f"is a fork of chat {source.id}; the calls that it copied are counted under that chat"
+            name = f"chat {source.id}" if source.is_named else "an earlier chat"
+            fork.remark = f"is a fork of {name}; the calls that it copied are counted under that chat"
     for _, copies in found.values():
         copies.sort(key=lambda copy: -copy.file.calls(COPIED))
     return [found[source_id] for source_id in sorted(found)]

@@ -20,7 +20,8 @@ def stand_ins(nodes: list[Node], chats: list[SessionFile], subagents: list[Sessi
         session = fork.facts.forked_from
         if session is None and fork.facts.origins:
             session = _unnamed_source(fork, chats_by_origin[fork.facts.origins[0]])
-        return Source(session, os.path.join(os.path.dirname(fork.path), f"{session}.jsonl")) if session else None
+        path = os.path.join(os.path.dirname(fork.path), f"{session}.jsonl")
+        return Source(session, path, is_named=fork.facts.forked_from is not None) if session else None
 
     found = stand_ins_for_sources(nodes, source_of)
     for stand_in in found:
