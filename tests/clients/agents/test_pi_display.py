@@ -139,6 +139,7 @@ def test_pi_install_of_the_folder_works_with_the_settings_of_pi_trends(pi):
     terminal.expect("All checked.", "$0.27 direct, $1.02 incl", "incl $1.02")
     terminal.press("M-j")
     terminal.expect_gone("$0.27 direct")
+    assert "Not enforced" not in pi.costline("budget", "5")
 
 
 def test_modes_without_a_terminal_get_the_plain_report(pi):

@@ -14,6 +14,7 @@ from costline.agents.pi.search import Search
 from costline.agents.pi.settings import (
     ModelWindows,
     absolute_folder,
+    has_costline,
     project_session_dir,
     session_dir_setting,
     subagent_session_dir,
@@ -116,8 +117,7 @@ class PiAgent(Agent):
         return Search(self, files, discovery).named()
 
     def why_caps_fail(self, cwd: str | None) -> str | None:
-        is_installed = os.path.isfile(os.path.join(self.homes[0], "extensions", "costline", "index.ts"))
-        return None if is_installed else super().why_caps_fail(cwd)
+        return None if has_costline(self.homes[0]) else super().why_caps_fail(cwd)
 
     @classmethod
     def hook_input(cls) -> "type[HookInput]":

@@ -52,6 +52,18 @@ def subagent_session_dir(agent_dir: str) -> str | None:
     return absolute_folder(_text(config.get("defaultSessionDir")))
 
 
+def has_costline(agent_dir: str) -> bool:
+    """Whether Pi loads our extension, from where `costline install pi` puts it or after `pi install` of its folder."""
+    if os.path.isfile(os.path.join(agent_dir, "extensions", "costline", "index.ts")):
+        return True
+    packages = _document(agent_dir, "settings.json").get("packages")
+    for source in filter(None, map(_text, packages if isinstance(packages, list) else ())):
+        folder = os.path.join(agent_dir, os.path.expanduser(source))
+        if _document(folder, "package.json").get("name") == "costline-pi":
+            return True
+    return False
+
+
 class ModelWindows:
     """Context windows from the user's models and the downloaded catalogue. Nothing else in them is kept."""
 
