@@ -31,6 +31,7 @@ _CONNECTION_DEFAULTS = {
     "keepalives_idle": "5",
     "keepalives_interval": "2",
     "keepalives_count": "3",
+    "tcp_user_timeout": "30000",
     "fallback_application_name": "costline",
     "client_encoding": "UTF8",
 }

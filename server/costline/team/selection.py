@@ -105,6 +105,17 @@ class TeamSelection(Selection):
         self, dimensions: Collection[str], period: Period, *, also_by: Sequence[str] = (), also: Sequence[str] = ()
     ) -> Iterator[tuple[TeamSpend, tuple[Any, ...]]]:
         """Those that the filters cover. Each comes with its values of the SQL expressions in `also_by` and `also`."""
+        rows = self._connection.execute(*self._query(dimensions, period, also_by, also))
+        for ledger, agent, chat, project, model, branch, first, last, *rest in rows:
+            figures = dict(zip(_SPEND_COLUMNS, map(int, rest), strict=False))
+            bucket = Bucket(**figures, model=model, first=first, last=last, branch=branch)
+            if self._has_place(project, None) and self.buckets([bucket], period):
+                row = TeamSpend(agent, id=chat, path="", cwd=project, repository=None, buckets=[bucket], ledger=ledger)
+                yield row, tuple(rest[len(_SPEND_COLUMNS) :])
+
+    def _query(
+        self, dimensions: Collection[str], period: Period, also_by: Sequence[str], also: Sequence[str]
+    ) -> tuple[str, dict[str, object]]:
         if "folder" in dimensions:
             raise UserError("folders are not sent to the team; report by project in place of folder")
         scope = self._scope
@@ -128,14 +139,7 @@ class TeamSelection(Selection):
         spend = [f"sum({name})" for name in _SPEND_COLUMNS]
         query = f"""SELECT {", ".join([*keys, *times, *spend, *also_by, *also])} FROM costline.counted_calls
             WHERE {where} GROUP BY {", ".join(groups) or "()"} HAVING count(*) > 0"""
-        for ledger, agent, chat, project, model, branch, first, last, *rest in self._connection.execute(
-            query, parameters
-        ):
-            figures = dict(zip(_SPEND_COLUMNS, map(int, rest), strict=False))
-            bucket = Bucket(**figures, model=model, first=first, last=last, branch=branch)
-            if self._has_place(project, None) and self.buckets([bucket], period):
-                row = TeamSpend(agent, id=chat, path="", cwd=project, repository=None, buckets=[bucket], ledger=ledger)
-                yield row, tuple(rest[len(_SPEND_COLUMNS) :])
+        return query, parameters
 
     def _midnights(self, period: Period) -> list[datetime]:
         """Those between the period's first and last call."""
