@@ -75,7 +75,7 @@ def test_filters_formats_and_the_time_of_each_sync(member, sql):
     ]
     assert "bo on server 2026-12-11 08:30" in ana.run("report", "--team")
     page = ana.run("report", "--team", "--html")
-    for words in ("~$45.00", "github.com/acme/shop", "bo in api", "bo on server 2026-12-11 08:30"):
+    for words in ("~$45.00", "People", "github.com/acme/shop", "bo in api", "bo on server 2026-12-11 08:30"):
         assert words in page
     why = " ".join(ana.run("why", "--team", "2026-12-10").split())
     for words in ("5.5 times a usual day", "bo in api", "bo on server 2026-12-11 08:30"):

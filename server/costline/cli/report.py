@@ -21,11 +21,13 @@ def _print_table(found: Report, scope: ReportParams) -> None:
     from costline.render.terminal.cells import styled, wrap
 
     room = columns(120)
-    remarks = [] if found.rows else [nothing_found("calls", scope)]
-    if found.machines is not UNSET:
-        remarks += found.notes  # `doctor` knows only this machine.
-    elif found.notes:
-        remarks.append(f"{' '.join(found.notes)} See `costline doctor`.")
+    if found.machines is UNSET:
+        remarks = [] if found.rows else [nothing_found("calls", scope)]
+        if found.notes:
+            remarks.append(f"{' '.join(found.notes)} See `costline doctor`.")
+    else:
+        # `doctor` knows only this machine, so it cannot explain a team's report.
+        remarks = found.notes if found.rows else ["None of the team's calls match.", *found.notes]
     table = report_table(found, room) if found.rows else []
     print_lines(table + styled((line for remark in remarks for line in wrap(remark, room)), "muted"))
 
