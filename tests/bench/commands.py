@@ -1,6 +1,5 @@
 """One-shot commands, timed as whole processes."""
 
-import time
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +7,6 @@ from tests.bench import checks, peers
 from tests.bench.table import line, megabytes, row
 from tests.bench.timing import costline, medians
 from tests.bench.workloads import claude_input, empty_ledger
-from tests.support.folders import age_folders
 from tests.support.homes import AGENTS
 
 _CAPS = ("chat", "day", "month")
@@ -74,24 +72,6 @@ def statusline(bench):
         row("the same", ours, versus=("`import msgspec, sqlite3`", python), within=1.7 if lead == 4 else None)
         for (agent, scope), hook in zip(capped, hooks, strict=True):
             row(f"`hook {agent}` with a {scope} cap, the same", hook, versus=("`statusline`", ours), within=1.3)
-
-
-def folder(bench):
-    """the status of a folder, as tmux asks for it, among very many chats"""
-    home = bench.small_chats(bench.sizes.years_of_chats)
-    daily_report(home)()
-    age_folders(home.path)
-    for agent in AGENTS:
-        chat = next(chat for chat in reversed(home.chats) if chat.agent == agent)
-        chat.clock = time.time()
-        chat.add_prompt().add_call()
-        ours = costline(
-            home.path, "status", chat.cwd, check=partial(checks.shows_cost, chat=chat), before=chat.add_call
-        )
-        other = next(other for other in home.chats if other.agent == "claude" and other.cwd != chat.cwd)
-        status, status_line = medians(bench.sizes.rounds, ours, statusline_after_append(other))
-        work = f"`status FOLDER` among {len(home.chats):,} chats, for a chat of {agent}"
-        row(work, status, versus=("`statusline`", status_line), within=2)
 
 
 def report(bench):

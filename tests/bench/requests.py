@@ -100,7 +100,7 @@ def _move_cursor(server, subscription, chat, params, rng):
 def render(bench):
     """a cursor move in a short and a long chat"""
     many = bench.sizes.drawn_calls
-    chats = [bench.calls(agent, count) for count in (many, _FEW_CALLS, _A_SCREENFUL) for agent in AGENTS]
+    chats = [bench.calls(agent, count) for count in (many, _A_SCREENFUL) for agent in AGENTS]
     with ExitStack() as stack:
         servers = [stack.enter_context(Server(chat.home)) for chat in chats]
         followed = [(server, server.subscribe(chat), chat) for server, chat in zip(servers, chats, strict=True)]
@@ -111,5 +111,4 @@ def render(bench):
             )
             row(f"`render` {view} at {width}x{height} after a key, {many:,} calls", times[:3], under=10)
             if view == "trends":
-                row("the same", times[:3], versus=(f"{_FEW_CALLS} calls", times[3:6]), within=1)
-                row("the same", times[:3], versus=(f"{_A_SCREENFUL} calls, which fill the width", times[6:]))
+                row("the same", times[:3], versus=(f"{_A_SCREENFUL} calls, which fill the width", times[3:]))

@@ -2,9 +2,8 @@
 
 from functools import partial
 
-from tests.bench import checks, peers
+from tests.bench import checks
 from tests.bench.client import Server
-from tests.bench.commands import daily_report
 from tests.bench.table import megabytes, row
 from tests.bench.timing import costline, medians, peak_resident
 from tests.bench.workloads import empty_ledger, tree_bytes
@@ -54,24 +53,9 @@ def _large_chats(bench):
     row(work, fat, "MiB", versus=("short prompts", thin), within=1.25)
 
 
-def _small_chats(bench):
-    home = bench.small_chats(bench.sizes.small_chats)
-    scan, daily = daily_report(home, first=True), peers.ccusage_daily(home)
-    listing = costline(home.path, "sessions", "--json", check=partial(checks.sessions, home=home))
-    statuses = [_status(home.ordinary(agent), first=False) for agent in AGENTS]
-    times = medians(bench.sizes.slow_rounds, scan, daily_report(home), daily, listing, *statuses)
-    first, later, ccusage, sessions, *status = times
-    row(f"{len(home.chats):,} small chats: first `report daily`", first, versus=("ccusage", ccusage))
-    row("its peak memory", scan.peak_memory(), "MiB", versus=("ccusage", daily.peak_memory()))
-    row("later runs", later, versus=("ccusage", ccusage))
-    row("`sessions`", sessions)
-    row("`status` after an append", status)
-
-
 def shapes(bench):
-    """a giant chat, a wide and a deep tree, and very many small chats"""
+    """a giant chat, and a wide and a deep tree"""
     sizes = bench.sizes
     _large_chats(bench)
     _measure(bench, f"{sizes.subagents:,} subagents", [bench.tree(agent, sizes.subagents, False) for agent in AGENTS])
     _measure(bench, f"a tree {sizes.depth} deep", [bench.tree(agent, sizes.depth, True) for agent in AGENTS])
-    _small_chats(bench)

@@ -13,7 +13,7 @@ from tests.support.recordings import append, summary_faults
 SAMPLES = Path(__file__).parent / "samples"
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT))
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_a_stored_ledger_gives_the_truth_of_chats_whose_files_are_gone(number, home):
     """It was written from some of the recordings, and comes with their truth."""
     stored = zstd.decompress((SAMPLES / f"format-{number}.sqlite3.zst").read_bytes())
