@@ -53,6 +53,20 @@ def test_history_of_missing_threads_counts_once_and_each_fork_agrees_with_the_re
     assert alone.items() <= listed.items()
 
 
+def test_many_forks_of_a_missing_thread_each_pay_for_what_no_older_one_has(home):
+    source = OldCodex(home).begin("0.98.0").turn_of(1)
+    early = [source.fork(1000 + number, seconds_later=60 + 2 * number) for number in range(40)]
+    source.turn_of(10)
+    late = [source.fork(2000 + number, seconds_later=600 + 2 * number) for number in range(40)]
+    source.path.unlink()
+
+    expected = {fork.id: 1000 + number for number, fork in enumerate(early)}
+    expected |= {fork.id: 2000 + number for number, fork in enumerate(late)}
+    expected[early[0].id] += 1
+    expected[late[0].id] += 10
+    assert {chat["session"]["id"]: chat["inclusive"]["input"] for chat in sessions()} == expected
+
+
 @pytest.mark.parametrize("version", ["0.98.0", "0.145.0"])
 def test_a_fork_names_its_missing_source_which_can_turn_up_later(version, home):
     source = OldCodex(home).begin(version).turn_of(1)

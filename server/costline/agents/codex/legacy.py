@@ -1,12 +1,14 @@
 """Support for what older releases of Codex wrote."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from costline.agents.codex.names import UNKNOWN_PARENT
 from costline.model.facts import SessionFile
-from costline.model.tree import Node
+from costline.model.tree import BetterClaims, Node, SessionStream
 
 if TYPE_CHECKING:
     from costline.agents.codex.shapes import Info
@@ -17,6 +19,8 @@ KEEPS_TOTALS_ON_RESUME = (0, 98)
 HAS_TURN_IDS = (0, 130)
 NAMES_ALL_PARENTS = (0, 145)
 HAS_RECORDS = (0, 153)
+
+Birth = tuple[int, str]  # When a thread began, and its id to settle a tie.
 
 _EVENTS_REMEMBERED = 32
 _EXIT_CODE = rb'(?:Process exited with code |Exit code: |"metadata\\": ?\{\\"exit_code\\": ?)(-?\d{1,9})'
@@ -90,20 +94,43 @@ def assign_unmarked_copies(nodes: dict[str, Node]) -> None:
                 orphans.append((node, ancestors, missing))
     if not orphans:
         return
-    by_origin: dict[str, list[Node]] = {}
-    for node in nodes.values():
-        for origin in _origins(node):
-            by_origin.setdefault(origin, []).append(node)
+    relatives = _Relatives(nodes.values())
     for node, ancestors, missing in orphans:
-        origins = {origin for member in (node, *ancestors) for origin in _origins(member)}
-        relatives = {relative.id: relative for origin in origins for relative in by_origin[origin]}
-        older = [
-            relative for relative in relatives.values() if (relative.started, relative.id) < (node.started, node.id)
-        ]
-        node.owners += tuple(stream for relative in older for stream in relative.streams)
+        older = relatives.older_than(node, ancestors)
+        node.owners = (*node.owners, *older) if ancestors else older
         if not node.streams[0].file.facts.base:
             payer = "the oldest fork that has them" if older else "this fork"
             node.remark = f"holds calls copied from chat {missing}, whose file is gone; they count once, under {payer}"
+
+
+class _Relatives:
+    """The threads that have an origin in common. Forks with the same origins share one ranking of them."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self._by_origin: dict[str, list[Node]] = {}  # The oldest first.
+        for node in sorted(nodes, key=_birth):
+            for origin in _origins(node):
+                self._by_origin.setdefault(origin, []).append(node)
+        self._rankings: dict[frozenset[str], tuple[list[SessionStream], list[Birth]]] = {}
+
+    def older_than(self, node: Node, ancestors: list[Node]) -> BetterClaims:
+        origins = frozenset(
+            origin
+            for member in (node, *ancestors)
+            for origin in _origins(member)
+            if _birth(self._by_origin[origin][0]) < _birth(node)
+        )
+        if origins not in self._rankings:
+            threads = sorted({thread for origin in origins for thread in self._by_origin[origin]}, key=_birth)
+            streams = [stream for thread in threads for stream in thread.streams]
+            births = [_birth(thread) for thread in threads for _ in thread.streams]
+            self._rankings[origins] = streams, births
+        streams, births = self._rankings[origins]
+        return BetterClaims(streams, count=bisect_left(births, _birth(node)))
+
+
+def _birth(node: Node) -> Birth:
+    return node.started, node.id
 
 
 def _origins(node: Node) -> tuple[str, ...]:
