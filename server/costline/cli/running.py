@@ -58,6 +58,12 @@ def columns(piped: int) -> int:
     return max(os.get_terminal_size().columns or piped, 20) if sys.stdout.isatty() else piped
 
 
+def visible_rows() -> int | None:
+    """How many printed lines stay on the terminal above the shell's next prompt. None if output goes elsewhere."""
+    height = os.get_terminal_size().lines if sys.stdout.isatty() else 0
+    return height - 1 if height else None
+
+
 def print_lines(lines: "list[Line]") -> None:
     from costline.render.terminal.plain import as_ansi, as_text
 

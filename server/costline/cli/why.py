@@ -1,7 +1,7 @@
 """`costline why [PERIOD]`."""
 
 from costline.cli.options import add_formats, add_period, add_team, nothing_found, print_json, scope_of, scope_parser
-from costline.cli.running import columns, print_lines, started, with_progress
+from costline.cli.running import columns, print_lines, started, visible_rows, with_progress
 from costline.protocol.listings import WhyParams
 from costline.queries.why import why
 from costline.render.terminal.plain import why_report
@@ -28,5 +28,5 @@ def run(arguments: list[str]) -> int:
         elif found.total.label == "absent" and not found.notes:
             print(nothing_found("calls", scope))
         else:
-            print_lines(why_report(found, columns(100)))
+            print_lines(why_report(found, columns(100), visible_rows()))
     return 0

@@ -40,7 +40,8 @@ def cost_report(breakdown: Breakdown, width: int = 80) -> list[Line]:
     return _with_sections(lines, every_section, notes(breakdown), width)
 
 
-def why_report(why: Why, width: int = 80) -> list[Line]:
+def why_report(why: Why, width: int = 80, rows: int | None = None) -> list[Line]:
+    """If it is taller than a terminal's `rows`, the summary comes last, so that it is the tables that scroll away."""
     width = min(width, _WIDEST)
     headline = [[Span(period_name(why), "strong")], [Span(why.total.text, "strong")]]
     headline += styled([counted(why.total.calls, "call"), counted(len(why.chats), "chat")], "text")
@@ -48,7 +49,12 @@ def why_report(why: Why, width: int = 80) -> list[Line]:
     lines += styled([line for sentence in comparisons(why) for line in wrap(sentence, width)], "text")
     if why.lead:
         lines += [[], *sentence_lines(why.lead, width)]
-    return _with_sections(lines, why_sections(why), why.notes, width)
+    summary_height = len(lines)
+    report = _with_sections(lines, why_sections(why), why.notes, width)
+    summary, details = report[:summary_height], report[summary_height + 1 :]
+    if details and rows is not None and len(report) > rows:
+        return [*details, [], *summary]
+    return report
 
 
 def _with_sections(lines: list[Line], every_section: list[Section], remarks: list[str], width: int) -> list[Line]:
