@@ -69,6 +69,11 @@ def test_a_path_keeps_its_end_and_another_name_its_start():
     ]
 
 
+def test_a_repository_with_a_branch_keeps_its_name_and_a_path_on_a_drive_its_end():
+    names = ["shop:fix/the-cart-loses-items", "shop:feat/the-cart-loses-items", "C:\\Users\\dev\\work\\alpha"]
+    assert list(cut_names(names, 16).values()) == ["shop:fix/the-ca…", "shop:feat/the-c…", "…\\dev\\work\\alpha"]
+
+
 @pytest.mark.parametrize(
     "pattern",
     [

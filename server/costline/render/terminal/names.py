@@ -55,11 +55,17 @@ def _start_of_word(name: str, position: int, furthest: int) -> int:
     return start
 
 
+def _is_path(name: str) -> bool:
+    """The slash in "shop:fix/cart", a repository and its branch, makes no path. The colon of a drive does no harm."""
+    first_part, slash, _ = name.replace("\\", "/").partition("/")
+    return bool(slash) and ":" not in first_part[:-1]
+
+
 def _excerpt(name: str, piece_starts: set[int], cells: int) -> str:
     """Pieces of `name` that share the cells evenly, with an ellipsis wherever something is left out."""
     if width(name) <= cells or cells <= 1:
         return fit(name, cells)
-    is_path = "/" in name or "\\" in name
+    is_path = _is_path(name)
     starts = sorted(piece_starts if is_path else {0, *piece_starts})
     piece_count = len(starts) + 1 if is_path else len(starts)
     piece_cells = (cells - 1) // piece_count

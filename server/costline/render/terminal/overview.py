@@ -230,8 +230,7 @@ def cells_of(chat: ActiveChat, spent_today: float) -> dict[str, str | Span | Bar
 def _place(session: Session) -> str:
     # The chat may come from another system, so either kind of slash ends a folder.
     name = clean(PureWindowsPath(session.repository).name or session.repository) if session.repository else DASH
-    # A slash would have the whole cut like a path, which loses the repository's name.
-    return f"{name}:{session.branch.rpartition('/')[2]}" if session.branch else name
+    return f"{name}:{clean(session.branch)}" if session.branch else name
 
 
 def _context(chat: ActiveChat) -> Span:
