@@ -11,6 +11,7 @@ import pytest
 from costline.ledger.shared_state import SharedState
 from tests.support.damage import DAY, state_of
 from tests.support.homes import Claude, Codex, Pi, Usage, totals
+from tests.support.homes.opencode import OpenCode1
 from tests.support.looking import glance, look, report, sessions, write_settings
 from tests.support.recordings import Recording, summary_faults, totals_faults
 from tests.support.sidecar import run_costline
@@ -55,6 +56,18 @@ def test_it_asks_first_and_says_which_files_would_be_read_again(home):
     done = run_costline(home, "forget", chat.id, stdin="y\n")
     assert done.stdout.endswith(f"will be read again unless you delete them:\n  {chat.path}\n")
     assert chat.id.encode() not in everything_stored(home)
+
+
+def test_it_does_not_advise_deleting_a_database_that_holds_other_chats(home):
+    with closing(OpenCode1.connect(home)) as database:
+        chat = OpenCode1(database, home).start().add_call()
+    done = run_costline(home, "forget", chat.id, "--yes")
+
+    (stored,) = home.rglob("opencode.db")
+    assert done.stdout.splitlines()[1:] == [
+        "Unless you delete the chats in the agent too, they will be read again from its database:",
+        f"  {stored}",
+    ]
 
 
 def test_forgetting_a_fork_leaves_its_source(home):

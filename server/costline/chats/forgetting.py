@@ -24,7 +24,16 @@ class ChatToForget(NamedTuple):
 
     @property
     def remaining_files(self) -> list[str]:
-        return sorted({session.source.file for session in self.sources if not session.file.gone})
+        """Those that hold nothing but this chat."""
+        return sorted({session.path for session in self._remaining if session.source.file == session.path})
+
+    @property
+    def remaining_databases(self) -> list[str]:
+        return sorted({session.source.file for session in self._remaining if session.source.file != session.path})
+
+    @property
+    def _remaining(self) -> list[TrackedSession]:
+        return [session for session in self.sources if not session.file.gone]
 
 
 def find_chats_to_forget(services: Services, text: str) -> Job[list[ChatToForget]]:

@@ -29,6 +29,9 @@ def run(arguments: list[str]) -> int:
     if remaining := [file for chat in chats for file in chat.remaining_files]:
         print("These files still exist, and will be read again unless you delete them:")
         print(_listed(list(dict.fromkeys(remaining))))
+    if databases := {database for chat in chats for database in chat.remaining_databases}:
+        print("Unless you delete the chats in the agent too, they will be read again from its database:")
+        print(_listed(sorted(databases)))
     return 0
 
 
