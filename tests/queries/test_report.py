@@ -135,6 +135,7 @@ def test_a_single_word_is_the_dimensions_or_the_period(words, by, calls, shop, h
     ("words", "message"),
     [
         (["--by", "colour"], "cannot be by 'colour'"),
+        (["2026-13"], "expected a day such as"),
         (["model,model"], "by model twice"),
         (["today", "--since", "7d"], "either a period"),
         (["model", "--by", "agent"], "is no period"),

@@ -68,7 +68,9 @@ def _sort_out_words(command: argparse.ArgumentParser, options: argparse.Namespac
     if word is not None and options.period is None:
         names_dimension = word in DIMENSIONS or word in SHORT_FORMS
         # `week` and `month` can be either. They are the period only if the dimensions are given as an option.
-        if _is_period(word) and (options.by is not None or not names_dimension):
+        # No dimension begins with a digit, so `2026-13` is a wrong period and gets a period's error.
+        is_meant_as_period = _is_period(word) or word[:1].isdigit()
+        if is_meant_as_period and (options.by is not None or not names_dimension):
             options.period, word = word, None
     if word is not None and options.by is not None:
         command.error(f"{word!r} is no period, and --by already gives the dimensions")
