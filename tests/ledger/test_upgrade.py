@@ -12,6 +12,7 @@ from contextlib import closing
 
 import pytest
 
+from costline.ledger.records import decode_keys
 from tests.support import sidecar
 from tests.support.damage import FLOORS, state_of
 from tests.support.homes import Claude, Codex, Pi, totals
@@ -140,9 +141,11 @@ def test_a_kill_at_any_point_of_the_migration_loses_nothing(home, released, ledg
 def test_a_damaged_ledger_of_format_1_is_salvaged_and_its_total_is_a_floor(home, released, ledger):
     chats = deleted_chats(home, released, size=200_000)
     with closing(sqlite3.connect(ledger)) as connection, connection:
+        (keys,) = connection.execute("SELECT keys FROM chunks WHERE number = 2").fetchone()
         connection.execute("UPDATE chunks SET rows = ? WHERE number = 2", (random.Random(1).randbytes(99),))
+    lost_calls = sum(len(of_stream) for _, of_stream in decode_keys(keys))
     spent, truth = report()["total"], totals(chats)
 
-    assert truth["calls"] * 0.8 < spent["calls"] < truth["calls"]
+    assert 0 < spent["calls"] == truth["calls"] - lost_calls < truth["calls"]
     assert spent["label"] in FLOORS
     assert time.strftime("found damaged on %Y-") in run_costline(home, "doctor").stdout
