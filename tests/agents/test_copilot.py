@@ -9,6 +9,7 @@ import pytest
 from tests.support.homes import Copilot, Usage
 from tests.support.looking import Onlooker, glance, look, report
 from tests.support.recordings import Recording, append, summary_faults, totals_faults
+from tests.support.sidecar import run_costline
 
 STORE = ".copilot/session-store.db"
 
@@ -154,3 +155,11 @@ def test_an_old_release_is_a_floor_until_its_total_comes(home):
     after = look(chat)
     assert (after["inclusive"]["calls"], after["inclusive"]["label"]) == (5, "estimate")
     assert (glance(chat)["context"] or {}).get("tokens") is None  # A total does not say how full it was.
+
+
+def test_forget_names_the_database_that_would_bring_a_chat_back(home):
+    chat = Copilot(home).start().add_call()
+    report()
+    chat.path.unlink()
+    said = run_costline(home, "forget", chat.id, "--yes").stdout
+    assert ("session-store.db" in said, "events.jsonl" in said) == (True, False)

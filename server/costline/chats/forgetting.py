@@ -1,5 +1,7 @@
 """Removes chats from the ledger at the user's wish. Nothing else ever removes a call."""
 
+import os
+from contextlib import suppress
 from typing import NamedTuple
 
 from costline.chats.all_chats import scan_all_chats
@@ -25,11 +27,18 @@ class ChatToForget(NamedTuple):
     @property
     def remaining_files(self) -> list[str]:
         """Those that hold nothing but this chat."""
-        return sorted({session.path for session in self._remaining if session.source.file == session.path})
+        own_files = {session.path for session in self._remaining if session.source.file == session.path}
+        return sorted(filter(os.path.exists, own_files))  # A source can live on in its supplement alone.
 
     @property
     def remaining_databases(self) -> list[str]:
-        return sorted({session.source.file for session in self._remaining if session.source.file != session.path})
+        databases = {session.source.file for session in self._remaining if session.source.file != session.path}
+        for session in self._remaining:
+            supplement = session.agent.supplement_of(session.path)
+            with suppress(OSError):
+                if supplement and session.path in session.agent.sources_in(supplement):
+                    databases.add(supplement)
+        return sorted(databases)
 
     @property
     def _remaining(self) -> list[TrackedSession]:
