@@ -7,7 +7,7 @@ from costline.render.terminal.charts import Chart, ContextChart, CostChart, Effo
 from costline.render.terminal.describe import NO_CALLS, extent
 from costline.render.terminal.plot import spark
 from costline.render.terminal.series import Series
-from costline.render.text import SEPARATOR, counted, tokens
+from costline.render.text import SEPARATOR, clean, counted, tokens
 
 _SPARKLINE_LENGTHS = (24, 16, 12, 8, 6)
 
@@ -34,7 +34,7 @@ def _parts(series: Series, status: Status, recent: list[Point]) -> list[Line]:
     parts = [_part(context, recent, Span(context.value(measured), context.value_style(measured)))]
     if status.effort:
         # The effort of the next call, which can have been changed since the last.
-        parts.append(_part(EffortChart(tally), recent, Span(status.effort)))
+        parts.append(_part(EffortChart(tally), recent, Span(clean(status.effort))))
     own = status.direct
     cost = _part(CostChart(tally), recent, Span(own.text))
     if status.subagents:
