@@ -5,7 +5,7 @@ stream `COPIED` as calls of their own. That stream is ignored while the source i
 make up a stand-in for the source, in which each call counts once by its key.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 from costline.model.facts import SessionFile
@@ -23,11 +23,6 @@ class Source(NamedTuple):
     id: str
     path: str  # Where its file is or would be. A chat that is opened at this path must find the forks.
     is_named: bool = True  # False if the fork does not say which it is, so that it had to be inferred.
-
-
-def copied_calls(nodes: Iterable[Node]) -> int:
-    """How many calls the files of these sessions have copied from others."""
-    return sum(stream.file.calls(COPIED) for node in nodes for stream in node.streams)
 
 
 def stand_ins_for_sources(nodes: list[Node], source_of: Callable[[SessionFile], Source | None]) -> list[Node]:
