@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from costline.model.errors import UserError
 from costline.sources import lines
-from tests.support.homes import AGENTS, Claude, Codex, Pi, Usage
+from tests.support.homes import AGENTS, Claude, Codex, Gemini, Pi, Qwen, Usage
 from tests.support.looking import Onlooker, glance, look, report, sessions
 from tests.support.recordings import Recording, append, summary_faults
 
@@ -264,3 +264,24 @@ def test_a_folder_that_cannot_be_listed_makes_the_same_floor_in_every_view(home,
 
     assert (spent["calls"], spent["label"]) == (1, "estimatedFloor")
     assert sessions()[0]["inclusive"] == report()["total"] == spent
+
+
+@pytest.mark.parametrize("kind", [Pi, Claude, Codex, Gemini, Qwen], ids=lambda kind: kind.agent)
+@pytest.mark.parametrize("torn", [b'{"type":"message","text":"cut in a wo', b'{"a":{"b":1},"c":12', b"\0\0"])
+def test_a_whole_record_that_was_appended_to_a_torn_one_counts_in_a_floor(kind, torn, home):
+    chat = kind(home).start().add_call(Usage(input=1))
+    for line in chat.call(Usage(input=10)).splitlines(keepends=True):
+        append(chat.path, torn + line)
+    spent = glance(chat.path)["inclusive"]
+
+    assert (spent["calls"], spent["input"], spent["label"] in FLOORS) == (2, 11, True)
+
+
+@pytest.mark.parametrize("torn", [b'{"inner":', b'{"inner": ', b'{"list":[', b'{"list":[1, '])
+def test_a_record_that_may_lie_within_a_torn_one_is_not_counted(torn, home):
+    chat = Pi(home).start().add_call(Usage(input=1))
+    for line in chat.call(Usage(input=10)).splitlines(keepends=True):
+        append(chat.path, torn + line)
+    spent = glance(chat.path)["inclusive"]
+
+    assert (spent["calls"], spent["input"], spent["label"] in FLOORS) == (1, 1, True)
