@@ -23,6 +23,7 @@ from tests.bench import (
     requests,
     shapes,
     table,
+    team,
 )
 from tests.bench.workloads import FULL, QUICK, Bench
 
@@ -46,6 +47,7 @@ SUITES = {
         opencode.opencode,
         overview.overview,
         other_agents.other_agents,
+        team.team,
         endurance.soak,
         endurance.kill,
         endurance.damage,

@@ -44,6 +44,7 @@ class Sizes:
     busy_seconds: int = 10
     cycles: int = 2000
     kills: int = 200
+    team_calls: int = 5_000_000
 
 
 FULL = Sizes()
@@ -67,6 +68,7 @@ QUICK = Sizes(
     busy_seconds=1,
     cycles=20,
     kills=10,
+    team_calls=100_000,
 )
 
 
