@@ -185,3 +185,17 @@ def test_hooks_that_run_at_once_all_count_for_the_next_chat(home, period):
     with ThreadPoolExecutor(len(chats)) as pool:
         list(pool.map(lambda chat: hook(chat, "SessionEnd"), chats))
     assert "spent ~$9.00 of the $8.00" in hook(Claude(home), "UserPromptSubmit")
+
+
+def test_a_cap_that_deleted_chats_have_reached_holds_while_the_ledger_is_locked(home):
+    write_settings(home, "[budget]\nday = 2\n")
+    deleted = Claude(home, clock=time.time() - 1).start()
+    add_dollars(deleted, 3, at=time.time() - 9)
+    glance(deleted.path)
+    deleted.path.unlink()
+    assert run_costline(home, "budget", "--day", "--check").returncode == 1
+
+    with closing(sqlite3.connect(home / ".local/state/costline/ledger.sqlite3")) as connection:
+        connection.execute("BEGIN EXCLUSIVE")
+        done = run_costline(home, "budget", "--day", "--check")
+    assert (done.returncode, "≥~$3.00/$2" in done.stdout) == (1, True)

@@ -39,6 +39,7 @@ def output_rate(table, model, **fields):
         ("anthropic/claude-4.6-sonnet-20260217", "15"),
         ("openrouter/anthropic/claude-opus-4", "75"),
         ("anthropic/claude-3.7-sonnet", "15"),
+        ("anthropic/claude-3.7-sonnet:thinking", "15"),
         ("openai/gpt-6.2-sol", "10"),
         ("z-ai/glm-4.7", "2.2"),
         ("gemini/gemini-4-argon", "20"),

@@ -11,6 +11,7 @@ from costline.chats.tree import Tree
 from costline.ingest.saving import save
 from costline.ingest.tracked_session import TrackedSession
 from costline.ledger.erasure import erase
+from costline.model.caps import SCOPES
 from costline.model.errors import UserError
 from costline.model.facts import MAIN
 from costline.model.forks import COPIED
@@ -120,6 +121,8 @@ def forget(services: Services, chats: list[ChatToForget]) -> Job[list[str]]:
     deleted = erase(services.ledger, {session.ledger.name(session.path) for chat in chats for session in chat.sources})
     try:
         services.shared_state.forget([name for chat in chats for name in chat.names])
+        for period in SCOPES:
+            services.shared_state.write("spent", period, None)  # These totals included the chats.
     except OSError as error:
         raise UserError(f"the chats' caps in {services.shared_state.folder} cannot be removed: {error}") from None
     return deleted

@@ -34,6 +34,14 @@ class LastScan(Struct):
     since: int
 
 
+class LastKnown(Struct):
+    """A period's spend when the ledger could last be read."""
+
+    span: Span
+    prices: str  # The table's fingerprint.
+    spend: Spend
+
+
 def current_span(period: PeriodName) -> Span:
     """In local time. A week begins on Monday, as in reports."""
     now = time.localtime()
@@ -65,6 +73,7 @@ class PeriodSpend:
         self._of_others: dict[Span, Spend] = {}
         self._basis: object = None  # What `_of_others` was made from.
         self._last_scan: LastScan | None = None
+        self._last_known: dict[PeriodName, LastKnown | None] = {}
 
     def spent(self, period: PeriodName) -> Spend:
         """As of the last update, which must have named this period."""
@@ -74,13 +83,33 @@ class PeriodSpend:
         """With `seconds`, it reads the agents' files for about that long, and the result may then be a floor."""
         spans = {period: current_span(period) for period in periods}
         live = live if live and live.is_in_reports else None
+        failed_reads = self._services.ledger.failed_reads
         is_complete = yield from self._scan(min(span.start for span in spans.values()), seconds)
         of_others = yield from self.of_others(list(spans.values()), [live] if live else [])
         live_buckets = live.buckets(live.nodes) if live else []
         for period, span in spans.items():
-            self._spent[period] = total(
-                [of_others[span], spend_within(span, live_buckets), Spend(gaps=int(not is_complete))]
-            )
+            spend = total([of_others[span], spend_within(span, live_buckets), Spend(gaps=int(not is_complete))])
+            found = LastKnown(span, self._services.table.fingerprint, spend)
+            if self._services.ledger.failed_reads == failed_reads:
+                self._note_known(period, found)
+            else:
+                spend = self._no_less_than_known(period, found)
+            self._spent[period] = spend
+
+    def _note_known(self, period: PeriodName, found: LastKnown) -> None:
+        self._last_known[period] = found
+        shared_state = self._services.shared_state
+        # A server remembers it. Writing it after each append would wake every other server.
+        if self._services.is_brief and shared_state.read("spent", period, LastKnown) != found:
+            with suppress(OSError):
+                shared_state.write("spent", period, found)
+
+    def _no_less_than_known(self, period: PeriodName, found: LastKnown) -> Spend:
+        """The files lack the chats that were deleted, and a ledger that is locked for a moment must not lift a cap."""
+        earlier = self._last_known.get(period), self._services.shared_state.read("spent", period, LastKnown)
+        spends = [each.spend for each in earlier if each and (each.span, each.prices) == (found.span, found.prices)]
+        most = max([found.spend, *spends], key=lambda spend: spend.picodollars)
+        return most if most is found.spend else total([most, Spend(gaps=1)])
 
     def of_others(self, spans: list[Span], live: Iterable[Tree]) -> Job[dict[Span, Spend]]:
         """What the ledger holds of all chats but these. It does not look through the agents' folders for more."""

@@ -102,6 +102,7 @@ def spelling_of(model: str) -> Spelling:
         _gateway_prefixes(spelling)
         for rule in _CLOUD_RULES:
             _cloud_form(spelling, rule)
+        _thinking_variant(spelling)
         _fast_mode(spelling)
     return spelling
 
@@ -129,6 +130,13 @@ def _cloud_form(spelling: Spelling, rule: _CloudRule) -> None:
         spelling.region = parts.get("region") or spelling.region
         spelling.vendor = parts.get("vendor") or spelling.vendor
         spelling.names.append(f"{parts['name']}-{parts['date']}" if parts.get("date") else parts["name"])
+
+
+def _thinking_variant(spelling: Spelling) -> None:
+    """`claude-sonnet-4.5:thinking`. OpenRouter's other variants, such as `:free` and `:online`, change the price."""
+    name = spelling.names[-1]
+    if name.startswith("claude-") and name.endswith(":thinking"):
+        spelling.names.append(name.removesuffix(":thinking"))
 
 
 def _fast_mode(spelling: Spelling) -> None:

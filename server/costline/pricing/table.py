@@ -19,7 +19,7 @@ from costline.pricing.tariff import Tariff, tariff_of
 __all__ = ["PriceTable", "Tariff", "utc_day"]
 
 # The ledger keeps sums under the table's fingerprint. Raise this when the same table starts to give other prices.
-_RULES_VERSION = 2
+_RULES_VERSION = 3
 
 _MOST_RECENT_TARIFFS = 10_000
 _YEAR_3000 = 32_503_680_000_000  # Windows cannot convert later times.
