@@ -46,10 +46,13 @@ class Session(Wire):
     branch: str | None = None  # The git branch of its latest call.
 
 
-class Summary(Wire):
+class ChatCost(Wire):
     session: Session | None
     direct: Totals
     inclusive: Totals
+
+
+class Summary(ChatCost):
     subagents: int
 
 

@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, UnsetType, field
 from costline.model.agent_name import AgentName
 from costline.model.rows import CallKind
 from costline.model.spend import Label
-from costline.protocol.chat import Causes, CostParts, PromptCost, Summary, Target, Totals
+from costline.protocol.chat import Causes, ChatCost, CostParts, PromptCost, Summary, Target, Totals
 from costline.protocol.requests import Dimension, ScopeParams
 from costline.protocol.wire import Wire
 
@@ -67,7 +67,7 @@ class WhatIf(Wire):
 class Why(Causes):
     since: str | None  # YYYY-MM-DD.
     until: str | None
-    chats: list[Summary]  # Most expensive first.
+    chats: list[ChatCost]  # Most expensive first.
     prompts: list[ChatPrompt]  # The ten most expensive.
     usual: UsualPeriod | None
     what_if: WhatIf | None

@@ -2,7 +2,7 @@
 
 from costline.chats.previews import Previews
 from costline.chats.tree import Tree
-from costline.protocol.chat import Summary
+from costline.protocol.chat import ChatCost, Summary
 from costline.protocol.listings import Sessions
 from costline.protocol.requests import SessionsParams
 from costline.queries.selection import Selection, select_for_trees
@@ -39,18 +39,18 @@ def covered_summary(tree: Tree, selection: Selection) -> Summary:
     return chat
 
 
-def add_title(chat: Summary, tree: Tree) -> None:
+def add_title(chat: ChatCost, tree: Tree) -> None:
     previews = Previews()
     previews.load_title(tree, tree.root)
     if chat.session:
         chat.session.title = name_of(tree.root, previews.title(tree.root))
 
 
-def _by_recency(chat: Summary) -> tuple[float, int, str]:
+def _by_recency(chat: ChatCost) -> tuple[float, int, str]:
     return (0, chat.session.updated or 0, chat.session.id) if chat.session else (0, 0, "")
 
 
-def by_cost(chat: Summary) -> tuple[float, int, str]:
+def by_cost(chat: ChatCost) -> tuple[float, int, str]:
     """An unpriced chat sorts below one that cost nothing."""
     _, updated, chat_id = _by_recency(chat)
     return -1 if chat.inclusive.usd is None else chat.inclusive.usd, updated, chat_id

@@ -15,7 +15,7 @@ from costline.model.rows import Call
 from costline.model.spend import Spend, spend_of, total
 from costline.model.tree import Node
 from costline.pricing.table import PriceTable
-from costline.protocol.chat import Breakdown, Summary
+from costline.protocol.chat import Breakdown, ChatCost
 from costline.protocol.listings import ChatPrompt, UsualPeriod, WhatIf, Why, WhyParams
 from costline.protocol.requests import ScopeParams
 from costline.queries.call_costs import KindCosts, split
@@ -80,7 +80,7 @@ def why(services: Services, params: WhyParams) -> Job[Why]:
     is_covered = selection.has_call if selection.narrows_calls else None
 
     tally, spends, by_subagents = CauseTally(), [], Spend()
-    chats: list[Summary] = []
+    chats: list[ChatCost] = []
     prompts: list[tuple[PromptSpend, Tree]] = []
     for tree in (yield from selection.trees()):
         spend = selection.spend(tree.buckets(tree.nodes))
@@ -88,7 +88,8 @@ def why(services: Services, params: WhyParams) -> Job[Why]:
         if spend.label == "absent":
             continue
         by_subagents.add(selection.spend(tree.buckets(tree.nodes[1:])))
-        chats.append(covered_summary(tree, selection))
+        covered = covered_summary(tree, selection)
+        chats.append(ChatCost(covered.session, covered.direct, covered.inclusive))
         add_title(chats[-1], tree)
         yield from tree.load_histories(tree.nodes)
         for history in histories_of(tree, tree.nodes):
@@ -130,7 +131,7 @@ def why_of_chat(context: SessionContext, breakdown: Breakdown, params: WhyParams
         **asdict(breakdown.why),
         since=None,
         until=None,
-        chats=[Summary(session, breakdown.direct, breakdown.inclusive, breakdown.subagents)] if session else [],
+        chats=[ChatCost(session, breakdown.direct, breakdown.inclusive)] if session else [],
         prompts=[ChatPrompt(**asdict(each), chat=session.id) for each in breakdown.prompts[:_MOST_PROMPTS] if session],
         usual=None,
         what_if=what_if,

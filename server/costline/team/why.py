@@ -6,7 +6,7 @@ from msgspec.structs import asdict, replace
 from costline.ledger.sums import ChatSpend
 from costline.model.rows import Call
 from costline.model.spend import Spend
-from costline.protocol.chat import Session, Summary
+from costline.protocol.chat import ChatCost, Session
 from costline.protocol.listings import Why, WhyParams
 from costline.queries.call_costs import KindCosts
 from costline.queries.causes import CauseTally, MissTally, causes
@@ -33,7 +33,7 @@ class _Chat(Struct):
     last_call: int = 0
     people: set[str] = set()
 
-    def summary(self) -> Summary:
+    def summary(self) -> ChatCost:
         """Its title was never sent, so it is named by who ran it and where."""
         row, title = self.row, ", ".join(sorted(self.people))
         session = Session(
@@ -45,7 +45,7 @@ class _Chat(Struct):
             updated=self.last_call or None,
             gone=False,
         )
-        return Summary(session, totals(self.direct), totals(self.inclusive), subagents=0)
+        return ChatCost(session, totals(self.direct), totals(self.inclusive))
 
 
 def team_why(services: Services, params: WhyParams) -> Job[Why]:

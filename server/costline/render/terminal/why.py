@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from costline.model.spend import Label
-from costline.protocol.chat import CacheMisses, Causes, CostParts, MissCause, Summary, Totals
+from costline.protocol.chat import CacheMisses, Causes, ChatCost, CostParts, MissCause, Totals
 from costline.protocol.listings import Why
 from costline.render.cut_lists import money_together
 from costline.render.terminal.describe import miss_cause
@@ -64,7 +64,7 @@ def _extra_text(usd: float | None, unpriced_calls: int, total: Totals) -> str:
     return money(usd, _AS_FLOOR.get(total.label, total.label) if unpriced_calls else total.label)
 
 
-def leading_causes(causes: Causes, chats: Sequence[Summary] = ()) -> list[str]:
+def leading_causes(causes: Causes, chats: Sequence[ChatCost] = ()) -> list[str]:
     """The most expensive kind of token and the largest of the other causes, which can overlap. Largest first."""
     total, misses = causes.total, causes.cache_misses
     if not total.usd:
@@ -114,7 +114,7 @@ def _about_misses(misses: CacheMisses, usd: float, total: Totals) -> str:
     return f"{sentence}, mostly {_WHEN_MISSED[main.cause]}." if 2 * (main.extra_usd or 0) > usd else f"{sentence}."
 
 
-def _chat_name(chat: Summary) -> str:
+def _chat_name(chat: ChatCost) -> str:
     session = chat.session
     return clean(session.title or f"chat {session.id[-SHORT_ID_LENGTH:]}") if session else DASH
 
