@@ -27,7 +27,8 @@ def test_a_cap_stops_a_subagent_and_the_chat_and_the_commands_are_free(agent):
     agent.enter(terminal, model.script("next", agent.delegating(task), Reply(text="Went on.")))
     terminal.expect("Went on.")
     agent.enter(terminal, "/quit")
-    terminal.expect("Pane is dead")
+    terminal.expect("Goodbye")
+    terminal.close()
     assert model.tags() == ["chat", "child", "next", "second", "next"]
     assert agent.spent() == model.billed() == Decimal("1.65")
     assert not any(words in agent.conversations() for words in ("costline", "#refused"))

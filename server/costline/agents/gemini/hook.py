@@ -6,8 +6,7 @@ _MARKER = "<costline-command>"  # The extension's commands expand to this, their
 _DUTIES: dict[str, Duty] = {
     "BeforeAgent": "refuse",  # It also comes before the call that routes a prompt to a model.
     "BeforeModel": "refuse",  # In the chat and in its subagents.
-    "AfterAgent": "save",
-    "SessionEnd": "save",
+    "AfterAgent": "save",  # With a SessionEnd hook too, Gemini CLI would print debugging lines as it exits.
 }
 
 
