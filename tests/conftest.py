@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.rpc.checks")
 
 # Examples share their test's `home`, so a property test that writes files makes a folder for each example.
 settings.register_profile(
@@ -18,6 +18,12 @@ settings.load_profile("costline")
 # Any of these can lead costline or an agent out of the home folder. Unset, each defaults to a place inside it.
 _PREFIXES = ("XDG_", "CLAUDE_", "CODEX_", "PI_", "OPENCODE_", "KILO_", "COSTLINE_")
 _NAMES = ("APPDATA", "LOCALAPPDATA", "HOMEDRIVE", "HOMEPATH")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Many tests mostly wait for a server or the disk, so one worker for each processor would leave them idle."""
+    return 2 * (os.cpu_count() or 1)
 
 
 @pytest.fixture(autouse=True)

@@ -3,8 +3,6 @@ import pytest
 from tests.support.homes import Pi
 from tests.support.sidecar import Sidecar
 
-pytest.register_assert_rewrite("tests.rpc.checks")
-
 
 @pytest.fixture(scope="session")
 def shared_home(tmp_path_factory):
