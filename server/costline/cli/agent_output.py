@@ -30,7 +30,7 @@ def tell_scripted_run(context: SessionContext, given: HookInput, ending: str = "
         chat = context.chat_names[0] if context.chat_names else ""
         if context.services.shared_state.claim(chat, f"told {agent.pid} {agent.create_time()} {context.caps}"):
             # Only Linux lets a process open another's standard error. Elsewhere the terminal has to do.
-            path = f"/proc/{agent.pid}/fd/2" if sys.platform == "linux" else agent.terminal()
+            path = f"/proc/{agent.pid}/fd/2" if sys.platform == "linux" else _terminal_of(agent)
             if path:
                 _write(path, f"{gate(context, notices=False).reason}{ending}\n")
 
@@ -77,7 +77,7 @@ def _processes_with_a_screen(given: HookInput) -> list[psutil.Process]:
         agent = _agent_process(given)
         if agent is None or given.is_scripted(agent.cmdline()):
             return []
-        if agent.terminal():
+        if _terminal_of(agent):
             return [agent]
     except psutil.Error:
         return []
@@ -86,7 +86,7 @@ def _processes_with_a_screen(given: HookInput) -> list[psutil.Process]:
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             is_interactive = _is_the_program(process, given) and not given.is_scripted(process.cmdline())
-            if is_interactive and process.terminal() and process.cwd() == os.path.realpath(given.folder() or ""):
+            if is_interactive and _terminal_of(process) and process.cwd() == os.path.realpath(given.folder() or ""):
                 found.append(process)
     return found
 
@@ -94,11 +94,23 @@ def _processes_with_a_screen(given: HookInput) -> list[psutil.Process]:
 def _terminal_in_use(process: psutil.Process) -> str | None:
     """None once the process has ended or is suspended, since its terminal then shows something else."""
     is_in_use = process.is_running() and process.status() not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE)
-    return process.terminal() if is_in_use else None
+    return _terminal_of(process) if is_in_use else None
+
+
+def _terminal_of(process: psutil.Process) -> str | None:
+    if sys.platform == "win32":
+        return None
+    return process.terminal()
+
+
+def _open(path: str) -> int:
+    if sys.platform == "win32":
+        raise OSError("another process's terminal cannot be opened")
+    return os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NOCTTY | os.O_NONBLOCK)
 
 
 def _width(terminal: str) -> int:
-    descriptor = os.open(terminal, os.O_WRONLY | os.O_NOCTTY)
+    descriptor = _open(terminal)
     try:
         return max(os.get_terminal_size(descriptor).columns, 20)
     finally:
@@ -111,7 +123,7 @@ def _paint(terminal: str, rows: list[str]) -> None:
 
 
 def _write(path: str, text: str) -> None:
-    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NOCTTY | os.O_NONBLOCK)
+    descriptor = _open(path)
     try:
         os.write(descriptor, text.encode(errors="replace"))
     finally:
