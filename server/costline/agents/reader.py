@@ -1,12 +1,12 @@
 """A reader is a function of its saved state and new lines. It does no I/O and sees no other file."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, Generic, Self, TypeVar, cast, dataclass_transform
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from costline.agents.decoding import DECODE_ERRORS, salvage
+from costline.model.changing import Changing
 from costline.model.facts import MAIN, Facts, Link
 from costline.model.rows import Call, Row
 from costline.sources.lenient_json import BLANK, split_records
@@ -77,17 +77,8 @@ def remember(recent: dict[str, Any], key: str, value: object) -> None:
         del recent[next(iter(recent))]
 
 
-@dataclass_transform(field_specifiers=(field,))
-class State:
-    """Saved between processes. A dataclass and not a Struct, whose fields are several times slower to set."""
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        state_class: Any = dataclass(cls, eq=False, repr=False)
-        # Python 3.11 takes a slow path to any attribute that the class has too. `__init__` still knows the defaults.
-        for state_field in fields(state_class):
-            if state_field.name in vars(cls):
-                delattr(cls, state_field.name)
+class State(Changing, eq=False, omit_defaults=True):
+    """Saved between processes, by field name. A field that has its default is left out."""
 
 
 class Reader(State, Generic[Entry]):

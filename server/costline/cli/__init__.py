@@ -85,6 +85,21 @@ def _end_on_swallowed_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:
     sys.__unraisablehook__(unraisable)
 
 
+def _import_msgspec() -> None:
+    """Without typing_extensions, which it takes if that is installed, and from which Python 3.11 needs nothing.
+
+    That module and those that it imports would add a tenth to a status line's time.
+    """
+    is_unused = "typing_extensions" not in sys.modules
+    if is_unused:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+    try:
+        import msgspec  # noqa: F401
+    finally:
+        if is_unused:
+            del sys.modules["typing_extensions"]
+
+
 def _run() -> int:
     try:
         sys.unraisablehook = _end_on_swallowed_interrupt
@@ -94,6 +109,7 @@ def _run() -> int:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="replace")
+        _import_msgspec()
         status = dispatch(sys.argv[1:])
         sys.stdout.flush()
     except Exception as error:

@@ -8,6 +8,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from costline.model.changing import Changing
+
 Outcome = Literal["ok", "failed", "denied", "failedOrDenied"]
 
 # A reply is a point on the charts. A part is more of the reply before it, billed for another model.
@@ -24,7 +26,7 @@ class RecordedCosts(Struct, array_like=True, gc=False):
     cache_write: int
 
 
-class Call(Struct, tag=0, array_like=True, gc=False):
+class Call(Changing, tag=0, array_like=True):
     """One usage record for one model. A later row with the same key revises it."""
 
     key: str

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from operator import sub
 from typing import Literal
 
-from msgspec import Struct
 from msgspec.structs import astuple
 
+from costline.model.changing import Changing
 from costline.model.rows import Call
 
 PICO = 10**12  # Money is summed as whole picodollars, so the order of calls cannot change a total.
@@ -20,7 +20,7 @@ class AtLeast(int):
     __slots__ = ()
 
 
-class Spend(Struct, array_like=True, gc=False):
+class Spend(Changing, array_like=True):
     """The sum of some calls. Sums add and subtract field by field, and the label follows from the counts."""
 
     calls: int = 0
@@ -74,7 +74,7 @@ class Spend(Struct, array_like=True, gc=False):
 
 def spend_of(calls: Iterable[Call], costs: Iterable[int | None]) -> Spend:
     """A cost of None is an unpriced call."""
-    # Summed in locals, as this runs for every call of a scan and a Struct's fields are slow to set.
+    # Summed in locals, as this runs for every call of a scan.
     count = uncached = output = read = written = picodollars = 0
     reported = estimated = unpriced = unfinished = underpriced = 0
     for call, cost in zip(calls, costs, strict=True):

@@ -1,6 +1,5 @@
 """Reads the files beside Claude Code's transcripts: a subagent's description, and the record of compactions."""
 
-import dataclasses
 from typing import Any
 
 from msgspec import field
@@ -73,7 +72,7 @@ class RecordReader(Reader[RecordLine]):
 
     session: str | None = None
     # The model and the stream, by recent uuid.
-    requests: dict[str, tuple[str, str]] = dataclasses.field(default_factory=dict)
+    requests: dict[str, tuple[str, str]] = {}
 
     @classmethod
     def start(cls, path: str, facts: Facts) -> "RecordReader":

@@ -1,7 +1,8 @@
 """Turns the lines of one conversation into rows: its prompts, calls, tool results and compactions."""
 
 from collections.abc import Iterable
-from dataclasses import field
+
+from msgspec import field
 
 from costline.agents.claude import legacy, teams, user_text
 from costline.agents.claude.replies import NO_MODEL, Replies
@@ -28,14 +29,14 @@ class Conversation(State):
     last_id: str | None = None
     last_message: int = 0
     newest_message: int = 0
-    tool_names: dict[str, str] = field(default_factory=dict)  # Of the calls that await a result, by id.
+    tool_names: dict[str, str] = {}  # Of the calls that await a result, by id.
     # A fork subagent opens with a copy of the reply that started it, and gets its task in that call's result.
     awaits_forked_task: bool = False
     is_mid_turn: bool = False  # The last message was a tool's result, so a reply will follow unprompted.
     command: Prompt | None = None  # A slash command, which is a prompt only if the model then answers.
     has_unbilled_text: bool = False  # The last message was a model's text that was saved with no usage.
     # The ids of recent lines that made the total a floor. Claude Code can write a line again.
-    floor_lines: dict[str, None] = field(default_factory=dict)
+    floor_lines: dict[str, None] = {}
 
     def take_reply(
         self, entry: Line, message: Message, time: int, inherited: bool, rows: list[Row], out: Batch

@@ -1,7 +1,5 @@
 """Puts together one call from the several lines of a reply."""
 
-from dataclasses import field
-
 from msgspec.structs import replace
 
 from costline.agents.claude.shapes import Line, Message
@@ -29,11 +27,11 @@ class Replies(State):
     request_id: str | None = None
     tokens: int = 0
     advisors: int = 0
-    tool_ids: list[str] = field(default_factory=list)
+    tool_ids: list[str] = []
     # For recent message ids, the request id and the prompt's size of the first call that had it.
-    first_requests: dict[str, tuple[str | None, int]] = field(default_factory=dict)
+    first_requests: dict[str, tuple[str | None, int]] = {}
     lists_iterations: bool | None = None  # What this conversation's own replies have shown, if anything.
-    undecided: list[Call] = field(default_factory=list)  # Short replies that were judged before that was shown.
+    undecided: list[Call] = []  # Short replies that were judged before that was shown.
 
     def take(
         self, entry: Line, message: Message, time: int, began: int, inherited: bool, rows: list[Row], out: Batch

@@ -1,10 +1,9 @@
 """Reads a Claude Code chat or subagent file."""
 
 import os
-from dataclasses import field
 from typing import Any
 
-from msgspec import UNSET
+from msgspec import UNSET, field
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
@@ -37,9 +36,9 @@ class TranscriptReader(Reader[Line]):
     main: Conversation = field(default_factory=Conversation)
     copied_lines: CopiedLines = field(default_factory=CopiedLines)
     # Only old releases need the rest. The first two are by stream.
-    sidechains: dict[str, Conversation] = field(default_factory=dict)
-    repeated_replies: dict[str, Replies] = field(default_factory=dict)
-    streams_by_uuid: dict[str, str] = field(default_factory=dict)
+    sidechains: dict[str, Conversation] = {}
+    repeated_replies: dict[str, Replies] = {}
+    streams_by_uuid: dict[str, str] = {}
 
     @classmethod
     def start(cls, path: str, facts: Facts) -> "TranscriptReader":

@@ -61,7 +61,6 @@ def set_usage(call: Call, usage: Usage) -> list[Iteration]:
     call.input, call.output = usage.input_tokens, usage.output_tokens
     call.cache_read, call.cache_write = usage.cache_read_input_tokens, usage.cache_creation_input_tokens
     hour = usage.cache_creation.ephemeral_1h_input_tokens if usage.cache_creation else 0
-    # A Struct's fields are slow to set, so the rare ones are set only when they apply.
     if usage.server_tool_use and usage.server_tool_use.web_search_requests:
         call.searches = usage.server_tool_use.web_search_requests
     if usage.inference_geo == "us":

@@ -3,10 +3,10 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from costline.agents.codex.names import UNKNOWN_PARENT
+from costline.agents.reader import State
 from costline.model.facts import SessionFile
 from costline.model.tree import BetterClaims, Node, SessionStream
 
@@ -26,8 +26,7 @@ _EVENTS_REMEMBERED = 32
 _EXIT_CODE = rb'(?:Process exited with code |Exit code: |"metadata\\": ?\{\\"exit_code\\": ?)(-?\d{1,9})'
 
 
-@dataclass
-class TokenEvents:
+class TokenEvents(State):
     """Tells calls from repeats in a file that has no usage records, only events with a running total.
 
     An event has no id, and is often written again. A file can also interleave several running totals.
@@ -36,8 +35,8 @@ class TokenEvents:
     total: str = ""  # That of the last event.
     previous_total: str = ""
     restarts: int = 0  # How often a total has begun again from nothing.
-    recent: list[str] = field(default_factory=list)  # The figures of the latest calls.
-    firsts: list[str] = field(default_factory=list)  # The figures of the calls that began a total.
+    recent: list[str] = []  # The figures of the latest calls.
+    firsts: list[str] = []  # The figures of the calls that began a total.
 
     def advance(self, info: "Info") -> bool:
         """Note the next event's total. False if it is the same as the one before."""

@@ -1,9 +1,9 @@
 """Reads a Codex rollout file."""
 
 import re
-from dataclasses import field
 from typing import Any
 
+from msgspec import field
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
@@ -62,12 +62,12 @@ class RolloutReader(Reader[Line]):
     reply: Call | None = None
     tools: int = 0
     searches: int = 0
-    tool_names: dict[str, str] = field(default_factory=dict)
+    tool_names: dict[str, str] = {}
     # In old files a quick tool ends before its reply's usage is written.
-    early_results: list[Tool] = field(default_factory=list)
+    early_results: list[Tool] = []
     commands: Outcome = "ok"  # The worst end among the commands of the tool call that is running.
     # Nearly every event reports the plan's limits. These wait here until their minute or the block is over.
-    newest_limits: dict[str, tuple[RateLimits, int]] = field(default_factory=dict)
+    newest_limits: dict[str, tuple[RateLimits, int]] = {}
 
     @classmethod
     def resume_without_header(cls, facts: Facts) -> "RolloutReader | None":

@@ -1,8 +1,9 @@
 """Reads a Copilot chat: its events, with the rows of the usage table among them in order of time."""
 
 from collections.abc import Callable
-from dataclasses import field
 from typing import Any, NamedTuple, Self
+
+from msgspec import field
 
 from costline.agents.copilot import names
 from costline.agents.copilot.keys import Key, Origin, likeness
@@ -60,9 +61,9 @@ class EventReader(Reader[Event]):
     process_has_calls: bool = False
     replies_without_usage: int = 0  # Of the current process.
     totals: ProcessTotals = field(default_factory=ProcessTotals)
-    lanes: dict[str, Lane] = field(default_factory=dict)
-    unpaired: list[tuple[str, Call]] = field(default_factory=list)  # Each with the origin and likeness that it awaits.
-    tool_names: dict[str, str] = field(default_factory=dict)
+    lanes: dict[str, Lane] = {}
+    unpaired: list[tuple[str, Call]] = []  # Each with the origin and likeness that it awaits.
+    tool_names: dict[str, str] = {}
 
     @classmethod
     def start(cls, path: str, facts: Facts) -> Self:

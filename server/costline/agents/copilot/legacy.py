@@ -3,8 +3,6 @@
 Each reply gives its output. The input is known only from the total that the process writes when it exits.
 """
 
-from dataclasses import field
-
 from msgspec.structs import replace
 
 from costline.agents.copilot.shapes import Data, ModelTotal, Usage, picodollars
@@ -15,9 +13,9 @@ from costline.model.rows import Call
 class ProcessTotals(State):
     """One record for each model. It grows with each reply, and the total at exit completes it."""
 
-    running: dict[str, Call] = field(default_factory=dict)
+    running: dict[str, Call] = {}
     # For each model, the last total. Later releases go on from it after a resume.
-    last_totals: dict[str, Call] = field(default_factory=dict)
+    last_totals: dict[str, Call] = {}
 
     def add_reply(self, key: str, time: int, reply: Data) -> Call:
         before = self.running.get(reply.model) or Call(key, time, reply.model, 0, 0, 0, 0, partial=True, count=0)

@@ -1,6 +1,5 @@
 """Reads the file of a Gemini CLI chat or subagent."""
 
-from dataclasses import field
 from typing import Any, Self
 
 import msgspec
@@ -100,7 +99,7 @@ class ChatReader(Reader[Line]):
     last_message: int = 0
     awaits_reply: bool = False
     reply: Call | None = None
-    finished_tools: list[str] = field(default_factory=list)  # Of that reply.
+    finished_tools: list[str] = []  # Of that reply.
     running_subagents: int = 0
     last_compression: str = ""
 

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from msgspec import Raw, Struct, field
+from msgspec import Raw, Struct
 
 from costline.agents.decoding import NO_TEXT, Shape, parse, string_in
 from costline.agents.opencode.records import Message, Record, Undo
@@ -34,7 +34,7 @@ class Progress(Struct, array_like=True):
     """How far one version's tables have been read. It is stored in the source's checkpoint."""
 
     last: Place = _START
-    open: list[str] = field(default_factory=list)
+    open: list[str] = []
     last_event: int = -1
     last_part: int = -1
 

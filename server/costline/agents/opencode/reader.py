@@ -1,8 +1,8 @@
 """Turns a session's records into rows."""
 
-from dataclasses import field
 from typing import Any
 
+from msgspec import field
 from msgspec.json import Decoder
 
 from costline.agents.opencode import counters
@@ -25,7 +25,7 @@ class SessionReader(Reader[Record]):
 
     created: int = 0
     has_messages: bool = False
-    emitted: dict[str, list[int]] = field(default_factory=dict)  # By open message.
+    emitted: dict[str, list[int]] = {}  # By open message.
     # For OpenCode 2's counters.
     accounted_for: Usage = field(default_factory=Usage)
     inherited: Usage = field(default_factory=Usage)

@@ -1,7 +1,6 @@
 """Reads a Pi session file."""
 
 import re
-from dataclasses import field
 from datetime import datetime
 from typing import Any
 
@@ -40,7 +39,7 @@ class SessionReader(Reader[Entry]):
     branched: bool = False
     named: bool = False
     is_tintinweb_child: bool = False
-    reported_children: dict[str, tintinweb.Reported] = field(default_factory=dict)
+    reported_children: dict[str, tintinweb.Reported] = {}
 
     @classmethod
     def start(cls, path: str, facts: Facts) -> "SessionReader":

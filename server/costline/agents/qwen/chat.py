@@ -1,6 +1,5 @@
 """Reads a Qwen Code chat. Its telemetry lines are the only ones that hold every call, and hold each once."""
 
-from dataclasses import field
 from typing import Any
 
 import msgspec
@@ -68,7 +67,7 @@ class ChatReader(Reader[Line]):
     decoder = Decoder(Line)
     usage_fields = ("token_count", "systemPayload")
 
-    replies: dict[str, Call] = field(default_factory=dict)  # The last of each stream.
+    replies: dict[str, Call] = {}  # The last of each stream.
     requests: int = 0  # As the CLI counts them: with those that failed, and those that a fork copied.
 
     def bills(self, entry: Line) -> bool:
