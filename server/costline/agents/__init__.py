@@ -1,6 +1,7 @@
 """The agents that costline can read. This is the only list of them, and only their own folders know their formats.
 
 Each is imported when it is first needed, so a status line does not pay for agents that it never looks at.
+In the same way an agent imports its reader, search and linker late: a report with nothing new needs none of them.
 """
 
 from collections.abc import Callable

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Container, Iterable
 from functools import cached_property
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -45,7 +44,7 @@ class LinkedChats(Struct, dict=True):
         return max([self.sources_missing_before, *(session.lost_at for session in self.sessions.tracked.values())])
 
 
-class AllChats(NamedTuple):
+class AllChats(Struct, frozen=True):
     """The result of one scan. It is not kept up to date."""
 
     by_agent: list[LinkedChats]

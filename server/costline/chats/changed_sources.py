@@ -1,7 +1,8 @@
 """Finds which sources have changed since they were summed, without loading any of them."""
 
 import os
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from costline.agents.agent import Agent
 from costline.chats.all_chats import list_roots
@@ -20,7 +21,7 @@ _UNUSED = 2  # It is there, and is in no report, so only its going matters.
 _STAMPS_PER_STEP = 1024
 
 
-class Survey(NamedTuple):
+class Survey(Struct, frozen=True):
     under_roots: set[str]
     changed: set[str]  # New, changed or gone.
     unlisted: set[str]  # Folders that could not be listed.

@@ -1,14 +1,15 @@
 """When several sources hold the same call, the one with the best claim is charged for it."""
 
 from collections.abc import Set
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from costline.ingest.session_set import SessionSet
 from costline.model.tree import BetterClaims, Node, Owners, SessionStream
 from costline.runtime.jobs import Job
 
 
-class Rivals(NamedTuple):
+class Rivals(Struct, frozen=True):
     """Streams that may hold the same calls. Each list has the best claim first."""
 
     of_other_chats: Owners  # Their claims beat all of this chat's.

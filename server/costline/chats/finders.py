@@ -50,7 +50,7 @@ class Finder(ABC):
 
     def watched_folders(self) -> Iterator[WatchedFolder]:
         for sessions in [] if self.is_final else self._sets:
-            yield from map(WatchedFolder._make, sessions.discovery.folders.items())
+            yield from (WatchedFolder(folder, deep) for folder, deep in sessions.discovery.folders.items())
 
     def look_again(self) -> None:
         self._must_search = True

@@ -1,6 +1,8 @@
 """Why a session's figures may be too low."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from costline.ingest.session_set import SessionSet
 from costline.ledger.schema import Books
@@ -20,7 +22,7 @@ FloorKind = Literal[
 FOR_EVER = 2**62
 
 
-class FloorReason(NamedTuple):
+class FloorReason(Struct, frozen=True):
     kind: FloorKind
     node: Node
     amount: int = 0

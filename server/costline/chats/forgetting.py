@@ -75,8 +75,8 @@ def _chats_in(services: Services, folder: str) -> Job[list[Chat]]:
     seeds = {(tree.root.path, tree.agent.name) for tree in found.trees if is_inside(tree.cwd)}
     for sessions in found.sets:
         # Chats that somebody only looked at are in the ledger too, though in no report.
-        for path, (_, record) in sessions.ledger.all_records().items():
-            if path not in sessions.tracked and is_inside(record.file.facts.cwd):
+        for path, stored in sessions.ledger.all_records().items():
+            if path not in sessions.tracked and is_inside(stored.record.file.facts.cwd):
                 seeds.add((path, sessions.agent.name))
     return [Chat(services, path, agent) for path, agent in sorted(seeds)]
 

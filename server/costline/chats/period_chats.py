@@ -1,7 +1,8 @@
 """The chats that spent anything within a span of time, at a cost that does not grow with the history before it."""
 
 from collections.abc import Callable, Collection
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from costline.chats.all_chats import LinkedChats, scan_all_chats
 from costline.chats.floors import history_incomplete_before
@@ -18,7 +19,7 @@ from costline.runtime.services import Services
 SpendByGroup = list[tuple[int, list[ChatSpend]]]
 
 
-class _AgentSums(NamedTuple):
+class _AgentSums(Struct, frozen=True):
     state: SumsState
     groups: SpendByGroup
 

@@ -4,7 +4,8 @@ import os
 import sqlite3
 from collections.abc import Collection, Iterable
 from functools import partial
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from costline.agents import AGENT_NAMES
 from costline.chats.all_chats import LinkedChats, scan_all_chats
@@ -22,7 +23,7 @@ from costline.runtime.jobs import Job
 from costline.runtime.services import Services
 
 
-class SumsUpdate(NamedTuple):
+class SumsUpdate(Struct, frozen=True):
     """What it took to bring one agent's sums up to date."""
 
     linked: LinkedChats | None  # None if nothing had changed.

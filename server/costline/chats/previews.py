@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from costline.chats.tree import Tree
 from costline.ingest.tracked_session import TrackedSession
@@ -14,7 +15,7 @@ _LONGEST = 80
 _PROMPTS_PER_STEP = 200
 
 
-class _SourceWords(NamedTuple):
+class _SourceWords(Struct, frozen=True):
     content_version: object  # The session's, when these were read.
     by_position: dict[int, str | None]
     turns_read: dict[str, tuple[object, int]]  # By stream: the history, and how many of its turns.

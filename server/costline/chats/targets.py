@@ -9,7 +9,7 @@ from costline.model.errors import UserError
 from costline.protocol.chat import Target
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
-from costline.settings.paths import real_path
+from costline.settings.paths import local_path, real_path
 
 _LONGEST_NAME = 4096
 _SHORTEST_PART = 6  # Of an id that is given in part.
@@ -22,16 +22,6 @@ def check_target(target: Target) -> None:
         raise UserError("a target has exactly one of file, sessionId and cwd")
     if not names[0] or "\0" in names[0] or len(names[0]) > _LONGEST_NAME:
         raise UserError(f"a target's name has 1 to {_LONGEST_NAME} characters, none of them null")
-
-
-def local_path(name: str) -> str:
-    """An absolute path, from one that may be relative, begin with `~` or be a `file://` URL."""
-    if name.startswith("file://"):
-        from urllib.parse import urlsplit
-        from urllib.request import url2pathname
-
-        name = url2pathname(urlsplit(name).path)
-    return os.path.abspath(os.path.expanduser(name))
 
 
 def finder_for(services: Services, target: Target) -> Finder:

@@ -57,6 +57,7 @@ def dispatch(arguments: list[str]) -> int:
 
         print(unknown_command(name, COMMANDS), file=sys.stderr)
         return 2
+    _import_msgspec()
     try:
         status: int = __import__(f"costline.cli.{name}", fromlist=["run"]).run(arguments[1:])
     except SystemExit as ending:  # It is how argparse ends after help, or after a wrong argument.
@@ -109,7 +110,6 @@ def _run() -> int:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="replace")
-        _import_msgspec()
         status = dispatch(sys.argv[1:])
         sys.stdout.flush()
     except Exception as error:

@@ -1,9 +1,9 @@
 """How tracked sessions tell their chat what has changed."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 
-class Changes(NamedTuple):
+class Changes(Struct, frozen=True):
     paths: set[str]  # The sources whose figures or words may differ.
     must_link: bool  # Something changed that can change the shape of a tree.
     new_keys: dict[str, list[str]]  # The calls that each source gained. It is not filled in when `must_link` is set.

@@ -1,8 +1,9 @@
 """What is made from a source's rows beyond its stored sums: sums without copied calls, and histories."""
 
 from collections.abc import Generator, Iterator, Set
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from costline.ingest.row_store import RowStore
@@ -32,7 +33,7 @@ def _as_inherited(rows: list[Row], copies: Set[str]) -> list[Row]:
     return [replace(row, inherited=True) if type(row) is Call and row.key in copies else row for row in rows]
 
 
-class _WithoutCopies(NamedTuple):
+class _WithoutCopies(Struct, frozen=True):
     copies: Set[str]  # The calls that another source is charged for.
     sums: Sums | None  # None if no other call is left.
     keys: set[str]
@@ -58,10 +59,10 @@ class DerivedFigures:
     def add(self, stream: str, rows: list[Row]) -> bool:
         """False if these figures cannot follow, and must be made again."""
         if stream in self._without_copies:
-            copies, sums, keys = self._without_copies[stream]
-            rows = _as_inherited(rows, copies)
+            own = self._without_copies[stream]
+            rows = _as_inherited(rows, own.copies)
             # With no sums, this stream held only copies, and may now have a call of its own.
-            if sums is None or not sums.add(rows, keys, self._price):
+            if own.sums is None or not own.sums.add(rows, own.keys, self._price):
                 return False
         if self.histories is not None:
             self._extend(self.histories, stream, rows)

@@ -1,7 +1,8 @@
 """Reads sources one after another, saving as it goes."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from costline.ingest.saving import commit
 from costline.ingest.tracked_session import TrackedSession
@@ -16,7 +17,7 @@ _COST_OF_A_FILE = 40_000  # Opening and recording a file takes as long as readin
 _STAMPS_PER_STEP = 1024
 
 
-class Unread(NamedTuple):
+class Unread(Struct, frozen=True):
     size: int  # About how many bytes.
     session: TrackedSession
 
@@ -39,10 +40,10 @@ def find_unread(sessions: Iterable[TrackedSession]) -> Job[list[Unread]]:
 
 def read_in_turn(backlog: list[Unread]) -> Job[None]:
     """What it reads last is left for the caller to save."""
-    total = sum(size for size, _ in backlog)
+    total = sum(unread.size for unread in backlog)
     done = saved = 0
     unsaved: list[TrackedSession] = []
-    for _, session in backlog:
+    for session in (unread.session for unread in backlog):
         unsaved.append(session)
         for size in session.update():
             done += size

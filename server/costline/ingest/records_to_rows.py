@@ -1,7 +1,9 @@
 """Hands a source's records to its agent's reader."""
 
 from collections.abc import Generator, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from costline.ingest.row_store import Streams
 from costline.model.facts import SessionFile
@@ -11,7 +13,7 @@ if TYPE_CHECKING:
     from costline.agents.reader import Batch, Reader
 
 
-class Content(NamedTuple):
+class Content(Struct, frozen=True):
     """All that a source holds now. `file` has no sums yet."""
 
     file: SessionFile

@@ -3,6 +3,8 @@
 from collections.abc import Generator, Iterable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from costline.agents.agent import Agent
 from costline.ingest import accumulate
 from costline.ingest.records_to_rows import Content, read_whole
@@ -51,14 +53,14 @@ def rewrite(agent: Agent, old_file: SessionFile, old_rows: Streams, new: Content
         old_rows, _ = accumulate.split_kept(old_rows)
     accumulate.restore_final_counts(old_rows, new.streams)
     kept = accumulate.rows_to_keep(old_rows, new.streams, agent.same_calls)
-    new = new._replace(streams=agent.without_overlap(new.streams, accumulate.own_calls_in(kept)))
+    new = replace(new, streams=agent.without_overlap(new.streams, accumulate.own_calls_in(kept)))
     file.born, file.repository = old_file.born, old_file.repository
     if file.facts.id is None and (old_facts.id or file.skipped):
         # It is empty or unreadable, and does not say whose it is. It is read from the start at its next change too.
         if agent.has_header and old_facts.id and new.checkpoint.offset and not file.skipped:
             file.skipped = file.first_skipped = 1
         file.facts = accumulate.without_positions(old_facts)
-        new = new._replace(checkpoint=Checkpoint(new.checkpoint.stamp))
+        new = replace(new, checkpoint=Checkpoint(new.checkpoint.stamp))
     elif kept or not same_records:
         file.facts = accumulate.merged_facts(old_facts, file.facts, has_kept_rows=bool(kept))
     return Rewritten(new, kept, displaced={})

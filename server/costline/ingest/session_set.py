@@ -104,6 +104,6 @@ def update_changed(sessions: Collection[TrackedSession]) -> Job[None]:
 
 
 def update_without_reading(sessions: Iterable[TrackedSession]) -> Job[None]:
-    for _, session in (yield from find_unread(sessions)):
-        for _ in session.update_without_reading():
+    for unread in (yield from find_unread(sessions)):
+        for _ in unread.session.update_without_reading():
             yield None

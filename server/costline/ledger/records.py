@@ -2,7 +2,7 @@
 
 import os
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Raw, Struct, json
 from msgspec.structs import replace
@@ -45,19 +45,19 @@ class StoredHeader(Struct, array_like=True, gc=False):
     reader_version: int  # A later reader may find more in the same opening lines.
 
 
-class Chunk(NamedTuple):
+class Chunk(Struct, frozen=True):
     """Lines of JSON, so that chunks can be joined. The calls' keys lie apart, as they are needed far more often."""
 
     keys: bytes
     rows: bytes  # Through `packed`.
 
 
-class Stored(NamedTuple):
+class Stored(Struct, frozen=True):
     revision: int  # Random, so that a revision from a ledger that has since been replaced matches nothing.
     record: Record
 
 
-class Change(NamedTuple):
+class Change(Struct, frozen=True):
     name: bytes
     base: int | None  # The revision that this builds on. The change is dropped if the ledger has another.
     revision: int

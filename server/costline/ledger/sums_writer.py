@@ -4,10 +4,10 @@ import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 from zlib import crc32
 
-from msgspec import Raw, json, msgpack
+from msgspec import Raw, Struct, json, msgpack
 from msgspec.structs import replace
 
 from costline.ledger.agent_ledger import AgentLedger
@@ -36,7 +36,7 @@ Edits = defaultdict[tuple[PageKind, int], dict[Any, Any]]
 _days_by_group = json.Decoder(dict[int, Raw])
 
 
-class NewSums(NamedTuple):
+class NewSums(Struct, frozen=True):
     """The outcome of linking some or all of an agent's sources."""
 
     groups: list[ChatGroup]

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from costline.agents import AGENT_NAMES
-from costline.chats.chat import Chat
 from costline.chats.tree import Tree
 from costline.model.agent_name import AgentName
 from costline.model.facts import PlanReading
 from costline.model.plan_pace import carry_trails
 from costline.runtime.services import Services
+
+if TYPE_CHECKING:
+    from costline.chats.chat import Chat
 
 ReadingsByLimit = dict[str, list[PlanReading]]
 
@@ -55,7 +58,7 @@ def replace_plan_readings(services: Services, agent: AgentName, path: str | None
     services.shared_state.write("windows", account, shared | {agent: carry_trails(readings, shared.get(agent, []))})
 
 
-def note_plan_readings(chat: Chat, agent: AgentName, readings: list[PlanReading], last_reply_time: int) -> None:
+def note_plan_readings(chat: "Chat", agent: AgentName, readings: list[PlanReading], last_reply_time: int) -> None:
     """For a status line. That of an idle chat keeps repeating the levels of its last reply, which are then no news."""
     services, chat_name = chat.services, chat.names[0]
     old = last_report(services, chat_name)
@@ -81,7 +84,7 @@ def share_plan_readings(services: Services, trees: Iterable[Tree]) -> None:
                 services.shared_state.write("windows", account, newest)
 
 
-def plan_readings(chat: Chat, metered: bool) -> list[PlanReading]:
+def plan_readings(chat: "Chat", metered: bool) -> list[PlanReading]:
     """The newest that apply to a chat: its own, or those of another chat of its account."""
     if chat.sessions is None:
         return []

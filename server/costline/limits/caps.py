@@ -1,7 +1,9 @@
 """Which caps are in force. Every agent and editor gets its answer from here."""
 
 import os
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from costline.limits.stored_caps import OFF, read_cap, write_cap
 from costline.model.caps import ADJECTIVES, LARGEST_CAP, SCOPES, Scope, parse_cap
@@ -16,7 +18,7 @@ _WARNING_PERCENT = 80
 _EVERY_CHAT = [""]  # What a period's cap is filed under.
 
 
-class Cap(NamedTuple):
+class Cap(Struct, frozen=True, order=True):
     scope: Scope
     picodollars: int  # 0 if damage has left no amount. Such a cap counts as reached until it is set again.
     source: str

@@ -6,7 +6,8 @@ make up a stand-in for the source, in which each call counts once by its key.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from costline.model.facts import SessionFile
 from costline.model.tree import Node, SessionStream
@@ -17,7 +18,7 @@ _KNOWN_FROM_FORKS = "has no file; its figures are the calls that its forks copie
 _PARTLY_KNOWN_FROM_FORKS = "was seen only in part; its other figures are the calls that its forks copied"
 
 
-class Source(NamedTuple):
+class Source(Struct, frozen=True):
     """The session that a fork was made from."""
 
     id: str

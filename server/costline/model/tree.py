@@ -2,14 +2,13 @@
 
 from collections.abc import Container, Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from msgspec import Struct
 
 from costline.model.facts import MAIN, SessionFile
 
 
-class SessionStream(NamedTuple):
+class SessionStream(Struct, frozen=True):
     """One session's rows within one file."""
 
     file: SessionFile

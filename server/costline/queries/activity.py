@@ -1,6 +1,6 @@
 """Whether a session is at work, and how fast it is spending."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from costline.chats.tree import Tree
 from costline.model.spend import Label, total
@@ -14,7 +14,7 @@ _CLOCK_SKEW = 10 * _MINUTE  # Activity that is further in the future than this h
 _SHORTEST_RATE = 5 * _MINUTE  # A rate over less is mostly noise.
 
 
-class Rate(NamedTuple):
+class Rate(Struct, frozen=True):
     usd_per_hour: float
     label: Label
 

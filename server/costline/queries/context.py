@@ -73,8 +73,9 @@ class SessionContext:
             self._find_session(self.chat)
             yield from self._load_words(self.chat)
             self._load_agent_report(self.chat)
-        self.settings, project_problem = self.services.project_settings(self.cwd)
-        self._own_problems = [problem for problem in (project_problem, variable_problem()) if problem]
+        project = self.services.project_settings(self.cwd)
+        self.settings = project.settings
+        self._own_problems = [problem for problem in (project.problem, variable_problem()) if problem]
         caps_in_force = caps(self.services, self.chat_names, self.cwd)
         if self._has_period_caps:
             yield from self._load_period_spend(caps_in_force, seconds)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from datetime import date, timedelta
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from costline.ledger.sums import ChatSpend
 from costline.model.errors import UserError
@@ -10,7 +11,7 @@ from costline.model.sums import Bucket
 from costline.queries.selection import Selection
 
 
-class Dimension(NamedTuple):
+class Dimension(Struct, frozen=True):
     """Exactly one of its functions is given. Each returns the row's key, or None if that is unknown."""
 
     of_chat: Callable[[ChatSpend, Selection], str | None] | None = None

@@ -1,15 +1,18 @@
 """Says in words why a total is a floor."""
 
 import os
+from typing import TYPE_CHECKING
 
 from costline.chats.floors import FloorReason
 from costline.chats.tree import Tree
 from costline.model.facts import SessionFile
 from costline.model.spend import PICO, Spend, total
 from costline.model.tree import Node
-from costline.queries.context import SessionContext
 from costline.queries.summary import name_of
 from costline.render.text import clean, counted, money
+
+if TYPE_CHECKING:
+    from costline.queries.context import SessionContext
 
 _MOST = 20
 
@@ -41,7 +44,7 @@ def doubtful_calls(spend: Spend) -> list[str]:
     return found
 
 
-def notes(context: SessionContext, tree: Tree, nodes: list[Node], models: dict[str, Spend]) -> list[str]:
+def notes(context: "SessionContext", tree: Tree, nodes: list[Node], models: dict[str, Spend]) -> list[str]:
     spent = total(models.values())
     found = [
         f"{clean(model)} has no known price for {spend.unpriced:,} of {counted(spent.calls, 'call')};"
@@ -62,11 +65,11 @@ def notes(context: SessionContext, tree: Tree, nodes: list[Node], models: dict[s
     return found
 
 
-def _who(node: Node, context: SessionContext) -> str:
+def _who(node: Node, context: "SessionContext") -> str:
     return "The chat" if node.parent is None else f"Subagent {name_of(node, context.title(node)) or clean(node.id)}"
 
 
-def _explain(reason: FloorReason, context: SessionContext, tree: Tree) -> str:
+def _explain(reason: FloorReason, context: "SessionContext", tree: Tree) -> str:
     if reason.file:
         chat_folder = os.path.join(os.path.dirname(tree.root.path), "")
         return describe_damage(reason.file, reason.file.path.removeprefix(chat_folder))

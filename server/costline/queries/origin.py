@@ -1,12 +1,12 @@
 """Whose calls this machine's are."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from costline.render.text import clean
 from costline.settings.config import TeamSettings
 
 
-class Origin(NamedTuple):
+class Origin(Struct, frozen=True):
     person: str
     machine: str
 

@@ -8,7 +8,6 @@ from functools import cache, cached_property
 from costline.agents import AGENT_NAMES
 from costline.chats.floors import FOR_EVER
 from costline.chats.period_chats import PeriodChats
-from costline.chats.targets import local_path
 from costline.chats.tree import Tree
 from costline.ingest.git_facts import repository_of
 from costline.ledger.sums import ChatSpend
@@ -26,7 +25,7 @@ from costline.render.text import counted
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
 from costline.settings.config import TeamSettings
-from costline.settings.paths import is_within, real_path, spellings
+from costline.settings.paths import is_within, local_path, real_path, spellings
 
 UNKNOWN = "unknown"
 

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from costline.protocol.chat import Context, Level, Segment, Status
 from costline.queries.activity import hourly_rate, is_working
@@ -23,7 +24,7 @@ _CONTEXT: dict[Level, int] = {"ok": 50, "warning": 70, "error": 85}
 _GONE, _TODAY, _CACHE, _RATE, _DIRECT_COST, _SUBAGENTS, _MODEL, _EFFORT = 65, 45, 40, 35, 25, 20, 15, 10
 
 
-class Layout(NamedTuple):
+class Layout(Struct, frozen=True):
     """What a client asks of the status text."""
 
     segments: tuple[SegmentName, ...] | None = None  # By default, those in the settings.
@@ -42,7 +43,7 @@ class Layout(NamedTuple):
 DEFAULT_LAYOUT = Layout()
 
 
-class _Facts(NamedTuple):
+class _Facts(Struct, frozen=True):
     """What a segment is made from."""
 
     status: Status
@@ -51,7 +52,7 @@ class _Facts(NamedTuple):
     now: int
 
 
-class _Part(NamedTuple):
+class _Part(Struct, frozen=True):
     text: str
     priority: int
     level: Level = "ok"

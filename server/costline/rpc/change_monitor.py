@@ -136,8 +136,8 @@ class ChangeMonitor:
         followers = self._state.subscribed_followers()
         wanted = {self._settings_folder: False, self._shared_folder: False} if followers else {}
         for follower in followers:
-            for folder, deep in follower.folders:
-                wanted[folder] = deep or wanted.get(folder, False)
+            for folder in follower.folders:
+                wanted[folder.path] = folder.deep or wanted.get(folder.path, False)
         deep_folders = {folder for folder, deep in wanted.items() if deep}
         return {
             folder: deep

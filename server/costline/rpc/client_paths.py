@@ -4,9 +4,10 @@ import os
 
 from msgspec.structs import replace
 
-from costline.chats.targets import check_target, local_path
+from costline.chats.targets import check_target
 from costline.model.errors import UserError
 from costline.protocol.chat import Target
+from costline.settings.paths import local_path
 
 
 def absolute_target(target: Target, workspace_folder: str | None) -> Target:

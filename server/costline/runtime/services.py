@@ -1,7 +1,8 @@
 """What all work in one process shares: settings, prices, the ledger and the agents."""
 
 import os
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from costline.agents import AGENT_NAMES, agent_class
 from costline.agents.agent import Agent
@@ -18,7 +19,7 @@ from costline.sources.files import stamp_if_any
 from costline.sources.source import Stamp
 
 
-class ProjectSettings(NamedTuple):
+class ProjectSettings(Struct, frozen=True):
     settings: Settings  # The display settings in force, with the caps of the project alone.
     problem: str | None = None  # What is wrong with the project's file.
 

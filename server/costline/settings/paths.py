@@ -65,3 +65,13 @@ def real_path(path: str) -> str:
 def spellings(folder: str) -> set[str]:
     """An agent records a folder as its shell spelt it, which may be through a link, or for another system."""
     return {folder, real_path(folder)} if os.path.isabs(folder) else {folder}
+
+
+def local_path(name: str) -> str:
+    """An absolute path, from one that may be relative, begin with `~` or be a `file://` URL."""
+    if name.startswith("file://"):
+        from urllib.parse import urlsplit
+        from urllib.request import url2pathname
+
+        name = url2pathname(urlsplit(name).path)
+    return os.path.abspath(os.path.expanduser(name))

@@ -2,7 +2,8 @@
 
 import os
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from costline.model.repository import Repository, public_remote
 from costline.sources.files import read_start
@@ -11,7 +12,7 @@ _LARGEST_FILE = 1 << 18
 _LONGEST_BRANCH = 512
 
 
-class Checkout(NamedTuple):
+class Checkout(Struct, frozen=True):
     repository: Repository
     git_folder: str  # Where this worktree's HEAD lies.
 

@@ -1,7 +1,7 @@
 """The door to a session's storage. Nothing above it knows whether that is a file of lines, a document or a database."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -69,13 +69,13 @@ class SessionSource(Protocol):
         """When the storage was made, in Unix nanoseconds."""
 
 
-class ChangeEvent(NamedTuple):
+class ChangeEvent(Struct, frozen=True):
     """It only says where to look, and some are lost."""
 
     path: str
     is_folder: bool  # Anything under it may have changed.
 
 
-class WatchedFolder(NamedTuple):
+class WatchedFolder(Struct, frozen=True):
     path: str
     deep: bool

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from costline.agents.agent import Agent, Discovery, TableWindow
-from costline.agents.claude import folders, linking, names, teams
-from costline.agents.claude.search import TreeSearch
+from costline.agents.claude import folders, names, teams
 from costline.model.facts import Facts, SessionFile
 from costline.model.sums import LastReply
 from costline.model.tree import Node
@@ -82,6 +81,8 @@ class ClaudeAgent(Agent):
         return f"{project}-".startswith(f"{wanted.rstrip('-')}-")
 
     def related(self, seed: str, files: dict[str, SessionFile], discovery: Discovery) -> Iterator[str]:
+        from costline.agents.claude.search import TreeSearch
+
         return TreeSearch(self, files, discovery).sources(seed)
 
     def why_caps_fail(self, cwd: str | None) -> str | None:
@@ -117,7 +118,9 @@ class ClaudeAgent(Agent):
             yield facts.parent
 
     def link(self, files: dict[str, SessionFile]) -> list[Node]:
-        return linking.link(files)
+        from costline.agents.claude.linking import link
+
+        return link(files)
 
     def context_window(self, reply: LastReply, table: TableWindow) -> int | None:
         window = table(reply.model, reply.time, None)

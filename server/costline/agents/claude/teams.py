@@ -5,7 +5,8 @@ again, so its lead is the chat that last started a teammate of those names befor
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from costline.model.facts import MAIN, Facts, Link, SessionFile
 
@@ -17,7 +18,7 @@ LONGEST_QUIET = 600_000
 _USUAL_START = 60_000  # A teammate's file is begun within this long of the request that starts it.
 
 
-class Spawn(NamedTuple):
+class Spawn(Struct, frozen=True):
     """A chat's request for a teammate."""
 
     identity: str

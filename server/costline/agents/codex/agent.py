@@ -6,7 +6,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from costline.agents.agent import Agent, Discovery
-from costline.agents.codex import linking, search
 from costline.agents.codex.names import UNKNOWN_PARENT, ids_in
 from costline.model.facts import SessionFile, SessionHeader
 from costline.model.tree import Node
@@ -72,6 +71,8 @@ class CodexAgent(Agent):
             yield folder, False
 
     def related(self, seed: str, files: dict[str, SessionFile], discovery: Discovery) -> Iterator[str]:
+        from costline.agents.codex import search
+
         if self.holds(seed) and (thread := search.self_contained_thread(seed, files)):
             may_belong = partial(search.may_belong_to, thread, discovery)
             paths = [path for root in self.roots for path in discovery.selection(root, thread, may_belong)]
@@ -99,7 +100,9 @@ class CodexAgent(Agent):
         return Input
 
     def link(self, files: dict[str, SessionFile]) -> list[Node]:
-        return linking.link(files)
+        from costline.agents.codex.linking import link
+
+        return link(files)
 
     def link_keys(self, file: SessionFile) -> Iterator[str | None]:
         facts = file.facts

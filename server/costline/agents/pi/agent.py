@@ -7,10 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from costline.agents.agent import Agent, Discovery, TableWindow
-from costline.agents.pi import linking
-from costline.agents.pi.legacy import same_calls
 from costline.agents.pi.names import ARTIFACTS, artifact_link, id_in_name, is_wanted, kind_of, portable_name, run_of
-from costline.agents.pi.search import Search
 from costline.agents.pi.settings import (
     ModelWindows,
     absolute_folder,
@@ -80,6 +77,8 @@ class PiAgent(Agent):
         return kind_of(path) in ("meta", "status")
 
     def same_calls(self, keys: Set[str], other_keys: Set[str]) -> Set[str]:
+        from costline.agents.pi.legacy import same_calls
+
         return same_calls(keys, other_keys)
 
     def recognises(self, opening: list[dict[str, Any]]) -> bool:
@@ -111,9 +110,13 @@ class PiAgent(Agent):
         return kind_of(path) != "transcript"
 
     def related(self, seed: str, files: dict[str, SessionFile], discovery: Discovery) -> Iterator[str]:
+        from costline.agents.pi.search import Search
+
         return Search(self, files, discovery).related(seed)
 
     def named(self, files: dict[str, SessionFile], discovery: Discovery) -> Iterator[str]:
+        from costline.agents.pi.search import Search
+
         return Search(self, files, discovery).named()
 
     def why_caps_fail(self, cwd: str | None) -> str | None:
@@ -126,7 +129,9 @@ class PiAgent(Agent):
         return Input
 
     def link(self, files: dict[str, SessionFile]) -> list[Node]:
-        return linking.link(files)
+        from costline.agents.pi.linking import link
+
+        return link(files)
 
     def link_keys(self, file: SessionFile) -> Iterator[str | None]:
         path, facts = file.path, file.facts
