@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from costline.chats.chat import Chat
 from costline.chats.finders import ById
 from costline.chats.folder_finder import ByFolder
 from costline.runtime.jobs import finish
@@ -172,3 +173,13 @@ def test_a_header_that_an_earlier_reader_stored_is_read_again(home, monkeypatch)
     agent = type(Services().agent("codex"))
     monkeypatch.setattr(agent, "version", agent.version + 1)
     assert found_by(ByFolder(Services(), str(home / "shop"))) == str(chat.path)
+
+
+def test_a_subagents_file_leads_to_its_chat_with_no_search_of_other_projects(home):
+    parent = Claude(home, home / "shop").start().add_call()
+    subagent = parent.spawn().add_call()
+    other = Claude(home, home / "blog").start().add_call()
+    chat = Chat(Services(), str(subagent.path), "claude")
+    finish(chat.update())
+    assert chat.tree.root.id == parent.id
+    assert not chat.sessions.discovery.has_listed(str(other.path))

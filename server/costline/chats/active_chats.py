@@ -99,6 +99,9 @@ class ActiveChats:
             yield from self._follow_ledger(after_scan=must_scan)
         for event in events:
             yield from self._follow_event(event)
+        if self._must_list:
+            self._must_list = False
+            yield from self._follow_ledger(after_scan=False)
         yield from self._update_held()
         if is_new_day:
             self._chats = {key: chat for key, chat in self._chats.items() if chat.tree and self._is_active(chat.tree)}
@@ -179,12 +182,24 @@ class ActiveChats:
                 owners = [chat for chat in self._chats.values() if chat.tree and chat.tree.nodes_in([path])]
                 for chat in owners if event.is_folder else ():
                     chat.notice(source_event)
-                is_explained |= bool(owners) or (yield from self._open(agent, path))
+                if owners:
+                    is_explained = True
+                elif event.is_folder and self._is_read_to_its_end(agent, path):
+                    # In a home that was copied today, every file looks new. The ledger knows which are active.
+                    self._must_list = True
+                else:
+                    is_explained |= yield from self._open(agent, path)
             yield None
         if not (is_explained or event.is_folder):
             # It may be a file that only describes a session, or a subagent outside the roots.
             for chat in self._chats.values():
                 chat.notice(event)
+
+    def _is_read_to_its_end(self, agent: Agent, path: str) -> bool:
+        stored = self._services.ledger_of(agent.name).records([path]).get(path)
+        with suppress(OSError):
+            return stored is not None and stored.record.checkpoint.stamp == agent.source(path).stamp()
+        return False
 
     def _written_today(self, agent: Agent, event: ChangeEvent) -> list[str]:
         """The agent's sources that the event can be about."""

@@ -1,5 +1,6 @@
 """Reads sources one after another, saving as it goes."""
 
+import time
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
@@ -9,9 +10,10 @@ from costline.ingest.tracked_session import TrackedSession
 from costline.runtime.jobs import Job
 
 _SAVE_EVERY = 16 << 20  # Bytes read. A status line that is cancelled keeps what it had saved.
-# Each commit waits for the disk, so a large scan that has outlasted its first one saves less often.
-_FIRST_SAVE_IN_BULK = 48 << 20
-_LATER_SAVES_IN_BULK = 192 << 20
+# In a large scan, small saves are best, since all processes make their last at once and must take turns.
+# But each waits for the disk, so they are spaced out where that is slow.
+_SAVE_EVERY_IN_BULK = 48 << 20
+_READING_TIME_PER_SAVING_TIME = 8
 _MOST_SOURCES_IN_A_SAVE = 1000  # A long commit holds up the other processes.
 _COST_OF_A_FILE = 40_000  # Opening and recording a file takes as long as reading this many bytes.
 _STAMPS_PER_STEP = 1024
@@ -55,16 +57,21 @@ def read_in_turn(backlog: list[Unread]) -> Job[None]:
 
 def read_in_bulk(sessions: Iterable[TrackedSession]) -> Iterator[int]:
     """Saves everything, and has each session drop what it can once it is saved. Yields the bytes read so far."""
-    done, next_save = 0, _FIRST_SAVE_IN_BULK
+    done = saved = 0
+    earliest_save = 0.0
     unsaved: list[TrackedSession] = []
     for session in sessions:
         unsaved.append(session)
         for size in session.update():
             done += size
-            if done > next_save or len(unsaved) > _MOST_SOURCES_IN_A_SAVE:
+            is_due = done - saved > _SAVE_EVERY_IN_BULK and time.monotonic() > earliest_save
+            if is_due or len(unsaved) > _MOST_SOURCES_IN_A_SAVE:
+                began = time.monotonic()
                 commit(unsaved)
+                ended = time.monotonic()
                 for finished in unsaved[:-1]:
                     finished.release()
-                unsaved, next_save = [session], done + _LATER_SAVES_IN_BULK
+                unsaved, saved = [session], done
+                earliest_save = ended + (ended - began) * _READING_TIME_PER_SAVING_TIME
             yield done
     commit(unsaved)

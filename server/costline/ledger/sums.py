@@ -144,7 +144,9 @@ class StoredSums:
         found: dict[bytes, int] = {}
         for number, checksum in self.state.checksums.get("stamps", {}).items():
             found |= _stamps.decode(self._checked_page("stamps", number, checksum))
-        return dict(zip(map(os.fsdecode, found), found.values(), strict=True))
+        # Decoding all the paths at once is several times as fast as one by one.
+        paths = os.fsdecode(b"\0".join(found)).split("\0") if found else []
+        return dict(zip(paths, found.values(), strict=True))
 
     def groups_with(self, keys: Iterable[int]) -> dict[int, GroupRecord]:
         """By number."""

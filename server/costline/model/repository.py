@@ -8,6 +8,8 @@ from msgspec import Struct
 _LONGEST_REMOTE = 2048
 # Agents make their worktrees in these folders of the repository itself.
 _WORKTREE = r"[/\\](?:\.claude[/\\]worktrees|\.worktrees)[/\\].*"
+_INSIDE_WSL = r"[/\\]{2}wsl(?:\$|\.localhost)[/\\][^/\\]+(.*)"
+_ON_A_DRIVE = r"(?:/mnt/([a-z])|([A-Za-z]):)([/\\].*)?"
 
 
 class Repository(Struct, array_like=True, frozen=True, gc=False):
@@ -31,10 +33,13 @@ def public_remote(url: str | None) -> str | None:
 @lru_cache(maxsize=1024)  # Every status asks.
 def project_folder(cwd: str, repository: Repository | None) -> str:
     """The one spelling of a chat's repository, or of its folder if the repository is not known."""
-    folder = repository.root if repository else re.sub(_WORKTREE, "", cwd)
-    if inside_wsl := re.fullmatch(r"[/\\]{2}wsl(?:\$|\.localhost)[/\\][^/\\]+(.*)", folder, re.IGNORECASE):
+    folder = repository.root if repository else cwd
+    # Compiling these patterns takes a millisecond, which most status lines can do without.
+    if not repository and "worktrees" in folder:
+        folder = re.sub(_WORKTREE, "", folder)
+    if "wsl" in folder.lower() and (inside_wsl := re.fullmatch(_INSIDE_WSL, folder, re.IGNORECASE)):
         folder = inside_wsl[1].replace("\\", "/")
-    if on_a_drive := re.fullmatch(r"(?:/mnt/([a-z])|([A-Za-z]):)([/\\].*)?", folder):
+    if (folder.startswith("/mnt/") or ":" in folder) and (on_a_drive := re.fullmatch(_ON_A_DRIVE, folder)):
         drive = (on_a_drive[1] or on_a_drive[2]).upper()
         return f"{drive}:\\" + (on_a_drive[3] or "").replace("/", "\\").strip("\\")
     return folder.rstrip("/") or folder

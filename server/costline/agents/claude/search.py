@@ -27,7 +27,7 @@ class TreeSearch:
         session = session or os.path.basename(names.chat_path(seed) or "").removesuffix(".jsonl") or None
         expected = names.chat_path(seed) or os.path.join(os.path.dirname(seed), f"{session}.jsonl")
         paths = {expected, *(chat.path for chat in self._chats if chat.facts.id == session)}
-        if all(path not in self._files or self._files[path].gone for path in paths):
+        if all(map(self._is_missing, paths)):
             # `/cd` moves a chat to another project's folder.
             paths.update(path for path in self._chats_in_root(expected) if path.endswith(os.path.basename(expected)))
             if session:
@@ -40,6 +40,10 @@ class TreeSearch:
             for member in team:
                 yield from self._files_of_session(member.path, member.facts.id)
             yield from self._team_candidates(team, expected)
+
+    def _is_missing(self, path: str) -> bool:
+        """One that only the ledger has is read first, and then proves to be gone."""
+        return self._files[path].gone if path in self._files else not self._discovery.exists(path)
 
     def _files_of_session(self, chat_path: str, session: str | None) -> Iterator[str]:
         yield chat_path
