@@ -15,7 +15,7 @@ from costline.model.sums import LastReply
 from costline.model.tree import Node
 from costline.settings.paths import is_within
 from costline.sources.lines import JsonLines
-from costline.sources.source import SessionSource
+from costline.sources.source import SessionSource, Stamp
 
 if TYPE_CHECKING:
     from costline.agents.hook import HookInput
@@ -135,6 +135,10 @@ class Agent(ABC):
 
     def source(self, path: str) -> SessionSource:
         return JsonLines(path)
+
+    def stamp_of_listed(self, path: str) -> Stamp | None:
+        """Of a source that was just listed, so it may be as old as the listing. A report asks for thousands."""
+        return self.source(path).stamp()
 
     def modified(self, path: str) -> int:
         """When a source was last written, in Unix milliseconds. 0 if that cannot be told."""

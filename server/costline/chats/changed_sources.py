@@ -35,7 +35,7 @@ def survey(sessions: SessionSet, state: SumsState, stamps: dict[str, int]) -> Jo
         elsewhere.on_disk(os.fsdecode(folder), deep)
     changed = (under_roots | elsewhere.listed) - stamps.keys()
     for count, (path, summed_at) in enumerate(stamps.items(), start=1):
-        now = _number_now(agent, path)
+        now = _number_now(agent, path, is_listed=path in under_roots)
         is_unchanged = now != _ABSENT if summed_at == _UNUSED else now == summed_at != LOOK_AGAIN
         if not is_unchanged:
             changed.add(path)
@@ -70,9 +70,9 @@ def _number_for_gone(agent: Agent, path: str) -> int | None:
     return None if agent.holds(path) else _ABSENT
 
 
-def _number_now(agent: Agent, path: str) -> int:
+def _number_now(agent: Agent, path: str, is_listed: bool = False) -> int:
     try:
-        stamp = agent.source(path).stamp()
+        stamp = agent.stamp_of_listed(path) if is_listed else agent.source(path).stamp()
     except OSError:
         return LOOK_AGAIN
     return _number_of(stamp) if stamp else _ABSENT

@@ -221,8 +221,12 @@ def _troubles_of(linked: LinkedChats) -> Troubles:
 
 
 def _folders_outside_roots(sessions: SessionSet) -> dict[bytes, bool]:
-    searched = sessions.discovery.folders.items()
-    return {os.fsencode(folder): deep for folder, deep in searched if not sessions.agent.holds(folder + os.sep)}
+    agent = sessions.agent
+    return {
+        os.fsencode(folder): deep
+        for folder, deep in sessions.discovery.folders.items()
+        if not (folder in agent.roots or agent.holds(folder + os.sep))
+    }
 
 
 def _encoded(paths: Iterable[str]) -> set[bytes]:

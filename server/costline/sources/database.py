@@ -59,6 +59,14 @@ class SessionDatabase:
             self._versions = commit, {}
         return self._versions[1]
 
+    def last_known_stamp(self, session_id: str) -> Stamp | None:
+        """From `known_versions`, with no look at the database."""
+        version = self._versions[1].get(session_id)
+        return self.stamp_for(version) if version else None
+
+    def stamp_for(self, version: "SessionVersion") -> Stamp:
+        return Stamp(version.size, version.modified * 10**6, version.revision, self.identity)
+
     def _failure(self, error: Exception) -> OSError:
         self._has_failed = True
         self.close()
@@ -131,7 +139,7 @@ class DatabaseSession(ABC):
             if self.session_id not in known:
                 with self.database.snapshot() as connection:
                     known[self.session_id] = self._version(connection)
-            return self._stamp(known[self.session_id])
+            return self.database.stamp_for(known[self.session_id])
         except (FileNotFoundError, NotADirectoryError):
             return None
 
@@ -145,7 +153,7 @@ class DatabaseSession(ABC):
         has_more = True
         while has_more:
             with self.database.snapshot() as connection:
-                stamp = self._stamp(self._version(connection))
+                stamp = self.database.stamp_for(self._version(connection))
                 if stamp == checkpoint.stamp:
                     return
                 cursor = checkpoint.cursor if checkpoint.identity == stamp.identity else None
@@ -175,9 +183,6 @@ class DatabaseSession(ABC):
         if version is None:
             raise FileNotFoundError(self.session_id)
         return version
-
-    def _stamp(self, version: SessionVersion) -> Stamp:
-        return Stamp(version.size, version.modified * 10**6, version.revision, self.database.identity)
 
 
 def _blocks(changes: Changes, stamp: Stamp, start: Checkpoint) -> Iterator[Block]:

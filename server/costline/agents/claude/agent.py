@@ -11,8 +11,9 @@ from costline.model.sums import LastReply
 from costline.model.tree import Node
 from costline.settings.paths import from_environment, home
 from costline.sources.document import JsonDocument
+from costline.sources.files import stamp_unless_gone
 from costline.sources.lines import JsonLines
-from costline.sources.source import SessionSource
+from costline.sources.source import SessionSource, Stamp
 
 if TYPE_CHECKING:
     from costline.agents.hook import HookInput
@@ -47,6 +48,9 @@ class ClaudeAgent(Agent):
 
     def source(self, path: str) -> SessionSource:
         return JsonDocument(path) if self.is_description(path) else JsonLines(path)
+
+    def stamp_of_listed(self, path: str) -> Stamp | None:
+        return stamp_unless_gone(path)
 
     def is_description(self, path: str) -> bool:
         return names.kind_of(path) == "meta"

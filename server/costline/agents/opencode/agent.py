@@ -12,7 +12,7 @@ from costline.model.rows import Call, Row
 from costline.model.sums import LastReply
 from costline.model.tree import Node
 from costline.settings.paths import from_environment, real_path, xdg_folder
-from costline.sources.source import SessionSource
+from costline.sources.source import SessionSource, Stamp
 
 if TYPE_CHECKING:
     from costline.agents.opencode.catalogue import ModelWindows
@@ -104,6 +104,11 @@ class OpenCodeAgent(Agent):
         from costline.agents.opencode.legacy import JsonSession
 
         return JsonSession(path)
+
+    def stamp_of_listed(self, path: str) -> Stamp | None:
+        database, _, session_id = path.rpartition("#")
+        known = self._databases[database].last_known_stamp(session_id) if database in self._databases else None
+        return known or super().stamp_of_listed(path)
 
     def recognises(self, opening: list[dict[str, Any]]) -> bool:
         return False  # Its sessions are known by their names.
