@@ -14,7 +14,7 @@ from costline.limits.period_spend import PeriodSpend, Span
 from costline.queries.dimensions import DIMENSIONS
 from costline.queries.overview import OverviewContext
 from tests.queries.asking import export, run, why
-from tests.support.homes import AGENTS
+from tests.support.homes import AGENTS, Usage
 from tests.support.looking import glance, report, sessions
 from tests.support.recordings import recordings
 
@@ -105,6 +105,25 @@ def test_any_period_of_a_generated_home(seed, first, length, home):
     since, until = today - timedelta(first + length), today - timedelta(first)
     check(since, until, since=str(since), until=str(until))
     check(date.min, today, agent="claude")
+
+
+@pytest.mark.parametrize("has_call_today", [False, True])
+def test_calls_that_a_wrong_clock_dated_in_the_future(has_call_today, home):
+    today = date.today()
+    days = [today + timedelta(ahead) for ahead in range(0 if has_call_today else 1, 40)]
+    chat = AGENTS["claude"](home, "/home/dev/shop", time.time() - 60).start()
+    for day in days:
+        chat.clock = datetime(day.year, day.month, day.day, 23, 58).timestamp()
+        chat.add_call(Usage(1000, 100))
+    usd_each = chat.spent["nanodollars"] / 1e9 / len(days)
+
+    in_period = {
+        "today": days.count(today),
+        "week": sum(day.isocalendar().week == today.isocalendar().week for day in days),
+        "month": sum(day.month == today.month for day in days),
+    }
+    for period, calls in in_period.items():
+        assert_all_give(calls, calls * usd_each, period=period)
 
 
 @pytest.mark.parametrize("agent", sorted({recording.truth["agent"] for recording in recordings()}))

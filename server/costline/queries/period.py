@@ -108,17 +108,20 @@ def _days(name: str, text: str, today: date) -> Days:
 
 
 def days_meant(text: str, today: date) -> Days:
-    """The name of a weekday or a month means the latest that has begun. Raises ValueError or OverflowError."""
+    """The name of a weekday or a month means the latest that has begun. Raises ValueError or OverflowError.
+
+    This week and this month are whole, as they are for a cap: a wrong clock can date a call later than today.
+    """
     word = re.sub(r"^(this|last)[ _]", r"\1-", text.strip().lower()).removeprefix("this-")
     monday, first_of_month = today - timedelta(today.weekday()), today.replace(day=1)
     named = {
         "today": Days(today, today),
         "yesterday": Days(today - _ONE_DAY, today - _ONE_DAY),
-        "week": Days(monday, today),
+        "week": Days(monday, monday + timedelta(days=6)),
         "last-week": Days(monday - timedelta(weeks=1), monday - _ONE_DAY),
-        "month": Days(first_of_month, today),
+        "month": _month(today.year, today.month),
         "last-month": Days((first_of_month - _ONE_DAY).replace(day=1), first_of_month - _ONE_DAY),
-        "year": Days(date(today.year, 1, 1), today),
+        "year": _year(today.year),
         "last-year": _year(today.year - 1),
     }
     if word in named:

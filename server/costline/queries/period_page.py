@@ -45,7 +45,7 @@ def page_of(
         report=rows,
         why=causes,
         first_day=period.first,
-        last_day=period.last,
+        last_day=min(period.last, period.today) if period.last else None,
         preferred_dimensions=preferred,
         filters=[f"{label} {clean(scope[name])}" for name, label in _FILTERS.items() if scope[name]],
         made_at=int(time.time() * 1000),

@@ -54,7 +54,7 @@ class PeriodContent(Struct, kw_only=True):
     report: Report  # By `DIMENSIONS`.
     why: Why
     first_day: date | None  # None if the period has no such end.
-    last_day: date | None
+    last_day: date | None  # No later than today. A later day gets a bar only if there are calls that late.
     filters: list[str]  # In words.
     preferred_dimensions: list[str]  # For the stacks that show at first.
     made_at: int
@@ -93,7 +93,7 @@ class PeriodViews:
         self._days_in_a_bar = 1
         self._bar_keys: list[str] = []
         if days:
-            first, last = content.first_day or min(days), content.last_day or max(days)
+            first, last = content.first_day or min(days), max(content.last_day or date.min, *days)
             if (last - first).days >= _MOST_DAILY_BARS:
                 self._days_in_a_bar = 7
                 first, last = min(days) - timedelta(min(days).weekday()), max(days)
