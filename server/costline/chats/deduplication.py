@@ -4,8 +4,10 @@ from collections.abc import Set
 
 from msgspec import Struct
 
+from costline.ingest.derived import NO_COPIES, Copies
 from costline.ingest.session_set import SessionSet
-from costline.model.tree import BetterClaims, Node, Owners, SessionStream
+from costline.model.rows import Call
+from costline.model.tree import BetterClaims, Lump, Node, Owners, SessionStream
 from costline.runtime.jobs import Job
 
 
@@ -56,6 +58,8 @@ class Deduplicator:
         if first_holders:
             self._groups = list(map(first_holders.narrowed, self._groups))
         self._charged: list[tuple[set[str], set[str]]] = []  # For each group, its sources and all their calls.
+        self._lumps = [lump for node in reversed(nodes) for lump in node.lumps]  # Those of subagents come first.
+        self._paths_of_lumps = {each.file.path for lump in self._lumps for each in (*lump.streams, *lump.overlaps)}
 
     @property
     def paths(self) -> set[str]:
@@ -75,15 +79,53 @@ class Deduplicator:
                 copies[stream.file.path, stream.name] = same_calls(keys, charged) if charged else set()
                 charged |= keys
             self._charged.append((group.paths, charged))
+        in_lumps = {(stream.file.path, stream.name) for lump in self._lumps for stream in lump.streams}
         for node in self._nodes:
             for stream in node.streams:
-                session, found = tracked[stream.file.path], copies.get((stream.file.path, stream.name), set())
-                if found != session.copies(stream.name):
-                    for _ in session.exclude_calls(stream.name, found):
-                        yield None
+                found, place = NO_COPIES, (stream.file.path, stream.name)
+                if copies.get(place):
+                    found = Copies(copies[place])
+                if place not in in_lumps and found != tracked[stream.file.path].copies(stream.name):
+                    yield from self._exclude(stream, found)
+        calls_by_path: dict[str, dict[str, list[Call]]] = {}
+        for lump in self._lumps:
+            yield from self._reduce(lump, copies, calls_by_path)
+
+    def _exclude(self, stream: SessionStream, found: Copies) -> Job[None]:
+        for _ in self._sessions.tracked[stream.file.path].exclude_calls(stream.name, found):
+            yield None
+
+    def _reduce(
+        self, lump: Lump, copies: dict[tuple[str, str], Set[str]], calls_by_path: dict[str, dict[str, list[Call]]]
+    ) -> Job[None]:
+        """Leave of a lump only what its overlaps are not charged for. They must have been dealt with."""
+        tracked = self._sessions.tracked
+
+        def calls_in(stream: SessionStream) -> list[Call]:
+            if stream.file.path not in calls_by_path:
+                calls_by_path[stream.file.path] = tracked[stream.file.path].calls_with_copies()
+            return calls_by_path[stream.file.path].get(stream.name, [])
+
+        itemised = tracked[lump.itemised_in.file.path].keys(lump.itemised_in.name) if lump.itemised_in else set()
+        charged = []
+        for other in lump.overlaps:
+            session = tracked[other.file.path]
+            if not session.keys(other.name) <= itemised:
+                own = session.copies(other.name).own_among(calls_in(other))
+                charged += [call for call in own if call.key not in itemised]
+        sums = [call for stream in lump.streams for call in calls_in(stream)]
+        left = {call.key: call for call in lump.remainder(sums, charged)}
+        for stream in lump.streams:
+            keys = {call.key for call in calls_in(stream)}
+            used_up = (keys - left.keys()).union(copies.get((stream.file.path, stream.name), ()))
+            found = Copies(used_up, reduced=tuple(left[key] for key in sorted(keys - used_up)))
+            if found != tracked[stream.file.path].copies(stream.name):
+                yield from self._exclude(stream, found)
 
     def take_new_calls(self, new_keys: dict[str, list[str]]) -> bool:
         """False if another source may hold one of them, so that the tree must be deduplicated again."""
+        if not self._paths_of_lumps.isdisjoint(new_keys):
+            return False
         for paths, charged in self._charged:
             for path in paths.intersection(new_keys):
                 if self._sessions.agent.same_calls(set(new_keys[path]), charged):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from costline.ingest.row_store import RowStore
 from costline.model.rows import Call, Row
-from costline.model.sums import Price, Sums, latest
+from costline.model.sums import Price, Sums, latest, own_calls
 
 if TYPE_CHECKING:
     from costline.model.history import History
@@ -27,14 +27,32 @@ def summed(rows: list[Row], keys: set[str], price: Price) -> Generator[int, None
     return sums
 
 
-def _as_inherited(rows: list[Row], copies: Set[str]) -> list[Row]:
-    if not copies:
-        return rows
-    return [replace(row, inherited=True) if type(row) is Call and row.key in copies else row for row in rows]
+class Copies(Struct, frozen=True):
+    """What a stream holds that another source is charged for."""
+
+    keys: Set[str] = frozenset()  # Whole calls.
+    reduced: tuple[Call, ...] = ()  # What is left of the lumps that another source accounts for in part.
+
+    def own_among(self, calls: list[Call]) -> list[Call]:
+        return own_calls(self.left_out_of([*calls])) if self.keys or self.reduced else calls
+
+    def left_out_of(self, rows: list[Row]) -> list[Row]:
+        """The rows with whole copies marked as inherited, and with those lumps reduced."""
+        if not (self.keys or self.reduced):
+            return rows
+        reduced = {call.key: call for call in self.reduced}
+
+        def own_part(call: Call) -> Call:
+            return replace(call, inherited=True) if call.key in self.keys else reduced.get(call.key, call)
+
+        return [own_part(row) if type(row) is Call else row for row in rows]
+
+
+NO_COPIES = Copies()
 
 
 class _WithoutCopies(Struct, frozen=True):
-    copies: Set[str]  # The calls that another source is charged for.
+    copies: Copies
     sums: Sums | None  # None if no other call is left.
     keys: set[str]
 
@@ -47,8 +65,8 @@ class DerivedFigures:
         self._price = price
         self._without_copies: dict[str, _WithoutCopies] = {}
 
-    def copies(self, stream: str) -> Set[str]:
-        return self._without_copies[stream].copies if stream in self._without_copies else frozenset()
+    def copies(self, stream: str) -> Copies:
+        return self._without_copies[stream].copies if stream in self._without_copies else NO_COPIES
 
     def sums(self, stream: str) -> Sums | None:
         """None if the stream holds no copies, so that its stored sums are right."""
@@ -60,7 +78,7 @@ class DerivedFigures:
         """False if these figures cannot follow, and must be made again."""
         if stream in self._without_copies:
             own = self._without_copies[stream]
-            rows = _as_inherited(rows, own.copies)
+            rows = own.copies.left_out_of(rows)
             # With no sums, this stream held only copies, and may now have a call of its own.
             if own.sums is None or not own.sums.add(rows, own.keys, self._price):
                 return False
@@ -68,13 +86,13 @@ class DerivedFigures:
             self._extend(self.histories, stream, rows)
         return True
 
-    def exclude_calls(self, store: RowStore, stream: str, copies: Set[str]) -> Iterator[int]:
+    def exclude_calls(self, store: RowStore, stream: str, copies: Copies) -> Iterator[int]:
         sums, keys = None, set[str]()
-        if copies and copies != store.keys().get(stream):
+        if copies != NO_COPIES and copies.keys != store.keys().get(stream):
             rows = (yield from store.all_rows())[stream]
-            sums = yield from summed(_as_inherited(rows, copies), keys, self._price)
+            sums = yield from summed(copies.left_out_of(rows), keys, self._price)
         self.histories = None
-        if copies:
+        if copies != NO_COPIES:
             self._without_copies[stream] = _WithoutCopies(copies, sums, keys)
         else:
             self._without_copies.pop(stream, None)
@@ -82,7 +100,7 @@ class DerivedFigures:
     def load_histories(self, store: RowStore) -> Iterator[int]:
         histories: dict[str, History] = {}
         for stream, rows in store.replay():
-            self._extend(histories, stream, _as_inherited(rows, self.copies(stream)))
+            self._extend(histories, stream, self.copies(stream).left_out_of(rows))
             yield 0
         self.histories = histories
 

@@ -6,7 +6,7 @@ from zlib import crc32
 
 from costline.agents.agent import Agent
 from costline.ingest.changes import ChangeLog
-from costline.ingest.derived import NO_SUMS
+from costline.ingest.derived import NO_COPIES, NO_SUMS, Copies
 from costline.ingest.row_store import Outdated, Streams
 from costline.ingest.session_rows import SessionRows
 from costline.ingest.source_reading import SourceReading
@@ -110,8 +110,8 @@ class TrackedSession:
         rows = self._rows
         return (rows.derived and rows.derived.sums(stream)) or rows.record.file.sums.get(stream, NO_SUMS)
 
-    def copies(self, stream: str) -> Set[str]:
-        return self._rows.derived.copies(stream) if self._rows.derived else frozenset()
+    def copies(self, stream: str) -> Copies:
+        return self._rows.derived.copies(stream) if self._rows.derived else NO_COPIES
 
     def backlog(self) -> int | None:
         """About how many bytes `update` would read, or None if it has nothing to do."""
@@ -176,7 +176,7 @@ class TrackedSession:
 
     # What is made from its rows.
 
-    def exclude_calls(self, stream: str, copies: Set[str]) -> Iterator[int]:
+    def exclude_calls(self, stream: str, copies: Copies) -> Iterator[int]:
         """Leave these calls to the source that is charged for them."""
         yield from self._despite_rivals(
             lambda: self._rows.derived_figures().exclude_calls(self._rows.store, stream, copies)
@@ -207,12 +207,16 @@ class TrackedSession:
 
     def calls(self) -> dict[str, list[Call]]:
         """Each stream's calls once, as last revised, without those that another source is charged for."""
-        found: dict[str, list[Call]] = {}
         copies = {stream: self.copies(stream) for stream in self.file.sums}
+        found = self.calls_with_copies()
+        return {stream: copies.get(stream, NO_COPIES).own_among(calls) for stream, calls in found.items()}
+
+    def calls_with_copies(self) -> dict[str, list[Call]]:
+        found: dict[str, list[Call]] = {}
 
         def collect() -> Iterator[int]:
             for stream, rows in (yield from self._rows.store.all_rows()).items():
-                found[stream] = [call for call in own_calls(rows) if call.key not in copies.get(stream, ())]
+                found[stream] = own_calls(rows)
 
         for _ in self._despite_rivals(collect):
             pass

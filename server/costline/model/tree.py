@@ -1,11 +1,12 @@
 """Sessions, and the trees that they form."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import islice
 
 from msgspec import Struct
 
 from costline.model.facts import MAIN, SessionFile
+from costline.model.rows import Call
 
 
 class SessionStream(Struct, frozen=True):
@@ -37,6 +38,15 @@ class BetterClaims:
 Owners = tuple[SessionStream, ...] | BetterClaims
 
 
+class Lump(Struct, frozen=True):
+    """Some of a session's streams that give spend as sums. Only what other streams do not account for is counted."""
+
+    streams: list[SessionStream]
+    overlaps: list[SessionStream]  # Streams of this session, or of those below it, whose spend the sums can include.
+    remainder: Callable[[list[Call], list[Call]], list[Call]]  # What is left of the sums without the others' calls.
+    itemised_in: SessionStream | None = None  # A stream whose calls the sums are known to leave out.
+
+
 class Node(Struct, eq=False):
     """A session, as an agent's linker describes it."""
 
@@ -48,9 +58,7 @@ class Node(Struct, eq=False):
     started: int = 0
     name: str | None = None
     titled: SessionFile | None = None  # The file whose `facts.title` names it.
-    bases: tuple[
-        tuple[SessionStream, int], ...
-    ] = ()  # Earlier history on its branch, oldest first, and where each ends.
+    bases: Iterable[tuple[SessionStream, int]] = ()  # Earlier history on its branch, oldest first, and where each ends.
     owners: Owners = ()  # Other sessions' streams, whose calls it does not pay for again.
     floor_reason: str | None = None  # Why its figures are a lower bound.
     is_stand_in: bool = False  # Its streams are what other files say of it.
@@ -58,6 +66,7 @@ class Node(Struct, eq=False):
     depth: int = 0
     remark: str | None = None  # Something to say of it that is no reason for a floor.
     copied_from: str | None = None  # The id of the session whose calls it begins with.
+    lumps: tuple[Lump, ...] = ()
 
     @property
     def gone(self) -> bool:
