@@ -1,5 +1,6 @@
 """What the recordings of OpenCode do not show: odd orders of writes, old releases' mistakes, and where chats lie."""
 
+import copy
 import json
 import shutil
 from contextlib import closing
@@ -11,6 +12,7 @@ from costline.model.errors import UserError
 from costline.protocol.chat import Target
 from costline.runtime.jobs import finish
 from costline.runtime.services import Services
+from tests.queries.asking import export
 from tests.support.homes import Usage
 from tests.support.homes.opencode import DATABASE, OpenCode1, OpenCode2, make_opencode_home
 from tests.support.looking import Onlooker, look, report, write_settings
@@ -19,12 +21,16 @@ from tests.support.sidecar import Sidecar, run_costline
 
 # 1,000 tokens in and 100 out, at 3 and 15 dollars a million.
 CALL, CALL_USD = Usage(1000, 100), 0.0045
+TITLE, TITLE_USD = Usage(500, 10), 0.00165
+PLACEHOLDER = "New session - 2027-01-02T16:08:01.627Z"
 
 
 @pytest.fixture
 def v1(home):
     with closing(OpenCode1.connect(home)) as database:
-        yield OpenCode1(database, home).start("Fix the cart")
+        chat = OpenCode1(database, home)
+        chat.title = PLACEHOLDER  # A real title makes a floor.
+        yield chat.start("Fix the cart")
 
 
 @pytest.fixture
@@ -73,6 +79,86 @@ def test_an_undone_call_stays_once_also_when_the_database_is_replaced_by_its_cop
         for ending in ("-wal", "-shm"):
             (home / f"{DATABASE}{ending}").unlink(missing_ok=True)
         assert spent(look(chat.path)) == (3, 0.0135)
+
+
+def copy_to_other_root(chat, home):
+    """Returns the same chat, to go on with in the copy."""
+    write_settings(home, '[roots]\nopencode = "~/other/.local/share/opencode"\n')
+    (home / "other" / DATABASE).parent.mkdir(parents=True)
+    chat.database.execute("VACUUM INTO ?", (str(home / "other" / DATABASE),))
+    twin = copy.copy(chat)
+    twin.home, twin.database, twin.spent = home / "other", chat.connect(home / "other"), chat.spent.copy()
+    return twin
+
+
+@pytest.mark.parametrize("original", ["stays", "is deleted"])
+@pytest.mark.parametrize("title_usd", [0, TITLE_USD])
+def test_an_undone_call_counts_once_when_the_database_is_copied_to_another_root(v2, home, original, title_usd):
+    if title_usd:
+        v2.bill(TITLE)
+    look(v2.add_call(CALL).add_call(CALL).path)
+    undo_last_call(v2)
+    look(v2.add_prompt().path)
+    moved = copy_to_other_root(v2, home)
+    if original == "is deleted":
+        v2.database.close()
+        shutil.rmtree((home / DATABASE).parent)
+    follower = Onlooker(moved.path)
+
+    def check(calls, calls_paid):
+        expected = calls, pytest.approx(calls_paid * CALL_USD + title_usd)
+        assert spent(follower.refresh().everything()) == spent(look(moved.path)) == expected
+        assert spent({"inclusive": report()["total"]}) == expected
+        rows = export()
+        assert (len({row["id"] for row in rows}), sum(row["usd"] for row in rows)) == (len(rows), expected[1])
+
+    with closing(moved.database):
+        check(calls=2, calls_paid=2)
+        moved.add_call(CALL).add_call(CALL)
+        check(calls=4, calls_paid=4)
+        undo_last_call(moved.add_call(CALL))  # No one saw this call, so only the copy's counters hold it.
+        moved.add_prompt()
+        check(calls=4, calls_paid=5)
+
+
+def test_two_copies_that_both_go_on_share_one_title(v2, home):
+    v2.bill(TITLE)
+    twin = copy_to_other_root(v2.add_call(CALL), home)
+    with closing(twin.database):
+        v2.add_call(CALL)
+        twin.add_call(CALL)
+    assert spent({"inclusive": report()["total"]}) == (3, pytest.approx(3 * CALL_USD + TITLE_USD))
+
+
+def test_a_title_stays_counted_when_an_older_copy_replaces_the_database(v2, home):
+    v2.bill(TITLE)
+    v2.add_call(CALL).database.execute("VACUUM INTO ?", (str(home / "backup.db"),))
+    look(v2.add_call(CALL).path)
+    v2.database.close()
+    shutil.move(home / "backup.db", home / DATABASE)
+    assert spent(look(v2.path)) == (2, pytest.approx(2 * CALL_USD + TITLE_USD))
+
+
+def test_a_title_makes_a_floor_of_a_chat_of_version_1_alone(chat):
+    chat.title = PLACEHOLDER
+    onlooker = Onlooker(chat.add_call(CALL).path)
+    assert onlooker.refresh().everything()["inclusive"]["label"] == "reported"
+    chat.title = "Cart totals"
+    child = chat.commit().spawn()
+    child.title = "Find the bug (@explore subagent)"
+    child.add_call(CALL)
+    found = onlooker.refresh().everything()
+    is_floor = isinstance(chat, OpenCode1)
+    assert (spent(found), found["inclusive"]["label"]) == ((2, 2 * CALL_USD), "floor" if is_floor else "reported")
+    assert [note.partition(",")[0] for note in found["notes"]] == ["The chat has a title"] * is_floor
+
+
+@pytest.mark.parametrize("case", ["v1-fork-delete", "v1-two-chats-resume", "v1-upgraded", "kilo-subagents"])
+def test_the_chats_whose_titles_were_billed_are_the_ones_with_the_note(home, case):
+    recording = Recording(f"opencode/{case}")
+    chats = map(look, recording.lay_out(home))
+    noted = {chat["session"]["id"] for chat in chats if any("has a title" in note for note in chat["notes"])}
+    assert noted == {each["session_id"] for each in recording.truth["unrecorded"] if each["why"] == "title"}
 
 
 def test_a_call_that_one_process_saw_and_another_found_only_in_the_counters_counts_once(v2):
@@ -176,7 +262,7 @@ def test_tools_that_a_rule_or_the_user_denied_are_told_from_failures(home, case)
 
 
 def test_a_title_follows_its_renaming_and_no_text_reaches_the_ledger(chat, home):
-    chat.title = "New session - 2027-01-02T16:08:01.627Z"
+    chat.title = PLACEHOLDER
     onlooker = Onlooker(chat.add_call().path)
     assert onlooker.refresh().everything()["session"]["title"] == "Fix the cart"
     chat.title = "Cart totals"

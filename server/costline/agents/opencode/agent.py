@@ -9,7 +9,7 @@ from costline.agents.agent import Agent, Discovery, TableWindow
 from costline.agents.opencode import names
 from costline.model.facts import SessionFile, SessionHeader
 from costline.model.rows import Call, Row
-from costline.model.sums import LastReply
+from costline.model.sums import LastReply, own_calls
 from costline.model.tree import Node
 from costline.settings.paths import from_environment, real_path, xdg_folder
 from costline.sources.source import SessionSource, Stamp
@@ -26,7 +26,7 @@ _JSON_MESSAGES = tuple(os.path.join("", "storage", kind, "") for kind in ("messa
 class OpenCodeAgent(Agent):
     name = "opencode"
     display_name = "OpenCode"
-    version = 1
+    version = 2
     subfolders = ("", names.JSON_SESSIONS)
     database_variable: ClassVar[str] = "OPENCODE_DB"
 
@@ -135,7 +135,7 @@ class OpenCodeAgent(Agent):
             return streams
         from costline.agents.opencode.counters import remainders_without
 
-        return streams | {names.COUNTERS: remainders_without(streams[names.COUNTERS], kept)}
+        return streams | {names.COUNTERS: [*remainders_without(own_calls(streams[names.COUNTERS]), kept)]}
 
     def related(self, seed: str, files: dict[str, SessionFile], discovery: Discovery) -> Iterator[str]:
         """This runs after every commit, so it follows the sessions' own links and does not list the database."""

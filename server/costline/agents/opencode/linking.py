@@ -2,7 +2,7 @@
 
 from costline.agents.opencode import names
 from costline.model.facts import SessionFile
-from costline.model.tree import Node, SessionStream, best_first, note_missing_children
+from costline.model.tree import Lump, Node, SessionStream, best_first, note_missing_children
 
 
 def link(files: dict[str, SessionFile]) -> list[Node]:
@@ -27,8 +27,7 @@ def _node(session_id: str, copies: list[SessionFile], started_by: str | None) ->
     best = copies[0]
     streams = [SessionStream(file) for file in copies]
     main = streams[0]
-    # What is left over in two copies' counters cannot be matched call by call, so only one copy's counts.
-    streams += [SessionStream(file, names.COUNTERS) for file in copies if names.COUNTERS in file.sums][:1]
+    streams += [SessionStream(file, names.COUNTERS) for file in copies if names.COUNTERS in file.sums]
     return Node(
         id=session_id,
         parent=best.facts.parent or started_by,
@@ -38,5 +37,19 @@ def _node(session_id: str, copies: list[SessionFile], started_by: str | None) ->
         started=best.facts.started,
         name=best.facts.role,
         titled=best,
+        floor_reason=best.facts.shortfall,
         optional=True,  # Kilo copies a chat's subagents into its fork.
+        lumps=_lumps(streams) if len(copies) > 1 else (),
     )
+
+
+def _lumps(streams: list[SessionStream]) -> tuple[Lump, ...]:
+    """One copy's counters can hold an undone turn whose calls another copy has, and the title that both have."""
+    from costline.agents.opencode.counters import remainders_without
+
+    lumps = []
+    for place, stream in enumerate(streams):
+        if stream.name == names.COUNTERS:
+            better = [other for other in streams[:place] if other.file is not stream.file]
+            lumps.append(Lump([stream], better, remainders_without, itemised_in=SessionStream(stream.file)))
+    return tuple(lumps)

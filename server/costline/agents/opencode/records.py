@@ -9,38 +9,8 @@ from zlib import crc32
 from msgspec import Struct
 from msgspec.json import encode
 
+from costline.agents.usage import Usage
 from costline.model.rows import Outcome
-
-
-class Usage(Struct, array_like=True, frozen=True, gc=False):
-    input: int = 0
-    output: int = 0  # With reasoning.
-    cache_read: int = 0
-    cache_write: int = 0
-    picodollars: int = 0  # 0 means that OpenCode had no price.
-
-    @property
-    def tokens(self) -> int:
-        return self.input + self.output + self.cache_read + self.cache_write
-
-    def plus(self, other: "Usage") -> "Usage":
-        return Usage(
-            input=self.input + other.input,
-            output=self.output + other.output,
-            cache_read=self.cache_read + other.cache_read,
-            cache_write=self.cache_write + other.cache_write,
-            picodollars=self.picodollars + other.picodollars,
-        )
-
-    def excess_over(self, other: "Usage") -> "Usage":
-        """Field by field, and never below zero."""
-        return Usage(
-            input=max(self.input - other.input, 0),
-            output=max(self.output - other.output, 0),
-            cache_read=max(self.cache_read - other.cache_read, 0),
-            cache_write=max(self.cache_write - other.cache_write, 0),
-            picodollars=max(self.picodollars - other.picodollars, 0),
-        )
 
 
 class ToolResult(Struct, array_like=True, gc=False):

@@ -15,7 +15,6 @@ from costline.agents.opencode.records import (
     Message,
     Record,
     Session,
-    Usage,
     split_title,
     text_record,
     title_position,
@@ -23,6 +22,7 @@ from costline.agents.opencode.records import (
 )
 from costline.agents.opencode.schema import Schema, as_text, as_time
 from costline.agents.opencode.shapes import MessageV1, usage_of
+from costline.agents.usage import Usage
 from costline.model.spend import PICO
 from costline.sources.database import Changes, Cursor
 

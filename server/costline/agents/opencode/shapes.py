@@ -18,7 +18,8 @@ from costline.agents.decoding import (
     stored_size,
     string_in,
 )
-from costline.agents.opencode.records import Message, Step, ToolResult, Usage
+from costline.agents.opencode.records import Message, Step, ToolResult
+from costline.agents.usage import Usage
 from costline.model.rows import Outcome
 from costline.model.spend import PICO
 
