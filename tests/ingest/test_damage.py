@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from costline.model.errors import UserError
 from costline.sources import lines
-from tests.support.homes import AGENTS, Claude, Codex, Gemini, Pi, Qwen, Usage
+from tests.support.homes import AGENTS, Claude, Codex, Copilot, Gemini, Pi, Qwen, Usage
 from tests.support.looking import Onlooker, glance, look, report, sessions
 from tests.support.recordings import Recording, append, summary_faults
 
@@ -285,3 +285,29 @@ def test_a_record_that_may_lie_within_a_torn_one_is_not_counted(torn, home):
     spent = glance(chat.path)["inclusive"]
 
     assert (spent["calls"], spent["input"], spent["label"] in FLOORS) == (1, 1, True)
+
+
+UNREADABLE_FORMS = {
+    "bare carriage returns": lambda data: data.replace(b"\n", b"\r"),
+    "an array": lambda data: b"[" + b",".join(data.splitlines()) + b"]",
+    "an array and a newline": lambda data: b"[" + b",".join(data.splitlines()) + b"]\n",
+    "UTF-16": lambda data: data.decode().encode("utf-16"),
+    "null bytes": lambda data: bytes(len(data)),
+    "noise": lambda data: random.Random(1).randbytes(len(data)),
+}
+
+
+@pytest.mark.parametrize("form", UNREADABLE_FORMS)
+@pytest.mark.parametrize("kind", [*AGENTS.values(), Gemini, Qwen, Copilot])
+def test_a_report_counts_a_file_that_cannot_be_understood_at_all(kind, form, home):
+    path = kind(home).start().add_call().path
+    sound = path.read_bytes()
+    for database in list(home.rglob("*.db*")):
+        database.unlink()  # Copilot CLI has its calls there too.
+    path.write_bytes(UNREADABLE_FORMS[form](sound))
+
+    for period in (None, "today", None):  # The later ones come from the ledger's sums.
+        found = report(period=period)
+        assert (found["rows"], found["notes"]) == ([], ["1 of the files and folders could not be read at all."])
+    path.write_bytes(sound)
+    assert not any("could not be read" in note for note in report()["notes"])

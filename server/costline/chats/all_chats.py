@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from costline.agents import AGENT_NAMES
 from costline.chats.deduplication import Deduplicator, FirstHolders
-from costline.chats.floors import history_incomplete_before, unlisted_folders, unplaced_files
+from costline.chats.floors import history_incomplete_before, undated_files, unlisted_folders, unplaced_files
 from costline.chats.tree import Tree
 from costline.ingest.saving import save
 from costline.ingest.session_set import SessionSet, update, update_without_reading
@@ -165,7 +165,8 @@ def _link(sessions: SessionSet, missing_before: int) -> Job[LinkedChats]:
         for deduplicator in deduplicators:
             deduplicator.release()
         yield None
-    return LinkedChats(sessions, trees, strays, ownerless, missing_before)
+    undated = undated_files([tree[0] for tree in members])
+    return LinkedChats(sessions, trees, strays + undated, ownerless + undated, missing_before)
 
 
 def _place_strays(

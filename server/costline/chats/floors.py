@@ -41,6 +41,12 @@ def unplaced_files(sessions: SessionSet, nodes: list[Node]) -> list[SessionFile]
     return [file for file in damaged if file.path not in placed and not sessions.agent.is_description(file.path)]
 
 
+def undated_files(roots: list[Node]) -> list[SessionFile]:
+    """The files of chats that are known by name alone. Nothing says in which period their calls are missing."""
+    files = [root.main.file for root in roots if root.main and not root.started]
+    return [file for file in files if is_damaged(file) and not any(sums.buckets for sums in file.sums.values())]
+
+
 def unlisted_folders(sessions: SessionSet) -> list[SessionFile]:
     """Each as a file that cannot be read."""
     unlisted = sessions.discovery.unlisted

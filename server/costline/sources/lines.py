@@ -9,7 +9,7 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from costline.sources.files import birth_time, open_regular_file, stamp_of, stamp_unless_gone
-from costline.sources.lenient_json import is_json, split_records
+from costline.sources.lenient_json import BLANK, is_json, split_records
 from costline.sources.source import LARGEST_RECORD, Block, Checkpoint, Restart, Stamp
 
 _BLOCK_SIZE = 1 << 18  # Small enough to stay in the processor's cache, and for a server to answer between blocks.
@@ -161,7 +161,7 @@ def _runs_of_lines(file: io.BufferedIOBase, block_size: int) -> Iterator[tuple[i
 
 
 def _lacks_only_its_newline(line: bytes) -> bool:
-    """Also true of records that are parted by bare carriage returns, which no further bytes can mend."""
-    if b"}\r{" in line:
+    """Also true of what no further bytes can mend: bare carriage returns between records, or no record's start."""
+    if b"}\r{" in line or line.lstrip(BLANK)[:1] not in (b"", b"{"):
         return True
     return line[-64:].rstrip().endswith(b"}") and (is_json(line) or split_records(line)[1])
