@@ -67,6 +67,7 @@ def merged(old: Link | None, new: Link) -> Link:
         artifacts=old.artifacts or new.artifacts,
         via=old.via and new.via,
         started=old.started or new.started,
+        tokens=max(old.tokens, new.tokens),
     )
 
 

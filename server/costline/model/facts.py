@@ -32,6 +32,7 @@ class Link(Struct, array_like=True, gc=False):
     artifacts: str | None = None  # The folder that holds copies of its replies.
     via: str | None = None  # For a grandchild, the key of the link to its parent.
     started: bool = True  # False if this may be no session at all, only a container of runs.
+    tokens: int = 0  # About how many it used, where that is reported without their kinds.
 
     @property
     def key(self) -> str:
