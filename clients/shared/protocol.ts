@@ -32,7 +32,7 @@ export interface Breakdown {
   /** Inclusive, busiest first. */
   tools: ToolUse[];
   allTools: ToolUse;
-  /** The latest 20 on the current branch, oldest first. */
+  /** The 20 or so most expensive on the current branch, oldest first. */
   cacheMisses: CacheMiss[];
   cacheMissCount: number;
   /** 0 to 1. */
@@ -45,6 +45,11 @@ export interface Breakdown {
   windows: PlanWindow[];
   notes: string[];
   why: Causes;
+  /** The cost of the calls that `cacheMisses` leaves out. */
+  otherMissesUsd: number | null;
+  otherMissesLabel: Label;
+  /** Those on the current branch that were copied from the chat that paid for them. */
+  inheritedCalls: number;
   /** The plain report; in the result of costline/cost only. */
   text?: string;
   subscription?: number;
@@ -398,6 +403,7 @@ export interface ToolUse {
 
 export type Topic = "status" | "trends" | "breakdown" | "brief" | "overview";
 
+/** If all four token counts are 0, none was recorded: a Pi subagent with no file can have only a cost. */
 export interface Totals {
   calls: number;
   input: number;

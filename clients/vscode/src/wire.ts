@@ -282,6 +282,7 @@ export interface Target {
 
 export type Topic = "status" | "trends" | "breakdown" | "brief" | "overview";
 
+/** If all four token counts are 0, none was recorded: a Pi subagent with no file can have only a cost. */
 export interface Totals {
   calls: number;
   input: number;

@@ -22,6 +22,8 @@ class Target(Wire, omit_defaults=True):
 
 
 class Totals(Wire):
+    """If all four token counts are 0, none was recorded: a Pi subagent with no file can have only a cost."""
+
     calls: int
     input: int
     output: int
@@ -196,7 +198,7 @@ class Breakdown(Summary):
     prompt_count: int
     tools: list[ToolUse]  # Inclusive, busiest first.
     all_tools: ToolUse
-    cache_misses: list[CacheMiss]  # The latest 20 on the current branch, oldest first.
+    cache_misses: list[CacheMiss]  # The 20 or so most expensive on the current branch, oldest first.
     cache_miss_count: int
     cache_hit_rate: float | None  # 0 to 1.
     agent_total: float | None  # The agent's own inclusive total, where it is comparable.
@@ -205,6 +207,9 @@ class Breakdown(Summary):
     windows: list[PlanWindow]
     notes: list[str]
     why: Causes
+    other_misses_usd: float | None = None  # The cost of the calls that `cacheMisses` leaves out.
+    other_misses_label: Label = "absent"
+    inherited_calls: int = 0  # Those on the current branch that were copied from the chat that paid for them.
     text: str | UnsetType = UNSET  # The plain report; in the result of costline/cost only.
     subscription: int | UnsetType = UNSET
     seq: int | UnsetType = UNSET

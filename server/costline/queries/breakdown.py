@@ -15,6 +15,7 @@ from costline.queries.plan_windows import plan_windows
 from costline.queries.prompts import prompt_costs
 from costline.queries.summary import name_of, summary, totals
 from costline.queries.trends import Trend
+from costline.render.cut_lists import cut_calls
 from costline.render.text import clean
 
 _MOST_MISSES = 20
@@ -28,6 +29,8 @@ def breakdown(
     head = summary(tree, top, context.title(top) if top else None)
     spent = head.inclusive
     prompt_tokens = spent.input + spent.cache_read + spent.cache_write
+    room = len(trend.misses) if most_misses is None else most_misses
+    misses, (other_misses_usd, other_misses_label) = cut_calls(trend.series.calls, trend.misses, room)
     result = Breakdown(
         head.session,
         head.direct,
@@ -39,7 +42,7 @@ def breakdown(
         prompt_count=0,
         tools=[],
         all_tools=_tool_use("all", ToolCount()),
-        cache_misses=[_miss(trend, index) for index in trend.misses[-most_misses if most_misses else 0 :]],
+        cache_misses=[_miss(trend, index) for index in misses],
         cache_miss_count=len(trend.misses),
         cache_hit_rate=spent.cache_read / prompt_tokens if prompt_tokens else None,
         agent_total=None,
@@ -48,6 +51,9 @@ def breakdown(
         windows=[],
         notes=[],
         why=_why(tree, top),
+        other_misses_usd=other_misses_usd,
+        other_misses_label=other_misses_label,
+        inherited_calls=trend.series.tally.inherited,
     )
     if tree and top and head.session:
         figures = tree.figures()

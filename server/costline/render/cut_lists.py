@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from costline.model.spend import PICO, Label, Spend
+from costline.protocol.chat import Point
 from costline.render.text import money
 
 Cost = tuple[float | None, Label]
@@ -32,8 +33,19 @@ def add_cost(spend: Spend, usd: float | None, label: Label) -> None:
         spend.gaps += 1
 
 
-def money_together(costs: Iterable[Cost]) -> str:
+def cost_together(costs: Iterable[Cost]) -> Cost:
     spend = Spend()
     for usd, label in costs:
         add_cost(spend, usd, label)
-    return money(spend.usd, spend.label)
+    return spend.usd, spend.label
+
+
+def money_together(costs: Iterable[Cost]) -> str:
+    return money(*cost_together(costs))
+
+
+def cut_calls(calls: Sequence[Point], indexes: Sequence[int], room: int) -> tuple[list[int], Cost]:
+    """The most expensive of the calls with these indexes, in their order, and the cost of the others."""
+    kept = most_expensive([calls[index].usd for index in indexes], room)
+    others = [calls[index] for place, index in enumerate(indexes) if place not in kept]
+    return [indexes[place] for place in sorted(kept)], cost_together((call.usd, call.label) for call in others)

@@ -11,7 +11,7 @@ from costline.protocol.chat import Session, Summary, Totals
 from costline.protocol.frame import Line
 from costline.protocol.listings import Report, ReportRow, Sessions
 from costline.render.terminal.table import Bar, Column, Row, Table
-from costline.render.text import DASH, SHORT_ID_LENGTH, clean, tokens
+from costline.render.text import DASH, SHORT_ID_LENGTH, clean, token_counts
 
 _COST_BARS = Column(stretches=True, least_width=6, greatest_width=28)
 
@@ -45,8 +45,8 @@ def _cost_bar(totals: Totals, highest_cost: float) -> Bar:
 
 
 def _totals_cells(totals: Totals) -> list[str]:
-    counts = (totals.input, totals.output, totals.cache_read, totals.cache_write)
-    return [f"{totals.calls:,}", *map(tokens, counts), totals.text]
+    counts = token_counts(totals.input, totals.output, totals.cache_read, totals.cache_write)
+    return [f"{totals.calls:,}", *counts, totals.text]
 
 
 def project_path(cwd: str) -> str:

@@ -58,6 +58,11 @@ def tokens(count: float | None) -> str:
     return f"{count:.0f}"
 
 
+def token_counts(*counts: int) -> list[str]:
+    """Of each kind of token in one total. Every call uses some, so if all are zero, none was recorded."""
+    return [tokens(count if any(counts) else None) for count in counts]
+
+
 def size(count: int | None) -> str:
     """Bytes: 812 B, 4.2 kB, 1.3 GB."""
     if count is None:

@@ -21,7 +21,7 @@ from costline.render.page.trends import trends
 from costline.render.terminal.sections import SectionRow, chat_title, figures, notes, overview, sections
 from costline.render.terminal.series import Series
 from costline.render.terminal.why import cause_sections
-from costline.render.text import SEPARATOR, clean, counted
+from costline.render.text import SEPARATOR, clean
 
 
 class SessionContent(Struct, kw_only=True):
@@ -48,15 +48,12 @@ def session_view(content: SessionContent, made_at: int) -> View:
     lists = sections(breakdown, most_prompts=breakdown.prompt_count)
     for section in lists:
         section.rows = [LinkedRow(**asdict(row), destination=destination(row)) for row in section.rows]
-    cost, *token_figures = figures(breakdown)
-    if breakdown.inclusive.label == "absent" and series.tally.inherited:
-        cost.remark = f"no calls of its own, {counted(series.tally.inherited, 'inherited call')}"
     unenforced = why_unenforced([budget for budget in breakdown.budgets if budget.level == "ok"])
     parts = (
         way_back(content.way_back),
         cap_alerts(breakdown.budgets),
         header(chat_title(breakdown), totals=overview(breakdown), facts=_facts(breakdown, made_at)),
-        figure_cards([cost, *token_figures]),
+        figure_cards(figures(breakdown)),
         sentence_list(breakdown.why.lead, "why"),
         sentence_list([*unenforced, *notes(breakdown)], "notes"),
         trends(series, content.prompt_words),

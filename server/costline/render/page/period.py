@@ -27,7 +27,7 @@ from costline.render.page.parts import (
 from costline.render.page.period_bars import Amount, StackedBar, stacked_bars
 from costline.render.terminal.sections import Figure, Section
 from costline.render.terminal.why import comparisons, why_sections
-from costline.render.text import DASH, SEPARATOR, SHORT_ID_LENGTH, counted, money, percent, tokens
+from costline.render.text import DASH, SEPARATOR, SHORT_ID_LENGTH, counted, money, percent, token_counts
 
 # What the report must be by. Every view is a sum of that one report's rows, so they all agree.
 DIMENSIONS = ["day", "chat", "project", "agent", "model"]
@@ -141,11 +141,12 @@ class PeriodViews:
             return []
         peak = max(days, key=lambda day: day.spend.picodollars)
         unit = "week" if self._days_in_a_bar > 1 else "day"
+        uncached, output, read, written = token_counts(total.input, total.output, total.cache_read, total.cache_write)
         return [
             Figure("Cost", total.text, f"on {counted(len(days), unit)}"),
             Figure(f"Most expensive {unit}", _amount(peak.spend).text, self._name("day", peak.key)),
-            Figure("Tokens out", tokens(total.output), f"{tokens(total.input)} in"),
-            Figure("Cache read", tokens(total.cache_read), f"{tokens(total.cache_write)} written"),
+            Figure("Tokens out", output, f"{uncached} in"),
+            Figure("Cache read", read, f"{written} written"),
         ]
 
     def _facts(self) -> list[str]:

@@ -6,6 +6,7 @@ from costline.protocol.chat import Breakdown, Point
 from costline.protocol.frame import Line, Span
 from costline.protocol.listings import Why
 from costline.render.colours import paint
+from costline.render.cut_lists import cut_calls
 from costline.render.terminal.cells import clip, flowed, line_text, styled, tidy, wrap
 from costline.render.terminal.charts import Chart, charts
 from costline.render.terminal.describe import NO_CALLS, call_money, detail, events, extent, legend, mark
@@ -14,7 +15,7 @@ from costline.render.terminal.section_lines import figure_lines, note_lines, sec
 from costline.render.terminal.sections import Section, chat_title, figures, notes, overview, sections
 from costline.render.terminal.series import Series
 from costline.render.terminal.why import cause_sections, comparisons, period_name, why_sections
-from costline.render.text import clean, counted
+from costline.render.text import clean, counted, money
 
 _MOST_PROMPTS = 10
 _MOST_MARKED_CALLS = 10
@@ -128,14 +129,15 @@ def _first_mark(group: list[Point]) -> Span:
 
 
 def _marked_calls(calls: list[Point], width: int) -> list[Line]:
-    marked = [(number, call) for number, call in enumerate(calls, start=1) if mark(call)]
+    marked = [index for index, call in enumerate(calls) if mark(call)]
     if not marked:
         return []
-    heading = "Marked calls"
-    if len(marked) > _MOST_MARKED_CALLS:
-        heading = f"The last {_MOST_MARKED_CALLS} of {len(marked):,} marked calls"
-    lines = [[], [Span(heading, "strong")]]
-    for number, call in marked[-_MOST_MARKED_CALLS:]:
-        about = [f"call {number:,}", f"prompt {call.prompt}", call_money(call.usd, call.label)]
+    shown, cost_of_the_rest = cut_calls(calls, marked, _MOST_MARKED_CALLS)
+    lines = [[], [Span("Marked calls", "strong")]]
+    for index in shown:
+        call = calls[index]
+        about = [f"call {index + 1:,}", f"prompt {call.prompt}", call_money(call.usd, call.label)]
         lines += flowed([*styled(about, "text"), *([event] for event in events(call))], width)
+    if left_out := len(marked) - len(shown):
+        lines += flowed(styled([f"and {left_out:,} more", money(*cost_of_the_rest)], "muted"), width)
     return lines

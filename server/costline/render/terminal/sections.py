@@ -6,7 +6,7 @@ from costline.model.spend import Label
 from costline.protocol.chat import Breakdown, Level, PromptCost, Subagent, Target, ToolUse, Totals
 from costline.protocol.frame import Style
 from costline.render.terminal.describe import call_money, miss_cause
-from costline.render.text import DASH, clean, counted, money, percent, size, tokens
+from costline.render.text import DASH, clean, counted, money, percent, size, token_counts, tokens
 
 _COST_REMARKS: dict[Label, str] = {
     "reported": "as reported",
@@ -72,13 +72,18 @@ def figures(breakdown: Breakdown) -> list[Figure]:
     totals, hit_rate = breakdown.inclusive, breakdown.cache_hit_rate
     cost = Figure("Cost", totals.text, _COST_REMARKS[totals.label])
     if totals.label == "absent":
+        if breakdown.inherited_calls:
+            cost.remark = f"no calls of its own, {counted(breakdown.inherited_calls, 'inherited call')}"
+        elif breakdown.notes:
+            cost.remark = "none recorded"  # A note can tell of calls that left no usage.
         return [cost, *(Figure(name, DASH, "") for name in ("Tokens in", "Tokens out", "Cache read"))]
+    uncached, output, read, written = token_counts(totals.input, totals.output, totals.cache_read, totals.cache_write)
     hit_rate_remark = "" if hit_rate is None else f"{percent(100 * hit_rate)} hit rate"
     return [
         cost,
-        Figure("Tokens in", tokens(totals.input), f"+{tokens(totals.cache_write)} to cache"),
-        Figure("Tokens out", tokens(totals.output), counted(totals.calls, "call")),
-        Figure("Cache read", tokens(totals.cache_read), hit_rate_remark),
+        Figure("Tokens in", uncached, "not recorded" if written == DASH else f"+{written} to cache"),
+        Figure("Tokens out", output, counted(totals.calls, "call")),
+        Figure("Cache read", read, hit_rate_remark),
     ]
 
 
@@ -194,6 +199,7 @@ def _cache_misses(breakdown: Breakdown) -> Section:
         for miss in misses
     ]
     left_out = breakdown.cache_miss_count - len(rows)
+    cost_of_the_rest = money(breakdown.other_misses_usd, breakdown.other_misses_label)
     return Section(
         title="Cache misses",
         detail_headings=["prompt"],
@@ -201,7 +207,7 @@ def _cache_misses(breakdown: Breakdown) -> Section:
         value_heading="cost",
         style="warning",
         rows=rows,
-        footer=[f"and {left_out:,} earlier"] if left_out > 0 else [],
+        footer=[f"and {left_out:,} more", cost_of_the_rest] if left_out > 0 else [],
     )
 
 
