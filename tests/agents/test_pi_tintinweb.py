@@ -1,13 +1,15 @@
 """Children of tintinweb's pi-subagents. A million input tokens cost $3."""
 
 import json
+from datetime import datetime
 
 import pytest
 
+from tests.queries.asking import export
 from tests.support.homes import Pi, Usage
-from tests.support.looking import Onlooker, look, sessions
+from tests.support.looking import Onlooker, look, report, sessions
 from tests.support.recordings import append
-from tests.support.sidecar import Sidecar
+from tests.support.sidecar import Sidecar, run_costline
 
 MILLION = Usage(input=1_000_000)
 
@@ -81,13 +83,82 @@ def test_awaited_children_with_no_file_count_from_the_pooled_usage(agents, home)
     assert figures(chat) == (6, "floor", len(agents))
 
 
-def test_nested_children_with_no_file_make_a_floor_that_says_how_much_is_missing(home):
+@pytest.mark.parametrize("pooled_dollars", [None, 4.5])
+def test_nested_children_with_no_file_count_from_what_their_parents_cost_has_beyond_its_file(pooled_dollars, home):
+    chat = Pi(home).start()
+    chat.clock = start_child(chat, "aaaaaaaa-1").add_call(MILLION).clock
+    add_result(chat, agentId="aaaaaaaa-1", cost=4.5, pooled_dollars=pooled_dollars)
+
+    assert figures(chat) == (4.5, "floor", 1)
+    found = look(chat.path)
+    assert found["inclusive"]["input"] == (1_500_000 if pooled_dollars else 1_000_000)
+    assert ["left no file" in note for note in found["notes"]] == [True]
+    assert sorted(row["usd"] for row in export()) == [1.5, 3]
+
+
+def test_the_pool_gives_the_spend_of_children_with_no_file_beside_one_with_a_file(home):
     chat = Pi(home).start()
     start_child(chat, "aaaaaaaa-1").add_call(MILLION)
-    add_result(chat, agentId="aaaaaaaa-1", cost=4.5, pooled_dollars=4.5)
+    add_result(chat, agentId="bbbbbbbb-2", status="background")
+    add_result(chat, agentId="cccccccc-3", cost=1.5)
+    add_result(chat, "get_subagent_result", pooled_dollars=10.5)
 
-    assert figures(chat) == (3, "floor", 1)
-    assert ["$1.50" in note for note in look(chat.path)["notes"]] == [True]
+    assert figures(chat) == (10.5, "floor", 3)
+    assert look(chat.path)["inclusive"]["input"] == 3_500_000
+
+
+def test_reported_spend_is_not_counted_again_when_the_childs_file_catches_up(home):
+    chat = Pi(home).start()
+    child = start_child(chat, "aaaaaaaa-1").add_call(MILLION)
+    add_result(chat, agentId="aaaaaaaa-1", cost=6, pooled_dollars=6)
+    onlooker = Onlooker(chat.path, detailed=False).refresh()
+    assert onlooker.status()["inclusive"]["usd"] == 6
+
+    spent = onlooker.refresh([child.add_call(MILLION).path]).status()["inclusive"]
+    assert (spent["calls"], spent["input"], spent["usd"]) == (2, 2_000_000, 6)
+    onlooker.services.close()
+
+
+def test_spend_that_only_the_pool_has_stays_on_its_day(home):
+    chat = Pi(home, clock=datetime(2026, 12, 1, 12).timestamp()).start()
+    add_result(chat, "get_subagent_result", pooled_dollars=1.5)
+    chat.clock += 86_400
+    chat.clock = start_child(chat, "aaaaaaaa-1").add_call(MILLION).clock + 1
+    add_result(chat, agentId="aaaaaaaa-1", cost=3, pooled_dollars=3)
+
+    assert {row["key"]: row["totals"]["usd"] for row in report()["rows"]} == {"2026-12-01": 1.5, "2026-12-02": 3}
+
+
+def test_tokens_that_are_reported_without_their_kinds_are_dashes_and_a_note(home):
+    chat = Pi(home).start()
+    add_result(chat, agentId="aaaaaaaa-1", cost=0.5, tokens="9.9k token", turnCount=3)
+    found = look(chat.path)
+
+    assert ["≥$0.50", "—", "—", "—"] in [line.split() for line in found["text"].splitlines()]
+    assert ["about 9,900 tokens" in note for note in found["notes"]] == [True]
+    assert run_costline(home, "report").stdout.splitlines()[-1].split() == ["total", "3", "—", "—", "—", "—", "≥$0.50"]
+
+
+def test_a_child_with_no_file_and_no_price_counts_as_unpriced_calls(home):
+    chat = Pi(home).start().add_call(MILLION)
+    add_result(chat, agentId="aaaaaaaa-1", cost=0, tokens="9.9k token", turnCount=3)
+    notice = {"id": "aaaaaaaa-1", "totalTokens": 9940, "turnCount": 3}
+    append(chat.path, chat.entry("custom_message", customType="subagent-notification", details=notice))
+    found = look(chat.path)
+
+    assert (found["inclusive"]["calls"], found["inclusive"]["unpricedCalls"], figures(chat)) == (4, 3, (3, "floor", 1))
+    assert "about 9,940 tokens" in found["notes"][-1]
+
+
+@pytest.mark.parametrize(("tokens", "label"), [(1_000_000, "reported"), (1_250_000, "floor")])
+def test_a_workflow_that_used_more_tokens_than_its_childrens_files_hold_makes_a_floor(tokens, label, home):
+    chat = Pi(home).start()
+    start_child(chat, "aaaaaaaa-1").add_call(MILLION)
+    notice = {"id": "wf_0123456789ab", "totalTokens": tokens}
+    append(chat.path, chat.entry("custom_message", customType="subagent-notification", details=notice))
+
+    assert figures(chat) == (3, label, 1)
+    assert ["250,000 tokens" in note for note in look(chat.path)["notes"]] == [True] * (label == "floor")
 
 
 def test_a_child_that_the_ledger_saw_only_in_part_counts_from_its_cost(home):

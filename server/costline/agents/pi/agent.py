@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 class PiAgent(Agent):
     name = "pi"
     display_name = "Pi"
-    version = 2
+    version = 3
     subfolders = ("sessions",)
     projects_move_sessions = True
 

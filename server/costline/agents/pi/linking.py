@@ -1,17 +1,18 @@
 """Decides which Pi sessions are subagents, of whom, and what stands in for those with no file."""
 
 import os
+from collections import Counter
 from functools import partial
 
 from costline.agents.pi.family import FROM_SUMMARY, Child, Family, fullest, token_count
-from costline.agents.pi.names import POOLED_USAGE, SUBAGENT_USAGE, id_in_name, is_tintinweb_run, portable_name
+from costline.agents.pi.names import POOLED_USAGE, SUBAGENT_USAGE, WORKFLOW, id_in_name, is_tintinweb_run, portable_name
 from costline.model.facts import SessionFile
 from costline.model.forks import Source, stand_ins_for_sources
 from costline.model.spend import PICO, Spend, total
-from costline.model.tree import Node, SessionStream, best_first, forest
+from costline.model.tree import Lump, Node, SessionStream, best_first, forest
 
 _LACKS_HEADER = "has lost the start of its file, and any calls that were there"
-_IN_PARENTS_FIGURES = "has no session file; what is known of its spend is in its parent's own figures"
+_RAN_CHILDREN_WITHOUT_FILES = "ran subagents that left no file; what was reported of their spend is in its own figures"
 _ROUNDING = PICO // 10**6  # Extensions add up binary floats.
 
 
@@ -138,22 +139,51 @@ def _reconcile_with_tintinweb(family: Family, nodes: dict[str, Node], runs_by_no
         if pool := [SessionStream(file, POOLED_USAGE) for file in copies if POOLED_USAGE in file.sums]:
             pools[session] = pool
     reports = {node_id: _reported(runs) for node_id, runs in runs_by_node.items() if is_tintinweb_run(runs[0].link.run)}
-    if not pools and not reports:
+    workflows: Counter[str] = Counter()  # Their tokens, by the session that ran them.
+    for child in family.children.values():
+        if child.link.run.startswith(WORKFLOW):
+            workflows[child.owner] += child.link.tokens
+    if not (pools or reports or workflows):
         return
     children: dict[str | None, list[Node]] = {}
     for node in nodes.values():
         children.setdefault(node.parent, []).append(node)
     spent = _inclusive_spend(nodes)
     for node_id, reported in reports.items():
-        _note_excess(nodes[node_id], reported, counted=spent[node_id])
-    for session, pool in pools.items():
+        node, runs = nodes[node_id], runs_by_node[node_id]
+        if node.is_stand_in:
+            _note_missing_tokens(node, runs, reported)
+        elif reported.picodollars > spent[node_id].picodollars + _ROUNDING:
+            summaries = [max(run.fallback(), key=_cost) for run in runs if run.fallback()]
+            _count_excess(node, summaries, overlaps=_streams_from([node], children))
+            spent[node_id].picodollars = reported.picodollars
+            node.floor_reason = node.floor_reason or _RAN_CHILDREN_WITHOUT_FILES
+    # A subagent is younger than its parent, whose pool can include what is left of the subagent's.
+    for session in sorted({*pools, *workflows}, key=lambda session: (nodes[session].started, session), reverse=True):
+        node = nodes[session]
         own_children = [child for child in children.get(session, ()) if _is_from_tintinweb(child, reports)]
-        counted = total(spent[child.id] for child in own_children)
-        if any(child.id in family.sessions for child in own_children):
-            if not any(child.floor_reason and not child.is_stand_in for child in own_children):
-                _note_excess(nodes[session], fullest(pool), counted)
-        elif _exceeds(fullest(pool), counted) and counted.picodollars <= fullest(pool).picodollars + _ROUNDING:
-            _count_pool(nodes[session], own_children, pool)
+        pool = pools.get(session, [])
+        if _exceeds(fullest(pool), total(spent[child.id] for child in own_children)):
+            _count_pool(node, own_children, max(pool, key=_cost), overlaps=_streams_from(own_children, children))
+        of_workflows = total(spent[child.id] for child in own_children if child.id not in reports)
+        missing = workflows[session] - (token_count(of_workflows) - of_workflows.cache_read)
+        if missing > 0 and not node.floor_reason:
+            node.floor_reason = f"ran a workflow whose subagents left no file, and used {missing:,} tokens or more"
+
+
+def _cost(stream: SessionStream) -> tuple[int, int]:
+    spend = fullest([stream])
+    return spend.picodollars, token_count(spend)
+
+
+def _streams_from(tops: list[Node], children: dict[str | None, list[Node]]) -> list[SessionStream]:
+    """Of these sessions and of all below them."""
+    found, waiting = dict.fromkeys(tops), list(tops)
+    while waiting:
+        below = [child for child in children.get(waiting.pop().id, ()) if child not in found]
+        found.update(dict.fromkeys(below))
+        waiting += below
+    return [stream for node in found for stream in node.streams]
 
 
 def _is_from_tintinweb(child: Node, reports: dict[str, Spend]) -> bool:
@@ -172,20 +202,27 @@ def _inclusive_spend(nodes: dict[str, Node]) -> dict[str, Spend]:
     return spent
 
 
-def _note_excess(node: Node, reported: Spend, counted: Spend) -> None:
-    excess = reported.picodollars - counted.picodollars
-    if excess > _ROUNDING and not node.floor_reason:
-        amount = f"about ${excess / PICO:,.2f}" if excess >= PICO // 100 else "under a cent"
-        node.floor_reason = f"ran subagents that left no file; {amount} of their spend is not counted"
+def _note_missing_tokens(node: Node, runs: list[Child], reported: Spend) -> None:
+    if node.streams and not token_count(reported):
+        tokens = sum(run.link.tokens for run in runs)
+        which = f"about {tokens:,} tokens, but not of what kinds" if tokens else "no tokens"
+        node.floor_reason = f"{FROM_SUMMARY} and gives {which}"
 
 
-def _count_pool(parent: Node, children: list[Node], pool: list[SessionStream]) -> None:
-    """None of the children has a file, so the pool repeats no call, and is fuller than their summaries."""
-    if len(children) == 1:
-        _replace_streams(children[0], pool)
+def _count_excess(node: Node, reported: list[SessionStream], overlaps: list[SessionStream]) -> None:
+    from costline.agents.pi.remainders import reports_without
+
+    node.streams = node.streams + reported
+    node.lumps += (Lump(reported, overlaps, reports_without),)
+
+
+def _count_pool(parent: Node, children: list[Node], pool: SessionStream, overlaps: list[SessionStream]) -> None:
+    """The pool does not say whose spend it holds, unless there is only one child and that has no file."""
+    if len(children) == 1 and children[0].is_stand_in:
+        _count_excess(children[0], [pool], overlaps)
+        _replace_streams(children[0], children[0].streams)
         children[0].floor_reason = FROM_SUMMARY
-        return
-    parent.streams += pool
-    for child in children:
-        _replace_streams(child, [])
-        child.floor_reason = _IN_PARENTS_FIGURES
+    else:
+        _count_excess(parent, [pool], overlaps)
+        if not any(child.floor_reason == _RAN_CHILDREN_WITHOUT_FILES for child in children):
+            parent.floor_reason = parent.floor_reason or _RAN_CHILDREN_WITHOUT_FILES

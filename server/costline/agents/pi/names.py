@@ -11,6 +11,7 @@ Kind = Literal["session", "meta", "transcript", "status"]
 ARTIFACTS = "subagent-artifacts"
 SUBAGENT_USAGE = "usage "  # Begins the stream of a `usage` entry that stands for a subagent.
 POOLED_USAGE = "pooled usage"  # The stream of what tintinweb's extension reports for all of a chat's children.
+WORKFLOW = "wf_"  # Begins the id of a run of that extension's workflows.
 
 # OpenClaw renames a session that is over by adding one of these and a time.
 _ARCHIVE_ENDINGS = (".jsonl.reset.", ".jsonl.deleted.")

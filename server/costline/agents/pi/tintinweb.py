@@ -1,8 +1,8 @@
 """What tintinweb's pi-subagents, as of 0.19, writes in a chat about its children.
 
-A result or a notice gives one child's cost since it began, in dollars alone. With `reportUsage` on, the result of any
-of its tools also has a `usage`: all that any child has spent since the last such result. Neither is the chat's own
-spend, and both are needed only for children that have no file.
+A result or a notice gives one child's cost since it began, and one count of all its tokens but those read from the
+cache. With `reportUsage` on, the result of any of its tools also has a `usage`: all that any child has spent since the
+last such result. Neither is the chat's own spend, and both are needed only for children that have no file.
 """
 
 import re
@@ -10,8 +10,8 @@ import re
 from msgspec import Raw, Struct
 
 from costline.agents.decoding import Count, Dollars, Name, Shape, parse
-from costline.agents.pi.names import POOLED_USAGE, tintinweb_run
-from costline.agents.pi.shapes import Message, Usage, call_of
+from costline.agents.pi.names import POOLED_USAGE, WORKFLOW, tintinweb_run
+from costline.agents.pi.shapes import UNKNOWN_MODEL, Message, Usage, call_of
 from costline.agents.reader import Batch, remember
 from costline.model.facts import Link
 from costline.model.rows import Call
@@ -20,6 +20,8 @@ TOOLS = frozenset(("Agent", "get_subagent_result", "steer_subagent", "SubagentWo
 NOTICE = "subagent-notification"
 
 _CHILD_NAME = re.compile(r"(.{1,200})#([\w-]{8})")
+_TOKENS = re.compile(r"(\d{1,9}(?:\.\d)?)([kM]?) token")
+_UNITS = {"": 1, "k": 1000, "M": 10**6}
 _ROUNDING = 1e-9  # Dollars.
 
 
@@ -34,7 +36,7 @@ class Result(Shape, rename="camel"):
 
 class Notice(Shape, rename="camel"):
     id: Name | None = None
-    total_cost: Dollars | None = None  # A workflow's notice has none.
+    total_cost: Dollars = 0  # Old releases have none, and neither has a workflow's notice.
     total_tokens: Count = 0
     turn_count: Count = 0
     others: "list[Notice]" = []
@@ -61,6 +63,8 @@ def take_result(message: Message, key: str, time: int, reported: dict[str, Repor
     if result and result.agent_id:
         has_run = bool(result.cost) or result.status == "background" or result.tokens not in ("", "0 token")
         link = Link(tintinweb_run(result.agent_id), index=0, name=result.subagent_type, started=has_run)
+        if shown := _TOKENS.match(result.tokens):
+            link.tokens = round(float(shown[1]) * _UNITS[shown[2]])
         _take_cost(link, result.cost, result.turn_count, time, reported, out)
     pooled = call_of(message.usage, key, time, provider=None, model=None)
     if pooled:
@@ -75,18 +79,24 @@ def take_notice(details: Raw, time: int, reported: dict[str, Reported], out: Bat
     if first is None:
         return
     for notice in (first, *first.others):
-        if notice.id and notice.total_cost is not None:
-            link = Link(tintinweb_run(notice.id), index=0, started=bool(notice.total_cost or notice.total_tokens))
+        if notice.id and notice.id.startswith(WORKFLOW):
+            out.link(Link(notice.id, index=0, started=False, tokens=notice.total_tokens))
+        elif notice.id:
+            has_run = bool(notice.total_cost or notice.total_tokens)
+            link = Link(tintinweb_run(notice.id), index=0, started=has_run, tokens=notice.total_tokens)
             _take_cost(link, notice.total_cost, notice.turn_count, time, reported, out)
 
 
 def _take_cost(link: Link, dollars: float, turns: int, time: int, reported: dict[str, Reported], out: Batch) -> None:
     out.link(link)
     before = reported[link.key].dollars if link.key in reported else 0
-    if dollars <= before + _ROUNDING:
-        return
-    increase = Usage(cost=dollars - before)
-    if call := call_of(increase, f"{link.key}:{dollars:.9f}", time, provider=None, model=None):
+    key, call = f"{link.key}:{dollars:.9f}", None
+    if dollars > before + _ROUNDING:
+        call = call_of(Usage(cost=dollars - before), key, time, provider=None, model=None)
+    elif link.tokens and link.key not in reported:
+        # Pi had no price for its model.
+        call = Call(key, time, UNKNOWN_MODEL, input=0, output=0, cache_read=0, cache_write=0, provider="")
+    if call:
         call.kind, call.count = "side", turns or 1
         out.stream(link.key).append(call)
         remember(reported, link.key, Reported(dollars, without_tokens=call))
