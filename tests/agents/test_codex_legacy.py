@@ -67,6 +67,33 @@ def test_many_forks_of_a_missing_thread_each_pay_for_what_no_older_one_has(home)
     assert {chat["session"]["id"]: chat["inclusive"]["input"] for chat in sessions()} == expected
 
 
+@pytest.mark.parametrize("is_first_gone", [False, True])
+def test_each_fork_in_a_long_chain_with_branches_pays_for_its_own_call(is_first_gone, home):
+    chain, expected = [OldCodex(home).begin("0.98.0").turn_of(1)], {}
+    for number in range(1, 30):
+        if number % 7 == 0:
+            branch = chain[-1].fork(5000 + number, seconds_later=20)
+            expected |= {branch.id: 5000 + number, branch.fork(6000 + number, seconds_later=20).id: 6000 + number}
+        chain.append(chain[-1].fork(100 + number))
+        expected[chain[-1].id] = 100 + number
+    if is_first_gone:
+        chain[0].path.unlink()
+        expected[chain[1].id] += 1
+    else:
+        expected[chain[0].id] = 1
+
+    assert glance(chain[-1].path)["inclusive"]["input"] == 129
+    assert {chat["session"]["id"]: chat["inclusive"]["input"] for chat in sessions()} == expected
+
+
+def test_forks_that_name_each_other_pay_for_each_call_once(home):
+    first = OldCodex(home).begin("0.98.0").turn_of(1)
+    second = first.fork(10)
+    first.path.write_text(first.path.read_text().replace('"forked_from_id":null', f'"forked_from_id":"{second.id}"'))
+
+    assert report()["total"]["input"] == 11
+
+
 @pytest.mark.parametrize("version", ["0.98.0", "0.145.0"])
 def test_a_fork_names_its_missing_source_which_can_turn_up_later(version, home):
     source = OldCodex(home).begin(version).turn_of(1)

@@ -5,6 +5,8 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
 from costline.agents.codex.names import UNKNOWN_PARENT
 from costline.agents.reader import State
 from costline.model.facts import SessionFile
@@ -84,48 +86,84 @@ def threads_by_turn(files: list[SessionFile]) -> dict[str, str]:
 
 def assign_unmarked_copies(nodes: dict[str, Node]) -> None:
     """An old fork does not show where its copy of the history ends. It pays for the calls that no older thread has."""
-    orphans = []
+    ancestries, relatives = _Ancestries(nodes), None
     for node in nodes.values():
-        if node.streams[0].file.facts.source:
-            ancestors, missing = _ancestors(node, nodes)
-            node.owners = tuple(stream for ancestor in ancestors for stream in ancestor.streams)
-            if missing:
-                orphans.append((node, ancestors, missing))
-    if not orphans:
-        return
-    relatives = _Relatives(nodes.values())
-    for node, ancestors, missing in orphans:
-        older = relatives.older_than(node, ancestors)
-        node.owners = (*node.owners, *older) if ancestors else older
-        if not node.streams[0].file.facts.base:
-            payer = "the oldest fork that has them" if older else "this fork"
+        facts = node.streams[0].file.facts
+        if not facts.source:
+            continue
+        ancestry = ancestries.of(node)
+        node.owners, missing = ancestry.streams, ancestry.missing
+        if missing:
+            relatives = relatives or _Relatives(nodes.values())
+            node.owners = relatives.older_than(node)
+        if missing and not facts.base:
+            payer = "the oldest fork that has them" if node.owners else "this fork"
             node.remark = f"holds calls copied from chat {missing}, whose file is gone; they count once, under {payer}"
 
 
+class _Ancestry(Struct, frozen=True):
+    streams: BetterClaims  # Of the threads that it descends from by forks, the earliest first.
+    missing: str | None  # The id of the thread before those, if that is in no record.
+
+
+class _Ancestries:
+    """The forks in a chain share one list of streams, so that the work does not grow with the square of its length."""
+
+    def __init__(self, nodes: dict[str, Node]) -> None:
+        self._nodes = nodes
+        self._of_thread: dict[str, _Ancestry] = {}
+        self._of_its_forks: dict[str, _Ancestry] = {}
+
+    def of(self, node: Node) -> _Ancestry:
+        trail: dict[str, str | None] = {}  # Threads whose ancestry is not known yet, and the source of each.
+        thread: str | None = node.id
+        while thread in self._nodes and thread not in self._of_thread and thread not in trail:
+            trail[thread] = _source_of(self._nodes[thread])
+            thread = trail[thread]
+        for thread, source in reversed(trail.items()):
+            if source in self._of_thread:
+                self._of_thread[thread] = self._of_a_fork_of(source)
+            else:  # A source that is known would close a circle.
+                self._of_thread[thread] = _Ancestry(BetterClaims([], 0), None if source in self._nodes else source)
+        return self._of_thread[node.id]
+
+    def _of_a_fork_of(self, source: str) -> _Ancestry:
+        if source not in self._of_its_forks:
+            before, missing = self._of_thread[source].streams, self._of_thread[source].missing
+            # Another branch may have added its own streams to the list.
+            ranking = before.ranking if len(before.ranking) == before.count else list(before)
+            ranking += self._nodes[source].streams
+            self._of_its_forks[source] = _Ancestry(BetterClaims(ranking, len(ranking)), missing)
+        return self._of_its_forks[source]
+
+
 class _Relatives:
-    """The threads that have an origin in common. Forks with the same origins share one ranking of them."""
+    """Threads that are tied by their origins, directly or through others, share one ranking."""
 
     def __init__(self, nodes: Iterable[Node]) -> None:
-        self._by_origin: dict[str, list[Node]] = {}  # The oldest first.
-        for node in sorted(nodes, key=_birth):
+        self._by_origin: dict[str, list[Node]] = {}  # An origin is taken out once its threads are ranked.
+        for node in nodes:
             for origin in _origins(node):
                 self._by_origin.setdefault(origin, []).append(node)
-        self._rankings: dict[frozenset[str], tuple[list[SessionStream], list[Birth]]] = {}
+        self._rankings: dict[Node, tuple[list[SessionStream], list[Birth]]] = {}
 
-    def older_than(self, node: Node, ancestors: list[Node]) -> BetterClaims:
-        origins = frozenset(
-            origin
-            for member in (node, *ancestors)
-            for origin in _origins(member)
-            if _birth(self._by_origin[origin][0]) < _birth(node)
-        )
-        if origins not in self._rankings:
-            threads = sorted({thread for origin in origins for thread in self._by_origin[origin]}, key=_birth)
+    def older_than(self, node: Node) -> BetterClaims:
+        if node not in self._rankings:
+            threads = sorted(self._family_of(node), key=_birth)
             streams = [stream for thread in threads for stream in thread.streams]
             births = [_birth(thread) for thread in threads for _ in thread.streams]
-            self._rankings[origins] = streams, births
-        streams, births = self._rankings[origins]
+            self._rankings.update(dict.fromkeys(threads, (streams, births)))
+        streams, births = self._rankings[node]
         return BetterClaims(streams, count=bisect_left(births, _birth(node)))
+
+    def _family_of(self, node: Node) -> set[Node]:
+        family, waiting = {node}, [node]
+        while waiting:
+            for origin in _origins(waiting.pop()):
+                new = set(self._by_origin.pop(origin, ())) - family
+                family |= new
+                waiting += new
+        return family
 
 
 def _birth(node: Node) -> Birth:
@@ -136,12 +174,6 @@ def _origins(node: Node) -> tuple[str, ...]:
     return node.id, *node.streams[0].file.facts.origins
 
 
-def _ancestors(node: Node, nodes: dict[str, Node]) -> tuple[list[Node], str | None]:
-    """The threads that it descends from by forks, and the id of the first that is in no record."""
-    ancestors: dict[str, Node] = {}
-    source = node.streams[0].file.facts.forked_from or node.streams[0].file.facts.source
-    while source in nodes and source not in ancestors and source != node.id:
-        ancestors[source] = nodes[source]
-        facts = nodes[source].streams[0].file.facts
-        source = facts.forked_from or facts.source
-    return list(ancestors.values()), None if source in nodes else source
+def _source_of(node: Node) -> str | None:
+    facts = node.streams[0].file.facts
+    return facts.forked_from or facts.source

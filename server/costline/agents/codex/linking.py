@@ -1,6 +1,7 @@
 """Gathers Codex's rollout files into threads."""
 
 import os
+from collections.abc import Iterator
 
 from costline.agents.codex import legacy
 from costline.agents.codex.names import UNKNOWN_PARENT, ids_in
@@ -22,7 +23,7 @@ def link(files: dict[str, SessionFile]) -> list[Node]:
         node = nodes[thread]
         node.streams += map(SessionStream, copies)
         node.main, node.path = SessionStream(file), file.path
-        node.bases = _bases(file, rollouts)
+        node.bases = _Bases(file, rollouts) if facts.base else ()
         if facts.base and facts.base[0] == thread and thread not in rollouts:
             node.floor_reason = "was reverted, and the file with its earlier calls is missing"
     for node in nodes.values():
@@ -55,16 +56,25 @@ def _empty_node(thread: str, file: SessionFile, threads_by_turn: dict[str, str])
     )
 
 
-def _bases(file: SessionFile, rollouts: dict[str, list[SessionFile]]) -> tuple[tuple[SessionStream, int], ...]:
-    """The rollouts whose history this one continues, oldest first, and where it leaves each."""
-    bases: dict[str, tuple[SessionStream, int]] = {}
-    while file.facts.base:
-        rollout, end = file.facts.base
-        if rollout not in rollouts or rollout in bases:
-            break
-        file = rollouts[rollout][0]
-        bases[rollout] = SessionStream(file), end
-    return tuple(reversed(bases.values()))
+class _Bases:
+    """The rollouts whose history one continues, oldest first, and where it leaves each.
+
+    They are found only when asked for. A report has no use for them, and each fork in a chain has all the earlier ones.
+    """
+
+    def __init__(self, file: SessionFile, rollouts: dict[str, list[SessionFile]]) -> None:
+        self._file, self._rollouts = file, rollouts
+
+    def __iter__(self) -> Iterator[tuple[SessionStream, int]]:
+        file = self._file
+        bases: dict[str, tuple[SessionStream, int]] = {}
+        while file.facts.base:
+            rollout, end = file.facts.base
+            if rollout not in self._rollouts or rollout in bases:
+                break
+            file = self._rollouts[rollout][0]
+            bases[rollout] = SessionStream(file), end
+        return reversed(bases.values())
 
 
 def _source_of(fork: SessionFile) -> Source | None:

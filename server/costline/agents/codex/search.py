@@ -31,6 +31,7 @@ def related(seed: str, paths: Iterable[str], files: dict[str, SessionFile], disc
         if facts.marks:
             wanted.update(children.get(UNKNOWN_PARENT, ()))
     wanted |= _other_holders_of_history(root, ids, files, discovery)
+    wanted |= _earlier_in_chains(wanted, ids, files, discovery)
     for path, (thread_in_name, rollout) in ids.items():
         if thread_in_name in wanted or rollout in wanted:
             yield path
@@ -82,6 +83,20 @@ def _with_descendants(threads: Iterable[str], children: dict[str | None, list[st
         new = set(children.get(pending.pop(), ())) - found
         found |= new
         pending += new
+    return found
+
+
+def _earlier_in_chains(
+    wanted: set[str], ids: dict[str, tuple[str, str]], files: dict[str, SessionFile], discovery: Discovery
+) -> set[str]:
+    """The sources of a fork's source, from their headers. Reading them in turn would take a whole search for each."""
+    needed = {file.facts.forked_from for file in files.values() if file.facts.source or file.facts.base}
+    unread = {thread: path for path, (thread, _) in ids.items() if path not in files} if needed else {}
+    found: set[str] = set()
+    for thread in wanted.intersection(needed):
+        while thread in unread and (header := discovery.header(unread.pop(thread))) and header.forked_from:
+            thread = header.forked_from
+            found.add(thread)
     return found
 
 
