@@ -32,6 +32,18 @@ def test_a_chat_with_nothing_missing_is_no_floor(home, case):
     assert look(lay_out(case, home))["inclusive"]["label"] == "estimate"
 
 
+@pytest.mark.parametrize("case", ["subagent", "old-json"])
+def test_a_chats_summary_shows_a_request_that_was_not_recorded(home, case):
+    chat, summary = lay_out(case, home), {"summary": "Look into the shop"}
+    if chat.suffix == ".json":
+        chat.write_text(json.dumps(json.loads(chat.read_bytes()) | summary))
+    else:
+        append(chat, json.dumps({"$set": summary}).encode() + b"\n")
+    found = look(chat)
+    assert found["inclusive"]["label"] == "estimatedFloor"
+    assert [note.partition(",")[0] for note in found["notes"]] == ["The chat has a summary"]
+
+
 def test_restated_history_is_no_prompt_and_a_rewound_turn_leaves_the_chart(home):
     found = look(lay_out("rewind", home))
     prompts = {prompt["text"][-4:-1]: prompt["number"] for prompt in found["prompts"]}

@@ -47,7 +47,7 @@ class ProjectRoot:
 class GeminiAgent(Agent):
     name = "gemini"
     display_name = "Gemini CLI"
-    version = 1
+    version = 2
     subfolders = ("tmp",)
     cap_gap = (
         "its own calls, such as /compress and the choice of a model, are not counted, and /compress is not stopped"
@@ -161,5 +161,6 @@ def _node(session_id: str, copies: list[SessionFile]) -> Node:
         path=best.path,
         started=best.facts.started,
         titled=None if is_subagent else best,
+        floor_reason=next(filter(None, (file.facts.shortfall for file in copies)), None),
         optional=is_subagent,
     )

@@ -86,6 +86,12 @@ class Line(Message, rename="camel"):
 _PARTS = list[Part]
 
 
+def note_summary(out: Batch) -> None:
+    """A model writes a chat's summary in a request of its own. A subagent's is only its last answer."""
+    if out.facts.parent is None:
+        out.set_shortfall("has a summary, and the usage of the small request that writes one is not recorded")
+
+
 class ChatReader(Reader[Line]):
     """Edits to the conversation change no figure: a call that was taken out of it was paid for all the same."""
 
@@ -159,6 +165,7 @@ class ChatReader(Reader[Line]):
     def _take_changes(self, changes: Changes, position: int, out: Batch) -> None:
         if changes.summary:
             out.facts.title = position
+            note_summary(out)
         if changes.session_id:
             self.confirm_prompt(out)
             if self.running_subagents:  # The process was killed while they worked.
