@@ -311,3 +311,20 @@ def test_a_report_counts_a_file_that_cannot_be_understood_at_all(kind, form, hom
         assert (found["rows"], found["notes"]) == ([], ["1 of the files and folders could not be read at all."])
     path.write_bytes(sound)
     assert not any("could not be read" in note for note in report()["notes"])
+
+
+@pytest.mark.parametrize("content", [b'[{"sessionId": "a", "messages": []}]', b"noise" * 1000])
+@pytest.mark.parametrize(
+    "name",
+    [
+        ".local/share/opencode/opencode.db",
+        ".local/share/kilo/kilo.db",
+        ".local/share/opencode/storage/session/shop/ses_1.json",
+        ".copilot/session-store.db",
+        ".gemini/tmp/shop/chats/session-2027-01-02T10-00-0a1b2c3d.json",
+    ],
+)
+def test_a_report_counts_a_database_or_a_document_that_cannot_be_understood(name, content, home):
+    append(home / name, content)
+    for period in (None, "today"):
+        assert report(period=period)["notes"] == ["1 of the files and folders could not be read at all."]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.queries.asking import why
 from tests.support.homes import Pi, Usage
 from tests.support.looking import Onlooker, look
 from tests.support.recordings import Recording
@@ -18,6 +19,14 @@ def test_a_cut_list_of_cache_misses_keeps_the_most_expensive_and_gives_the_rest_
     assert found.other_misses_usd == pytest.approx(0.03 * sum(range(1, 6)))
     assert "and 5 more · $0.45" in found.text
     assert "and 15 more · $3.60" in view.trends().text
+
+
+def test_why_gives_a_figure_to_the_prompts_that_it_leaves_out(home):
+    chat = Pi(home).start()
+    for tens_of_thousands in range(1, 9):
+        chat.add_prompt().add_call(Usage(input=10_000 * tens_of_thousands))
+
+    assert "the others · $0.18" in why()["text"]
 
 
 def test_a_fork_that_has_only_inherited_calls_says_so(home):

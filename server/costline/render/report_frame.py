@@ -46,15 +46,16 @@ def choice_after_key(cursor: int | None, key: str, typed_period: str | None) -> 
 
 def report_frame(found: Report | Why, choice: ReportChoice, screen: Screen) -> Frame:
     head = [*_tabs(choice.periods, choice.period, screen.width), *_tabs(_TABS, choice.tab, screen.width), []]
+    notes = styled(wrap(" ".join(found.notes), screen.width) if found.notes else [], "muted")
     if isinstance(found, Why):
         body, foot = why_report(found, screen.width), []
     elif found.rows:
         # The headings and the total stay in sight.
         heading, *body, rule, total = report_table(found, screen.width)
         head.append(heading)
-        foot = [rule, total, *styled(wrap(" ".join(found.notes), screen.width) if found.notes else [], "muted")]
+        foot = [rule, total, *notes]
     else:
-        body, foot = [[Span("There were no calls.", "muted")]], []
+        body, foot = [[Span("There were no calls.", "muted")], *notes], []
     room = max(screen.height - len(head) - len(foot) - 1, 1)
     top = keys.move_row(choice.top, screen.key, count=max(len(body) - room + 1, 1), page=room)
     lines = [*head, *body[top : top + room], *foot]

@@ -1,5 +1,7 @@
 """What the breakdown says, in order and in words. The pane, the plain report and the page lay it out."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from costline.model.spend import Label
@@ -171,11 +173,11 @@ def _prompts(breakdown: Breakdown, most_prompts: int) -> Section:
         detail_headings=["calls"],
         value_heading="incl",
         rows=rows,
-        footer=[f"and {left_out:,} more", *_cost_of_the_rest(breakdown.inclusive, shown)] if left_out > 0 else [],
+        footer=[f"and {left_out:,} more", *cost_of_other_prompts(breakdown.inclusive, shown)] if left_out > 0 else [],
     )
 
 
-def _cost_of_the_rest(whole: Totals, shown: list[PromptCost]) -> list[str]:
+def cost_of_other_prompts(whole: Totals, shown: Sequence[PromptCost]) -> list[str]:
     """Every call belongs to one prompt, so the rest is what the shown prompts leave of the total."""
     rest = round((whole.usd or 0) - sum(prompt.inclusive.usd or 0 for prompt in shown), 9)
     return [money(rest, whole.label)] if rest > 0 else []

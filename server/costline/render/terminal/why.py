@@ -8,7 +8,7 @@ from costline.protocol.chat import CacheMisses, Causes, ChatCost, CostParts, Mis
 from costline.protocol.listings import Why
 from costline.render.cut_lists import money_together
 from costline.render.terminal.describe import miss_cause
-from costline.render.terminal.sections import Section, SectionRow
+from costline.render.terminal.sections import Section, SectionRow, cost_of_other_prompts
 from costline.render.text import DASH, SHORT_ID_LENGTH, clean, counted, money, percent, tokens
 
 LARGE_CONTEXT = 100_000  # Tokens of prompt. `Causes.large_contexts` counts the calls above it.
@@ -199,7 +199,14 @@ def _prompts(why: Why) -> Section:
         name = prompt.text or (f"prompt {prompt.number}" if prompt.number else "(before the first prompt)")
         spent, details = prompt.inclusive, [prompt.chat[-SHORT_ID_LENGTH:], f"{prompt.inclusive.calls:,}"]
         rows.append(_row(name, usd=spent.usd, text=spent.text, total=why.total, details=details))
-    return Section(title="Most expensive prompts", detail_headings=["chat", "calls"], value_heading="cost", rows=rows)
+    rest = cost_of_other_prompts(why.total, why.prompts[:_MOST_ROWS]) if len(why.prompts) > _MOST_ROWS else []
+    return Section(
+        title="Most expensive prompts",
+        detail_headings=["chat", "calls"],
+        value_heading="cost",
+        rows=rows,
+        footer=["the others", *rest] if rest else [],
+    )
 
 
 def period_name(why: Why) -> str:
