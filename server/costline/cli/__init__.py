@@ -31,7 +31,7 @@ COMMANDS = {
     "doctor": "what was found, skipped and unpriced",
     "demo": "replay some sample chats through a real server",
     "serve": "the JSON-RPC server, on standard input and output",
-    "statusline": "Claude Code's status line",
+    "statusline": "an agent's status line",
     "hook": "an agent's budget hook",
 }
 
