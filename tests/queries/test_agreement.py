@@ -14,7 +14,7 @@ from costline.limits.period_spend import PeriodSpend, Span
 from costline.queries.dimensions import DIMENSIONS
 from costline.queries.overview import OverviewContext
 from tests.queries.asking import export, run, why
-from tests.support.homes import AGENTS, Usage
+from tests.support.homes import AGENTS, Pi, Qwen, Usage
 from tests.support.looking import glance, report, sessions
 from tests.support.recordings import recordings
 
@@ -124,6 +124,16 @@ def test_calls_that_a_wrong_clock_dated_in_the_future(has_call_today, home):
     }
     for period, calls in in_period.items():
         assert_all_give(calls, calls * usd_each, period=period)
+
+
+@pytest.mark.parametrize("kind", [Pi, Qwen])
+def test_a_file_that_cannot_be_read_makes_the_same_floor_by_every_route(kind, home):
+    Pi(home, clock=datetime.combine(date.today(), datetime.min.time()).timestamp()).start().add_call()
+    path = kind(home).start().add_call().path
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r"))
+
+    cap, overview = run(spend_against_cap, "day"), run(overview_of)
+    assert (cap.label, overview.today.label, report(period="today")["total"]["label"]) == ("floor",) * 3
 
 
 @pytest.mark.parametrize("agent", sorted({recording.truth["agent"] for recording in recordings()}))

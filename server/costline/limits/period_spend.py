@@ -3,13 +3,14 @@
 import time
 from collections.abc import Iterable
 from contextlib import closing, suppress
+from functools import partial
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from costline.chats.period_sums import catch_up_sums, read_recent_sources
 from costline.chats.tree import Tree
-from costline.ledger.sums import as_stored_text, chats_between
+from costline.ledger.sums import ChatSpend, StoredSums, as_stored_text, read_sums
 from costline.model.spend import Spend, total
 from costline.model.sums import Bucket
 from costline.runtime.jobs import Job
@@ -59,6 +60,12 @@ def _midnight(year: int, month: int, day: int) -> int:
 
 def spend_within(span: Span, buckets: list[Bucket]) -> Spend:
     return total(bucket for bucket in buckets if span.start <= bucket.first < span.end)
+
+
+def _chats_and_strays(span: Span, sums: StoredSums) -> tuple[list[ChatSpend], int]:
+    """A stray is a file that cannot be read at all. As in a report, it makes a floor of any period."""
+    chats = [chat for _, chats in sums.spend_by_group(span.start, span.end) for chat in chats]
+    return chats, len(sums.state.troubles.ownerless)
 
 
 class PeriodSpend:
@@ -125,15 +132,21 @@ class PeriodSpend:
             return None
         basis = books.identity, books.change, live_ids, spans
         if basis != self._basis:
-            chats = chats_between(ledger, min(span.start for span in spans), max(span.end for span in spans))
-            if chats is None:
-                return None
+            whole = Span(min(span.start for span in spans), max(span.end for span in spans))
+            chats, strays = [], 0
+            for agent in books.inventory:
+                stored = read_sums(ledger, agent, partial(_chats_and_strays, whole))
+                if stored is None:
+                    return None
+                chats += stored[0]
+                strays += stored[1]
             buckets = [bucket for chat in chats if (chat.agent, chat.id) not in live_ids for bucket in chat.buckets]
             found = {}
             for span in spans:
                 spend = spend_within(span, buckets)
                 repairs = [repair for repair in books.repairs if repair.time > span.start]
                 spend.gaps += sum(bool(repair.incomplete) or not repair.all_accounted_for for repair in repairs)
+                spend.gaps += strays
                 found[span] = spend
             self._of_others, self._basis = found, basis
         return self._of_others
@@ -149,7 +162,7 @@ class PeriodSpend:
             buckets = [bucket for tree in others for bucket in tree.buckets(tree.nodes)]
             self._of_others, self._basis = {span: spend_within(span, buckets) for span in spans}, basis
             for span, spend in self._of_others.items():
-                spend.gaps += span.start < found.history_incomplete_before
+                spend.gaps += (span.start < found.history_incomplete_before) + len(found.strays)
         return self._of_others
 
     def _scan(self, since: int, seconds: float | None) -> Job[bool]:
