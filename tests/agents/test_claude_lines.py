@@ -127,11 +127,27 @@ def test_separate_calls_with_one_id_all_count_and_only_once(request_ids, home):
     assert calls_of(chat)[0].key == "msg_same"
 
 
-def test_an_id_that_comes_round_again_is_a_new_call(home):
-    chat = Transcript(home)
-    for size, message_id in ((100, "chatcmpl-1"), (200, "chatcmpl-2"), (400, "chatcmpl-1")):
-        chat.prompt().reply(size, id=message_id)
-    assert glance(chat.path)["inclusive"]["input"] == 700
+@pytest.mark.parametrize("calls_between", [1, 300])
+def test_an_id_that_comes_round_again_is_a_new_call(calls_between, home):
+    chat = Transcript(home).prompt().reply(1000, id="chatcmpl-0")
+    for number in range(1, calls_between + 1):
+        chat.prompt().reply(1, id=f"chatcmpl-{number}")
+    glance(chat.path)
+    chat.prompt().reply(4000, id="chatcmpl-0")
+    assert glance(chat.path)["inclusive"]["input"] == 5000 + calls_between
+
+
+def test_subagents_calls_with_the_chats_short_id_count_unless_they_are_copies(home):
+    chat = Transcript(home).prompt().reply(100, id="msg_same")
+    onlooker = Onlooker(chat.path).refresh()
+    for name, size in (("other", 2000), ("third", 40_000), ("copy", 100)):
+        subagent = chat.subagent(name).prompt()
+        onlooker.refresh()
+        subagent.reply(size, id="msg_same")
+        onlooker.refresh()
+
+    for totals in (onlooker.everything()["inclusive"], look(chat.path)["inclusive"], report()["total"]):
+        assert (totals["calls"], totals["input"]) == (3, 42_100)
 
 
 @pytest.mark.parametrize("version", ["2.1.96", "2.1.358"])

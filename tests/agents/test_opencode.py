@@ -28,9 +28,7 @@ PLACEHOLDER = "New session - 2027-01-02T16:08:01.627Z"
 @pytest.fixture
 def v1(home):
     with closing(OpenCode1.connect(home)) as database:
-        chat = OpenCode1(database, home)
-        chat.title = PLACEHOLDER  # A real title makes a floor.
-        yield chat.start("Fix the cart")
+        yield OpenCode1(database, home).start("Fix the cart")
 
 
 @pytest.fixture
@@ -137,28 +135,6 @@ def test_a_title_stays_counted_when_an_older_copy_replaces_the_database(v2, home
     v2.database.close()
     shutil.move(home / "backup.db", home / DATABASE)
     assert spent(look(v2.path)) == (2, pytest.approx(2 * CALL_USD + TITLE_USD))
-
-
-def test_a_title_makes_a_floor_of_a_chat_of_version_1_alone(chat):
-    chat.title = PLACEHOLDER
-    onlooker = Onlooker(chat.add_call(CALL).path)
-    assert onlooker.refresh().everything()["inclusive"]["label"] == "reported"
-    chat.title = "Cart totals"
-    child = chat.commit().spawn()
-    child.title = "Find the bug (@explore subagent)"
-    child.add_call(CALL)
-    found = onlooker.refresh().everything()
-    is_floor = isinstance(chat, OpenCode1)
-    assert (spent(found), found["inclusive"]["label"]) == ((2, 2 * CALL_USD), "floor" if is_floor else "reported")
-    assert [note.partition(",")[0] for note in found["notes"]] == ["The chat has a title"] * is_floor
-
-
-@pytest.mark.parametrize("case", ["v1-fork-delete", "v1-two-chats-resume", "v1-upgraded", "kilo-subagents"])
-def test_the_chats_whose_titles_were_billed_are_the_ones_with_the_note(home, case):
-    recording = Recording(f"opencode/{case}")
-    chats = map(look, recording.lay_out(home))
-    noted = {chat["session"]["id"] for chat in chats if any("has a title" in note for note in chat["notes"])}
-    assert noted == {each["session_id"] for each in recording.truth["unrecorded"] if each["why"] == "title"}
 
 
 def test_a_call_that_one_process_saw_and_another_found_only_in_the_counters_counts_once(v2):

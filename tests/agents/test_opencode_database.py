@@ -116,8 +116,7 @@ def test_an_unfinished_upgrade_is_a_floor_until_it_is_completed(home):
     assert (found["inclusive"]["label"], "upgrade" in " ".join(found["notes"])) == ("floor", True)
     change(home, """UPDATE kv SET value = '{"phase":"completed"}'""")
     found = look(path)
-    assert summary_faults(found, recording.roots[0]) == []
-    assert ["has a title" in note for note in found["notes"]] == [True]
+    assert (summary_faults(found, recording.roots[0]), found["notes"]) == ([], [])
 
 
 def test_an_agent_that_is_not_installed_loads_none_of_its_readers(home):

@@ -199,6 +199,10 @@ class Agent(ABC):
         """Those of `keys` whose calls are also among `other_keys`, in two copies of one session."""
         return keys & other_keys
 
+    def may_reuse(self, key: str) -> bool:
+        """Whether other calls can have this key too. One is then a copy of another only if their inputs agree."""
+        return False
+
     def without_overlap(self, streams: dict[str, list[Row]], kept: list[Call]) -> dict[str, list[Row]]:
         """A source's rows, less any spend that it now gives in a lump and that the kept calls already account for."""
         return streams

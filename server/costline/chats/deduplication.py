@@ -1,6 +1,7 @@
 """When several sources hold the same call, the one with the best claim is charged for it."""
 
-from collections.abc import Set
+from collections.abc import Callable, Set
+from functools import cache
 
 from msgspec import Struct
 
@@ -9,6 +10,8 @@ from costline.ingest.session_set import SessionSet
 from costline.model.rows import Call
 from costline.model.tree import BetterClaims, Lump, Node, Owners, SessionStream
 from costline.runtime.jobs import Job
+
+CallsIn = Callable[[SessionStream], list[Call]]
 
 
 class Rivals(Struct, frozen=True):
@@ -69,14 +72,19 @@ class Deduplicator:
     def deduplicate(self) -> Job[None]:
         same_calls, tracked = self._sessions.agent.same_calls, self._sessions.tracked
         copies: dict[tuple[str, str], Set[str]] = {}
+        calls_in = self._loader_of_calls()
         self._charged = []
         for group in self._groups:
             charged: set[str] = set()
             for stream in group.of_other_chats:
                 charged |= tracked[stream.file.path].keys(stream.name)
-            for stream in group.own:
+            for rank, stream in enumerate(group.own):
                 keys = tracked[stream.file.path].keys(stream.name)
-                copies[stream.file.path, stream.name] = same_calls(keys, charged) if charged else set()
+                shared = same_calls(keys, charged) if charged else set()
+                if doubtful := set(filter(self._sessions.agent.may_reuse, shared)):
+                    better = [*group.of_other_chats, *group.own[:rank]]
+                    shared -= _keys_of_other_calls(doubtful, stream, better, calls_in)
+                copies[stream.file.path, stream.name] = shared
                 charged |= keys
             self._charged.append((group.paths, charged))
         in_lumps = {(stream.file.path, stream.name) for lump in self._lumps for stream in lump.streams}
@@ -87,25 +95,21 @@ class Deduplicator:
                     found = Copies(copies[place])
                 if place not in in_lumps and found != tracked[stream.file.path].copies(stream.name):
                     yield from self._exclude(stream, found)
-        calls_by_path: dict[str, dict[str, list[Call]]] = {}
         for lump in self._lumps:
-            yield from self._reduce(lump, copies, calls_by_path)
+            yield from self._reduce(lump, copies, calls_in)
+
+    def _loader_of_calls(self) -> CallsIn:
+        """It loads each source's calls at most once."""
+        calls_of_source = cache(lambda path: self._sessions.tracked[path].calls_with_copies())
+        return lambda stream: calls_of_source(stream.file.path).get(stream.name, [])
 
     def _exclude(self, stream: SessionStream, found: Copies) -> Job[None]:
         for _ in self._sessions.tracked[stream.file.path].exclude_calls(stream.name, found):
             yield None
 
-    def _reduce(
-        self, lump: Lump, copies: dict[tuple[str, str], Set[str]], calls_by_path: dict[str, dict[str, list[Call]]]
-    ) -> Job[None]:
+    def _reduce(self, lump: Lump, copies: dict[tuple[str, str], Set[str]], calls_in: CallsIn) -> Job[None]:
         """Leave of a lump only what its overlaps are not charged for. They must have been dealt with."""
         tracked = self._sessions.tracked
-
-        def calls_in(stream: SessionStream) -> list[Call]:
-            if stream.file.path not in calls_by_path:
-                calls_by_path[stream.file.path] = tracked[stream.file.path].calls_with_copies()
-            return calls_by_path[stream.file.path].get(stream.name, [])
-
         itemised = tracked[lump.itemised_in.file.path].keys(lump.itemised_in.name) if lump.itemised_in else set()
         charged = []
         for other in lump.overlaps:
@@ -138,6 +142,24 @@ class Deduplicator:
         for path in self.paths:
             self._sessions.tracked[path].release()
         self._charged = []
+
+
+def _keys_of_other_calls(
+    keys: set[str], stream: SessionStream, better: list[SessionStream], calls_in: CallsIn
+) -> set[str]:
+    """Those of the keys under which the stream has a call that none of the better streams has."""
+    inputs: dict[str, set[int]] = {key: set() for key in keys}
+    for other in better:
+        for call in calls_in(other):
+            if call.key in keys:
+                inputs[call.key].add(call.tokens - call.output)
+    others = set()
+    for call in calls_in(stream):
+        own_input = call.tokens - call.output
+        # A copy that was made while the reply was being written can still have no input.
+        if own_input and inputs.get(call.key) and inputs[call.key].isdisjoint((0, own_input)):
+            others.add(call.key)
+    return others
 
 
 def _rivals(nodes: list[Node], repeats_across_sessions: bool) -> list[Rivals]:

@@ -17,15 +17,14 @@ def agent(request, home):
 
 def test_a_chat_with_a_subagent_equals_the_bill_and_a_cap_stops_both(agent):
     terminal, model = agent.start(), agent.model
-    mark = "" if agent.title_usd else "≥"  # A title whose usage is not recorded makes a floor.
     terminal.enter(model.script("chat", agent.delegating(model.script("child", Reply(30))), Reply(text="All checked.")))
-    terminal.expect("All checked.", f"incl {mark}$0.54")
+    terminal.expect("All checked.", "incl $0.54")
     assert model.billed() == Decimal("0.54")
     counted = agent.counted()
     assert (counted["inclusive"]["usd"], counted["subagents"]) == (float(model.billed() + agent.title_usd), 1)
 
     terminal.enter("/cost")
-    terminal.expect(f"direct {mark}$0.24 · inclusive {mark}$0.54 · 1 subagent", "general: Check")
+    terminal.expect("direct $0.24 · inclusive $0.54 · 1 subagent", "general: Check")
 
     def has_selected_the_subagent():
         before = terminal.screen("-e")
@@ -47,16 +46,16 @@ def test_a_chat_with_a_subagent_equals_the_bill_and_a_cap_stops_both(agent):
 
     # The subagent would go on reading. Its second call passes the cap, and neither it nor the chat asks again.
     terminal.enter("/budget 1,50")
-    terminal.expect(f"budget {mark}$0.54/$1.50")
+    terminal.expect("budget $0.54/$1.50")
     task = model.script("eager", *(agent.reading(60) for _ in range(5)))
     terminal.enter(model.script("capped", agent.delegating(task), Reply(text="Never said.")))
-    terminal.expect(f"budget {mark}$1.86/$1.50", f"have spent {mark}$1.86 of the $1.50 budget")
+    terminal.expect("budget $1.86/$1.50", "have spent $1.86 of the $1.50 budget")
     assert model.tags()[3:] == ["capped", "eager", "eager"]
 
     terminal.enter("/budget 2.45")
-    terminal.expect(f"budget {mark}$1.86/$2.45")
+    terminal.expect("budget $1.86/$2.45")
     terminal.enter(model.script("next", Reply(text="Went on.")))
-    terminal.expect("Went on.", f"incl {mark}$1.98", "(81%).")
+    terminal.expect("Went on.", "incl $1.98", "(81%).")
     assert agent.counted()["inclusive"]["usd"] == float(model.billed() + agent.title_usd)
     assert "/budget 1,50" not in model.everything_sent()
 
@@ -64,7 +63,6 @@ def test_a_chat_with_a_subagent_equals_the_bill_and_a_cap_stops_both(agent):
 def test_a_daily_cap_stops_a_run_with_no_terminal(agent):
     agent.settings("[budget]\nday = 0.50\n")
     done = agent.run(agent.model.script("chat", *(agent.reading(30) for _ in range(5))))
-    said = (done.stdout + done.stderr).replace("≥", "")
-    assert "Today's chats have spent $0.60 of the $0.50 daily budget" in said
+    assert "Today's chats have spent $0.60 of the $0.50 daily budget" in done.stdout + done.stderr
     assert agent.model.tags() == ["chat", "chat"]
     assert "not enforced" not in agent.costline("status")

@@ -68,6 +68,9 @@ class ClaudeAgent(Agent):
 
         return companions.MetaReader if kind == "meta" else companions.RecordReader
 
+    def may_reuse(self, key: str) -> bool:
+        return names.may_be_reused(key)
+
     def id_in_name(self, path: str) -> str | None:
         return names.session_id(path) if self.may_be_chat(path) else None
 

@@ -1,4 +1,4 @@
-"""What the paths of Claude Code's files say."""
+"""What the paths of Claude Code's files say, and the ids in them."""
 
 import os
 from functools import cache
@@ -14,6 +14,7 @@ ANCHOR = "@"  # A line at which an unmarked copy of the chat could start. Alone,
 PROJECT = "project:"  # The name of a project folder that the chat may once have been in.
 
 _SUBAGENTS = f"{os.sep}subagents{os.sep}"
+_SHORTEST_UNIQUE_ID = 20
 
 
 def kind_of(path: str) -> Kind:
@@ -45,6 +46,11 @@ def workflow_run(path: str) -> str | None:
     """For the file of a workflow's agent."""
     _, found, below = path.rpartition(f"{_SUBAGENTS}workflows{os.sep}")
     return below.partition(os.sep)[0] if found else None
+
+
+def may_be_reused(key: str) -> bool:
+    """Whether a call's message id is too short to be unique, like the `chatcmpl-123` that some gateways give."""
+    return len(key.partition(":")[0]) < _SHORTEST_UNIQUE_ID
 
 
 def description_path(subagent_path: str) -> str:

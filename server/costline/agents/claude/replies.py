@@ -1,7 +1,10 @@
 """Puts together one call from the several lines of a reply."""
 
+from itertools import islice
+
 from msgspec.structs import replace
 
+from costline.agents.claude.names import may_be_reused
 from costline.agents.claude.shapes import Line, Message
 from costline.agents.claude.usage import Usage, advisor_part, empty_call, set_platform, set_usage
 from costline.agents.reader import Batch, State
@@ -11,6 +14,7 @@ NO_MODEL = "<synthetic>"  # The model of a line that Claude Code wrote itself.
 
 _LARGEST_PLACEHOLDER = 32  # The output count that a stream announces before any text.
 _IDS_REMEMBERED = 32
+_SHORT_IDS_REMEMBERED = 2048
 _MOST_UNDECIDED = 8
 
 
@@ -78,7 +82,7 @@ class Replies(State):
         else:
             first_requests[key] = entry.request_id, usage.prompt_size
             if len(first_requests) > _IDS_REMEMBERED:
-                del first_requests[next(iter(first_requests))]
+                self._forget_an_id()
         call = empty_call(key, time, message.model, entry.git_branch)
         call.effort, call.began = entry.effort, began
         if inherited:
@@ -87,6 +91,15 @@ class Replies(State):
         self.message_id, self.request_id = message.id, entry.request_id
         self.advisors, self.tool_ids = 0, []
         return call
+
+    def _forget_an_id(self) -> None:
+        """A short id can come again at any time, so it is kept until there are very many."""
+        ids = self.first_requests
+        no_longer_recent = next(islice(reversed(ids), _IDS_REMEMBERED, None))
+        if not may_be_reused(no_longer_recent):
+            del ids[no_longer_recent]
+        elif len(ids) > _SHORT_IDS_REMEMBERED:
+            del ids[next(iter(ids))]
 
     def _key_for_known_id(self, message_id: str, request_id: str | None, prompt_size: int) -> str:
         """It depends only on the request, so a line that is written again gets the key that it had."""

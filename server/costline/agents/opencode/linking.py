@@ -37,7 +37,6 @@ def _node(session_id: str, copies: list[SessionFile], started_by: str | None) ->
         started=best.facts.started,
         name=best.facts.role,
         titled=best,
-        floor_reason=best.facts.shortfall,
         optional=True,  # Kilo copies a chat's subagents into its fork.
         lumps=_lumps(streams) if len(copies) > 1 else (),
     )

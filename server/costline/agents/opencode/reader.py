@@ -18,8 +18,6 @@ _ENTRY_LENGTH = 10  # The end of a message's id is random, and tells it from the
 # What has been emitted of a message, beside the numbers of its steps.
 _PROMPT, _END, _DAMAGE = -1, -2, -3
 
-_UNRECORDED_TITLE = "has a title, and the usage of the small request that writes one is not recorded"
-
 
 class SessionReader(Reader[Record]):
     """It emits each thing once, however often an open message is given again."""
@@ -28,8 +26,6 @@ class SessionReader(Reader[Record]):
 
     created: int = 0
     has_messages: bool = False
-    has_prompt: bool = False
-    began_without_counters: bool = False  # Its first prompt is its own, and no counter holds what that caused.
     emitted: dict[str, list[int]] = {}  # By open message.
     # For OpenCode 2's counters.
     accounted_for: Usage = field(default_factory=Usage)
@@ -60,16 +56,10 @@ class SessionReader(Reader[Record]):
             facts.id, facts.parent, facts.cwd, facts.started, facts.role = identity
             out.relink = True
         facts.title = session.title_position
-        self._note_unrecorded_title(out)
         for child in session.children:
             link = Link(run=child, index=0)
             if link.key not in (facts.links or ()):
                 out.link(link)
-
-    def _note_unrecorded_title(self, out: Batch) -> None:
-        """A chat's first prompt has a model write its title. Subagents and forks are given theirs."""
-        if self.began_without_counters and out.facts.title and not out.facts.parent:
-            out.set_shortfall(_UNRECORDED_TITLE)
 
     def _take_message(self, message: Message, out: Batch) -> None:
         if not self.has_messages:
@@ -84,9 +74,6 @@ class SessionReader(Reader[Record]):
         if message.kind == "prompt" and _PROMPT not in emitted:
             emitted.append(_PROMPT)
             out.rows.append(Prompt(time=message.created, position=message.created, inherited=is_inherited))
-            if not self.has_prompt:
-                self.has_prompt, self.began_without_counters = True, not (message.is_in_counters or is_inherited)
-                self._note_unrecorded_title(out)
             if message.is_in_counters and not is_inherited:
                 self.first_prompt = self.first_prompt or message.created
         for step in message.steps:
