@@ -23,8 +23,9 @@ def heading(seed, quick):
         f"{named[1] if named else platform.machine()}, {len(os.sched_getaffinity(0))} cores, "
         f"{psutil.virtual_memory().total / 2**30:.0f} GiB, Linux {platform.release()}, "
         f"Python {platform.python_version()}, load {os.getloadavg()[0]:.1f} at the start.\n"
-        "Times are medians with a warm page cache. Three figures are Pi / Claude Code / Codex; each must meet the "
-        "target.\nA plain ratio is costline's figure over the other.\n"
+        "Times are medians with a warm page cache. A plain ratio is costline's figure over the other.\n"
+        "Three figures are Pi / Claude Code / Codex, or in other_agents Gemini CLI / Copilot CLI / Qwen Code; each "
+        "must meet the target.\n"
         + ("These are quick sizes, and the targets are meant for the full ones.\n" if quick else "")
     )
     line("Work", "costline", "Peer or limit", "Ratio", "Target", "Result")

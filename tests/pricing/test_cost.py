@@ -137,9 +137,9 @@ def test_the_bundled_table_gives_the_published_rate_of_the_day(home, model, when
 def test_peak_hours_cost_double_except_on_days_off(home):
     table = load(home)
     tuesday = ["2026-12-01T00:59", "2026-12-01T01:00", "2026-12-01T03:59", "2026-12-01T04:00"]
-    saturday, holiday = "2026-12-05T02:00", "2026-10-01T02:00"
-    costs = [usd(table, "deepseek-flash", when, output=10 * MILLION) for when in (*tuesday, saturday, holiday)]
-    assert costs == [6, 12, 12, 6, 6, 6]
+    days_off = "2026-12-05T02:00", "2026-10-01T02:00", "2027-01-01T02:00"  # A Saturday and two holidays.
+    costs = [usd(table, "deepseek-flash", when, output=10 * MILLION) for when in (*tuesday, *days_off)]
+    assert costs == [6, 12, 12, 6, 6, 6, 6]
 
 
 def test_a_context_window_is_dated_and_holds_only_for_the_vendor(home):
