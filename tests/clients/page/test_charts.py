@@ -118,7 +118,7 @@ def test_an_unpriced_call_is_drawn_unlike_a_free_one(show):
 
 
 def test_a_fork_says_that_its_calls_are_inherited(show):
-    tab = show([point(inherited=True)] * 471, no_chat(session=session()))
+    tab = show([point(inherited=True)] * 471, no_chat(session=session(), inherited_calls=471))
     expect(tab.locator(".figures")).to_contain_text("no calls of its own, 471 inherited calls")
 
 
