@@ -24,7 +24,7 @@ _FILL = """
     SELECT
         1 + (n + copy) % {machines}, timestamptz '2026-01-01Z' + interval '365 days' * (n::float / {calls}), 0,
         md5(n::text)::uuid, 'claude', md5(n % {machines} || ' ' || n / 30000), 'github.com/acme/' || n % 50, 'main',
-        'model ' || n % 7, NULL, false, false,
+        'model ' || n % 7, NULL, false, NULL, false,
         1, 1000, 500, 40000, 2000, {cost}, 0, 1, 0, 0, 0, 0, 0, {cost}, 0, 0, 0, 0, 0
     FROM generate_series(0, {calls} - 1) AS n, generate_series(0, (n % 20 = 0)::int) AS copy;
     ALTER TABLE costline.held_calls ENABLE TRIGGER inserted, ADD PRIMARY KEY (id, ledger);

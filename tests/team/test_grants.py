@@ -44,7 +44,7 @@ def test_under_the_documented_grants_a_member_changes_only_their_own_rows(
             f"INSERT INTO costline.held_calls SELECT * FROM costline.held_calls WHERE ledger = {bos}",
             "UPDATE costline.held_calls SET picodollars = 0",
             "UPDATE costline.ledgers SET role = 'bo'",
-            "DELETE FROM costline.counted_calls",
+            "DELETE FROM costline.unmatched",
             "DELETE FROM costline.duplicates",
             "TRUNCATE costline.held_calls",
             "UPDATE costline.version SET number = 9",

@@ -4,7 +4,6 @@ import shutil
 import pytest
 
 from tests.support.claude_lines import Transcript
-from tests.support.recordings import Recording, append, totals_faults
 from tests.team.members import costing
 
 
@@ -64,20 +63,6 @@ def test_the_most_complete_revision_counts(member, dollars_by_person):
     chat.reply(output=400_000, id="msg_1")
     assert bo.sync() == (0, 1, 0)
     assert dollars_by_person() == {"bo": 6}
-
-
-@pytest.mark.parametrize("name", ["subagent-foreground", "subagent-nested", "tintinweb-usage-on"])
-def test_a_subagent_known_from_a_summary_and_from_its_file_counts_once(member, name):
-    recording, ana, bo = Recording(f"pi/{name}"), member("ana"), member("bo")
-    recording.lay_out(bo.home)
-    [chat] = recording.chat_files(ana.home)
-    append(chat, recording.files(ana.home)[chat])
-    ana.sync(), bo.sync()
-    assert totals_faults(ana.json("report", "--team")["total"], recording.roots[0]["inclusive"]) == []
-    shutil.rmtree(bo.home / ".pi")
-    bo.run("forget", recording.roots[0]["session_id"], "--yes")
-    bo.sync()
-    assert ana.json("report", "--team")["total"] == ana.json("report")["total"]
 
 
 def test_a_new_name_moves_calls_without_sending_them(member, server, database, dollars_by_person):

@@ -14,6 +14,7 @@ class CallRow(Struct, array_like=True, gc=False):
     branch: str | None = None
     model: str = ""
     by_subagent: bool = False
+    part: int | None = None  # See `parts.py`.
     is_summary: bool = False  # It stands for calls that another machine may hold under other ids.
     # These are the fields of `Spend`.
     calls: int = 0

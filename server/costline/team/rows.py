@@ -2,14 +2,13 @@
 
 from costline.chats.tree import Tree
 from costline.model.cache_misses import Cache, misses_in
-from costline.model.facts import MAIN
-from costline.model.forks import COPIED
 from costline.model.tree import Node, SessionStream
 from costline.queries.call_costs import KindCosts, cost_of_miss, split
 from costline.queries.export import call_id_prefix
 from costline.runtime.jobs import Job
 from costline.team.call_row import CallRow
 from costline.team.names import chat_name, digest, without_path
+from costline.team.parts import Parts
 
 # A damaged file can hold any number, and one that overflows a column would stop every later sync. This is $1,000,000.
 _LARGEST_FIGURE = 10**18
@@ -19,42 +18,59 @@ _NOT_SPLIT = KindCosts()
 def rows_of_chat(tree: Tree, project: str | None) -> Job[list[CallRow]]:
     """They add up to `tree.buckets`, and are floors where those are."""
     chat = CallRow(id="", time=0, agent=tree.agent.name, chat=chat_name(tree.root.id), project=project)
+    parts = Parts(tree)
     rows: list[CallRow] = []
-    lacks_first_calls = False
+    missing: list[
+        tuple[Node, int]
+    ] = []  # Sessions that spent nothing known, each with the place of the call before it.
     yield from tree.load_histories(tree.nodes)
     for node in tree.nodes:
         own = []
         for stream in node.streams:
-            own += _rows_of_stream(stream, tree, node, chat)
-        rows += own
+            own += _rows_of_stream(stream, tree, node, chat, parts)
         if tree.floor_reasons(node):
-            # A session that spent nothing known marks the call before it, or else the chat's first.
-            lacks_first_calls = lacks_first_calls or not rows
-            for row in own or rows[-1:]:
+            for row in own:
                 row.gaps = 1
+            if not own:
+                missing.append((node, max(len(rows) - 1, 0)))
+        rows += own
         yield None
     tree.drop_histories()
-    if lacks_first_calls:
-        if not rows:
-            chat.id, chat.time = digest(f"{chat.agent}:{tree.root.id}:"), tree.root.started
-            rows.append(chat)
-        rows[0].gaps = 1
-    return rows
+    chat.time = tree.root.started
+    return rows + [_gap(tree, node, rows[before] if rows else chat, parts) for node, before in missing]
 
 
-def _rows_of_stream(stream: SessionStream, tree: Tree, node: Node, chat: CallRow) -> list[CallRow]:
+def _gap(tree: Tree, node: Node, beside: CallRow, parts: Parts) -> CallRow:
+    """It is a row of its own, since another machine may hold the call beside it and not know of the gap."""
+    place = parts.of_missing_calls(node)
+    return CallRow(
+        id=digest(f"{beside.agent}:{node.id}:"),
+        time=beside.time,
+        agent=beside.agent,
+        chat=beside.chat,
+        project=beside.project,
+        branch=beside.branch,
+        model=beside.model,
+        by_subagent=node is not tree.root,
+        part=place.part,
+        is_summary=place.is_summary,
+        gaps=1,
+    )
+
+
+def _rows_of_stream(stream: SessionStream, tree: Tree, node: Node, chat: CallRow, parts: Parts) -> list[CallRow]:
     history, table = tree.history(stream), tree.sessions.services.table
     if history is None:
         return []
-    # What a fork copied keeps its ids. Any other stream beside a session's own may say only what calls added up to.
-    is_own = stream.name == MAIN or stream == node.main
-    is_summary = stream.name != COPIED and (node.is_stand_in or not is_own)
+    part, is_summary = parts.of_stream(node, stream)
     prefix, by_subagent = call_id_prefix(tree, node), node is not tree.root
     rows: dict[str, CallRow] = {}
     for step in history.steps:
         call, cost = step.call, step.cost
         if call.inherited:
             continue
+        if parts.go_by_key:
+            part, is_summary = parts.of_key(call.key)
         costs = split(call, table) or _NOT_SPLIT
         spend = step.spend
         row = rows[call.key] = CallRow(
@@ -66,6 +82,7 @@ def _rows_of_stream(stream: SessionStream, tree: Tree, node: Node, chat: CallRow
             branch=without_path(call.branch) if call.branch else None,
             model=without_path(call.model),
             by_subagent=by_subagent,
+            part=part,
             is_summary=is_summary,
             calls=spend.calls,
             input=spend.input,

@@ -41,26 +41,27 @@ CREATE TABLE costline.held_calls (
     model text NOT NULL,
     miss_cause text,
     by_subagent boolean NOT NULL,
+    part bigint,  -- Only rows of one chat and part can be the same spend under different ids. 0 is any part.
     is_summary boolean NOT NULL,
-    calls bigint NOT NULL,
-    input bigint NOT NULL,
-    output bigint NOT NULL,
-    cache_read bigint NOT NULL,
-    cache_write bigint NOT NULL,
-    picodollars bigint NOT NULL,
-    reported smallint NOT NULL,
-    estimated smallint NOT NULL,
-    unpriced bigint NOT NULL,
-    unfinished smallint NOT NULL,
-    underpriced smallint NOT NULL,
-    gaps smallint NOT NULL,
-    input_cost bigint NOT NULL,
-    output_cost bigint NOT NULL,
-    cache_read_cost bigint NOT NULL,
-    cache_write_cost bigint NOT NULL,
-    fees bigint NOT NULL,
-    cache_write_1h bigint NOT NULL,
-    searches bigint NOT NULL,
+    calls bigint NOT NULL DEFAULT 0,
+    input bigint NOT NULL DEFAULT 0,
+    output bigint NOT NULL DEFAULT 0,
+    cache_read bigint NOT NULL DEFAULT 0,
+    cache_write bigint NOT NULL DEFAULT 0,
+    picodollars bigint NOT NULL DEFAULT 0,
+    reported smallint NOT NULL DEFAULT 0,
+    estimated smallint NOT NULL DEFAULT 0,
+    unpriced bigint NOT NULL DEFAULT 0,
+    unfinished smallint NOT NULL DEFAULT 0,
+    underpriced smallint NOT NULL DEFAULT 0,
+    gaps smallint NOT NULL DEFAULT 0,
+    input_cost bigint NOT NULL DEFAULT 0,
+    output_cost bigint NOT NULL DEFAULT 0,
+    cache_read_cost bigint NOT NULL DEFAULT 0,
+    cache_write_cost bigint NOT NULL DEFAULT 0,
+    fees bigint NOT NULL DEFAULT 0,
+    cache_write_1h bigint NOT NULL DEFAULT 0,
+    searches bigint NOT NULL DEFAULT 0,
     miss_tokens bigint,
     miss_cost bigint,
     PRIMARY KEY (id, ledger)
@@ -71,25 +72,61 @@ CREATE INDEX ON costline.held_calls (chat) WHERE is_summary;
 
 CREATE TABLE costline.duplicates (id uuid, ledger integer, PRIMARY KEY (id, ledger));
 
--- One ledger can know some calls only from a summary, which has another id than the calls themselves. So where the
--- holders of a chat differ in their summaries, only the fullest copy of the chat counts. These are the others.
-CREATE TABLE costline.lesser_copies (chat text COLLATE "C", ledger integer, PRIMARY KEY (chat, ledger));
+-- One ledger can know some calls only from a summary, which has another id than the calls themselves. These are the
+-- rows that are left out because they may repeat others, without their figures. One that may instead be spend of its
+-- own has a gap, and makes a floor of any total that it would be in.
+CREATE TABLE costline.unmatched (LIKE costline.held_calls INCLUDING DEFAULTS, PRIMARY KEY (id, ledger));
+CREATE INDEX ON costline.unmatched (chat);
+CREATE INDEX ON costline.unmatched (time) WHERE gaps > 0;
 
-CREATE VIEW costline.ranked_copies AS
-SELECT
-    chat, ledger,
-    min(summaries) OVER (PARTITION BY chat) <> max(summaries) OVER (PARTITION BY chat) AS summaries_differ,
-    row_number() OVER (
-        PARTITION BY chat
-        ORDER BY cost DESC, tokens DESC, length(summaries), person COLLATE "C", machine COLLATE "C", ledger DESC
-    ) AS rank
-FROM (
+-- Each ledger's account of a part repeats nothing. Nor does account 0, which has all the ledgers' calls and the
+-- summaries that they agree on. The fullest account counts.
+CREATE FUNCTION costline.find_unmatched(chats text[]) RETURNS TABLE (id uuid, ledger integer, is_gap boolean)
+LANGUAGE sql STABLE AS $$
+WITH held AS (
     SELECT
-        chat, ledger, sum(input + output + cache_read + cache_write) AS tokens,
-        round(sum(picodollars), -7) AS cost,  -- Summaries are added up in floats.
-        coalesce(string_agg(id::text, '' ORDER BY id) FILTER (WHERE is_summary), '') AS summaries
-    FROM costline.held_calls GROUP BY chat, ledger
-) AS copies JOIN costline.ledgers ON ledgers.id = copies.ledger;
+        chat, ledger, id, time, by_subagent, is_summary,
+        picodollars AS cost, input + output + cache_read + cache_write AS tokens,
+        CASE WHEN part IS NOT NULL AND bool_or(part = 0) OVER (PARTITION BY chat) THEN 0 ELSE part END AS part
+    FROM costline.held_calls WHERE chat = ANY(chats)
+), parts AS (
+    SELECT chat, part, array_agg(DISTINCT ledger) AS all_holders FROM held WHERE part IS NOT NULL
+    GROUP BY chat, part HAVING bool_or(is_summary) AND count(DISTINCT ledger) > 1
+), records AS (
+    SELECT
+        chat, part, id, is_summary, min(time) AS time, max(cost) AS cost, max(tokens) AS tokens,
+        array_agg(ledger) AS holders,
+        array_agg(ledger) || CASE WHEN NOT is_summary OR array_agg(ledger) @> all_holders THEN ARRAY[0] END AS accounts
+    FROM held JOIN parts USING (chat, part)
+    -- A summary that was revised stands for other calls than it did.
+    GROUP BY chat, part, all_holders, id, is_summary, CASE WHEN is_summary THEN tokens END
+), fullest AS (
+    SELECT DISTINCT ON (chat, part) chat, part, account FROM records, unnest(accounts) AS account
+    GROUP BY chat, part, account
+    ORDER BY
+        chat, part, round(sum(cost), -3) DESC,  -- Summaries are added up in floats.
+        sum(tokens) DESC, count(*) FILTER (WHERE NOT is_summary) DESC, account <> 0, array_agg(id ORDER BY id)
+), judged AS (
+    SELECT records.*, account = ANY(accounts) AS counts FROM records JOIN fullest USING (chat, part)
+), shared AS (
+    -- Until then, all the holders have the same history of the chat.
+    SELECT chat, max(time) AS until FROM (
+        SELECT chat, min(time) AS time FROM held JOIN parts USING (chat)
+        WHERE parts.part = 0 AND NOT by_subagent AND NOT is_summary
+        GROUP BY chat, id, all_holders HAVING array_agg(ledger) @> all_holders
+    ) AS calls GROUP BY chat
+), covered AS (
+    -- The ledgers that have no more spend in that history than is counted.
+    SELECT chat, ledger, until FROM judged JOIN shared USING (chat) JOIN parts USING (chat), unnest(all_holders) AS ledger
+    WHERE time <= until GROUP BY chat, ledger, until
+    HAVING round(sum(cost * (counts::int - (ledger = ANY(holders))::int)), -3) >= 0
+)
+-- A part other than 0 is one run of a subagent or a process, so its fullest account lacks nothing that the others have.
+SELECT id, holder, part = 0 AND (is_summary AND time <= until) IS NOT TRUE
+FROM judged CROSS JOIN unnest(holders) AS holder
+LEFT JOIN covered ON (covered.chat, covered.ledger) = (judged.chat, holder)
+WHERE NOT counts
+$$;
 
 -- For calls that have changed, and their chats. Both rankings depend only on what the ledgers hold, so the order of
 -- their syncs cannot change who gets a call.
@@ -105,32 +142,40 @@ BEGIN
     LOCK TABLE costline.duplicates IN SHARE ROW EXCLUSIVE MODE;
 
     summarised := ARRAY(
-        SELECT chat FROM costline.held_calls WHERE is_summary AND chat = ANY(chats)
-        UNION SELECT chat FROM costline.lesser_copies WHERE chat = ANY(chats)
+        SELECT chat FROM costline.held_calls
+        WHERE chat IN (SELECT chat FROM costline.held_calls WHERE is_summary AND chat = ANY(chats))
+        GROUP BY chat HAVING min(ledger) < max(ledger)
+        UNION SELECT chat FROM costline.unmatched WHERE chat = ANY(chats)
     );
-    DELETE FROM costline.lesser_copies WHERE chat = ANY(summarised);
-    INSERT INTO costline.lesser_copies
-    SELECT chat, ledger FROM costline.ranked_copies WHERE chat = ANY(summarised) AND summaries_differ AND rank > 1;
-    ids := ids || ARRAY(SELECT id FROM costline.held_calls WHERE chat = ANY(summarised));
+    IF summarised <> '{}' THEN
+        DELETE FROM costline.unmatched WHERE chat = ANY(summarised);
+        INSERT INTO costline.unmatched
+            (ledger, time, digest, id, agent, chat, project, branch, model, by_subagent, is_summary, gaps)
+        SELECT ledger, time, digest, id, agent, chat, project, branch, model, by_subagent, is_summary, is_gap::int
+        FROM costline.find_unmatched(summarised) JOIN costline.held_calls USING (id, ledger);
+        ids := ids || ARRAY(SELECT id FROM costline.held_calls WHERE chat = ANY(summarised));
+    END IF;
 
     DELETE FROM costline.duplicates WHERE id IN (SELECT unnest(ids));
     INSERT INTO costline.duplicates
     SELECT id, ledger FROM (
-        SELECT held.id, ledger, lesser.chat IS NOT NULL AS is_lesser, row_number() OVER (
+        SELECT held.id, ledger, is_unmatched, row_number() OVER (
             PARTITION BY held.id
             ORDER BY
-                lesser.chat IS NOT NULL, input + output + cache_read + cache_write DESC,
+                is_unmatched, input + output + cache_read + cache_write DESC,
                 unpriced, unfinished + underpriced + gaps, person COLLATE "C", machine COLLATE "C", ledger DESC
         ) AS rank
-        FROM costline.held_calls AS held
+        FROM (
+            SELECT *, (id, ledger) IN (SELECT id, ledger FROM costline.unmatched) AS is_unmatched
+            FROM costline.held_calls
+        ) AS held
         JOIN costline.ledgers ON ledgers.id = held.ledger
-        LEFT JOIN costline.lesser_copies AS lesser USING (chat, ledger)
         WHERE held.id IN (
             -- Most calls have one holder, and need no ranking.
-            SELECT id FROM costline.held_calls LEFT JOIN costline.lesser_copies AS lesser USING (chat, ledger)
-            WHERE id IN (SELECT unnest(ids)) GROUP BY id HAVING count(*) > 1 OR count(lesser.chat) > 0
+            SELECT id FROM costline.held_calls WHERE id IN (SELECT unnest(ids)) GROUP BY id HAVING count(*) > 1
+            UNION SELECT id FROM costline.unmatched WHERE id IN (SELECT unnest(ids))
         )
-    ) AS ranked WHERE is_lesser OR rank > 1;
+    ) AS ranked WHERE is_unmatched OR rank > 1;
 END $$;
 
 CREATE FUNCTION costline.calls_changed() RETURNS trigger LANGUAGE plpgsql
@@ -177,7 +222,8 @@ CREATE POLICY delete_own ON costline.held_calls FOR DELETE
 
 CREATE VIEW costline.counted_calls AS
 SELECT * FROM costline.held_calls AS held
-WHERE NOT EXISTS (SELECT FROM costline.duplicates WHERE (id, ledger) = (held.id, held.ledger));
+WHERE NOT EXISTS (SELECT FROM costline.duplicates WHERE (id, ledger) = (held.id, held.ledger))
+UNION ALL SELECT * FROM costline.unmatched WHERE gaps > 0;
 
 CREATE VIEW costline.calls AS
 SELECT
