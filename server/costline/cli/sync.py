@@ -15,10 +15,9 @@ from costline.team.local import LocalLedger, read_ledger
 
 
 def _summary(local: LocalLedger, changes: Changes) -> str:
-    revised = len(changes.revised_ids)
-    calls = counted(len(changes.calls) - revised, "new call")
+    calls = counted(len(changes.calls) - changes.revised, "new call")
     sender = f"{local.machine.person} on {local.machine.machine}"
-    return f"{calls}, {revised:,} revised and {len(changes.removed_ids):,} removed, as {sender}."
+    return f"{calls}, {changes.revised:,} revised and {len(changes.removed_ids):,} removed, as {sender}."
 
 
 def _print_preview(local: LocalLedger, changes: Changes) -> None:
@@ -59,8 +58,9 @@ def run(arguments: list[str]) -> int:
     with started() as services:
         if options.dry_run and not services.config.team.database:
             # People can see what they would share before they have a database or psycopg.
-            local = with_progress(read_ledger(services))
-            _print_preview(local, with_progress(find_changes(local, Sent())))
+            local, changes = with_progress(read_ledger(services)), Changes()
+            with_progress(find_changes(local, Sent(), changes))
+            _print_preview(local, changes)
         else:
             _use_database(services, is_dry_run=options.dry_run, is_setup=options.setup)
     return 0

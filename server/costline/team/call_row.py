@@ -16,7 +16,9 @@ class CallRow(Struct, array_like=True, gc=False):
     by_subagent: bool = False
     part: int | None = None  # See `parts.py`.
     is_summary: bool = False  # It stands for calls that another machine may hold under other ids.
-    # These are the fields of `Spend`.
+    cache_write_1h: int = 0
+    searches: int = 0
+    # These are the fields of `Spend`, in its order.
     calls: int = 0
     input: int = 0
     output: int = 0
@@ -29,14 +31,12 @@ class CallRow(Struct, array_like=True, gc=False):
     unfinished: int = 0
     underpriced: int = 0
     gaps: int = 0
-    # These are for `why`.
+    # The rest are for `why`. First come the fields of `KindCosts`, in its order.
     input_cost: int = 0
     output_cost: int = 0
     cache_read_cost: int = 0
     cache_write_cost: int = 0
     fees: int = 0
-    cache_write_1h: int = 0
-    searches: int = 0
     miss_cause: str | None = None
     miss_tokens: int | None = None
     miss_cost: int | None = None

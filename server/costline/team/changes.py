@@ -1,6 +1,5 @@
 """Works out what differs between this machine's ledger and the database's copy of it. It changes neither."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 from zlib import crc32
 
@@ -31,20 +30,16 @@ class Sent(Struct):
 
 class Changes(Struct):
     calls: list[bytes] = []  # New or revised. Each is a `CallRow` as a JSON array.
-    revised_ids: list[str] = []
+    revised: int = 0  # How many of them.
     removed_ids: list[str] = []
     new_groups: dict[str, SentGroup] = {}
     old_versions: list[str] = []
     removed_chats: list[Chat] = []
 
-    def as_csv(self) -> Iterator[bytes]:
-        """Each call's digest and fields. An array of numbers and printable texts is CSV once its brackets are gone."""
-        for call in self.calls:
-            yield b"%d,%b\n" % (crc32(call), call[1:-1])
 
-
-def find_changes(local: LocalLedger, sent: Sent) -> Job[Changes]:
-    changes = Changes(old_versions=sorted(sent.groups.keys() - local.groups.keys()))
+def find_changes(local: LocalLedger, sent: Sent, changes: Changes) -> Job[None]:
+    """It fills in `changes`, whose calls can be sent as they come."""
+    changes.old_versions = sorted(sent.groups.keys() - local.groups.keys())
     for version in local.groups.keys() - sent.groups.keys():
         changes.new_groups[version] = SentGroup(local.groups[version].agent, chats=[])
     seen: set[str] = set()
@@ -53,7 +48,6 @@ def find_changes(local: LocalLedger, sent: Sent) -> Job[Changes]:
     changes.removed_ids = sorted(sent.digests.keys() - seen)
     earlier = {chat for version in changes.old_versions for chat in _chats_of(sent.groups[version])}
     changes.removed_chats = sorted(earlier.difference(*map(_chats_of, changes.new_groups.values())))
-    return changes
 
 
 def _chats_of(group: SentGroup) -> list[Chat]:
@@ -72,7 +66,6 @@ def _add_calls(changes: Changes, local: LocalLedger, sent: Sent, seen: set[str])
                 continue
             seen.add(row.id)
             call, sent_digest = encode(row), sent.digests.get(row.id)
-            if crc32(call) != sent_digest:
+            if sent_digest is None or crc32(call) != sent_digest:
                 changes.calls.append(call)
-                if sent_digest is not None:
-                    changes.revised_ids.append(row.id)
+                changes.revised += sent_digest is not None

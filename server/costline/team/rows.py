@@ -1,5 +1,7 @@
 """Turns a chat into the rows that are sent."""
 
+from msgspec.structs import astuple
+
 from costline.chats.tree import Tree
 from costline.model.cache_misses import Cache, misses_in
 from costline.model.tree import Node, SessionStream
@@ -71,37 +73,22 @@ def _rows_of_stream(stream: SessionStream, tree: Tree, node: Node, chat: CallRow
             continue
         if parts.go_by_key:
             part, is_summary = parts.of_key(call.key)
-        costs = split(call, table) or _NOT_SPLIT
-        spend = step.spend
+        # With keywords, making the row takes several times as long.
         row = rows[call.key] = CallRow(
-            id=digest(prefix + call.key),
-            time=call.time,
-            agent=chat.agent,
-            chat=chat.chat,
-            project=chat.project,
-            branch=without_path(call.branch) if call.branch else None,
-            model=without_path(call.model),
-            by_subagent=by_subagent,
-            part=part,
-            is_summary=is_summary,
-            calls=spend.calls,
-            input=spend.input,
-            output=spend.output,
-            cache_read=spend.cache_read,
-            cache_write=spend.cache_write,
-            picodollars=spend.picodollars,
-            reported=spend.reported,
-            estimated=spend.estimated,
-            unpriced=spend.unpriced,
-            unfinished=spend.unfinished,
-            underpriced=spend.underpriced,
-            input_cost=costs.input,
-            output_cost=costs.output,
-            cache_read_cost=costs.cache_read,
-            cache_write_cost=costs.cache_write,
-            fees=costs.fees,
-            cache_write_1h=call.cache_write_1h,
-            searches=call.searches,
+            digest(prefix + call.key),
+            call.time,
+            chat.agent,
+            chat.chat,
+            chat.project,
+            without_path(call.branch) if call.branch else None,
+            without_path(call.model),
+            by_subagent,
+            part,
+            is_summary,
+            call.cache_write_1h,
+            call.searches,
+            *astuple(step.spend),
+            *astuple(split(call, table) or _NOT_SPLIT),
         )
         if call.tokens + call.cache_write_1h + call.count + call.searches + (cost or 0) > _LARGEST_FIGURE:
             _cut_to_fit(row)

@@ -19,21 +19,22 @@ from costline.ledger.schema import Books, random_number
 from costline.model.errors import UserError
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
-from costline.team.call_row import CallRow
 from costline.team.changes import Changes, Sent, SentGroup, find_changes
 from costline.team.database import Connection, migrate, schema_version, transaction
 from costline.team.local import LocalLedger, ledger_unusable, read_ledger
+from costline.team.upload import uploading
 
 _MARKS_KEPT = 32  # For the other databases that this ledger may be sent to.
 _ATTEMPTS = 3
-_COLUMNS = ("digest", *CallRow.__struct_fields__)
 
 
 def preview(services: Services, connection: Connection) -> Job[tuple[LocalLedger, Changes]]:
     """What `sync` would send."""
     has_schema = schema_version(connection) > 0
     local = yield from read_ledger(services)
-    return local, (yield from find_changes(local, _fetch_sent(connection, local) if has_schema else Sent()))
+    changes = Changes()
+    yield from find_changes(local, _fetch_sent(connection, local) if has_schema else Sent(), changes)
+    return local, changes
 
 
 def sync(services: Services, connection: Connection) -> Job[tuple[LocalLedger, Changes]]:
@@ -41,9 +42,8 @@ def sync(services: Services, connection: Connection) -> Job[tuple[LocalLedger, C
     with _one_sync_at_a_time(services):
         for _ in range(_ATTEMPTS):
             local = yield from read_ledger(services)
-            sent = _fetch_sent(connection, local)
-            changes = yield from find_changes(local, sent)
-            if _send(connection, local, sent, changes):
+            changes = yield from _send(connection, local, _fetch_sent(connection, local))
+            if changes is not None:
                 return local, changes
     raise UserError("nothing was sent, because a copy of this ledger kept syncing at the same time; try again")
 
@@ -86,31 +86,31 @@ def _fetch_sent(connection: Connection, local: LocalLedger) -> Sent:
         return sent
 
 
-def _send(connection: Connection, local: LocalLedger, sent: Sent, changes: Changes) -> bool:
-    """False, and nothing has changed, if the database no longer holds `sent`."""
-    is_unchanged = sent.place == local.machine.place and not (changes.new_groups or changes.old_versions)
-    mark = sent.mark if is_unchanged else _new_mark(local, sent)
+def _send(connection: Connection, local: LocalLedger, sent: Sent) -> Job[Changes | None]:
+    """None, and nothing has changed, if the database no longer holds `sent`."""
+    changes = Changes()
+    is_unchanged = sent.place == local.machine.place and sent.groups.keys() == local.groups.keys()
+    mark = sent.mark if is_unchanged and sent.mark is not None else random_number()
     with transaction(connection):
-        # The upload comes first, so that a slow line holds no lock that others need.
-        if changes.calls:
-            _upload(connection, changes)
         ledger = _write_machine(connection, local, sent, mark)
         if ledger is None:
-            return False
+            return None
+        if not is_unchanged:
+            with uploading(connection, ledger, changes.calls, may_be_there=sent.ledger is not None):
+                yield from find_changes(local, sent, changes)
+            _note_mark(local, sent, mark)
         _write_groups(connection, ledger, changes)
-        if stale_ids := changes.revised_ids + changes.removed_ids:
+        if changes.removed_ids:
             query = "DELETE FROM costline.held_calls WHERE ledger = %s AND id IN (SELECT unnest(%s::uuid[]))"
-            connection.execute(query, [ledger, stale_ids])
+            connection.execute(query, [ledger, changes.removed_ids])
         if changes.removed_chats:
             _remove_from_earlier_ledgers(connection, ledger, local, changes)
-        if changes.calls:
-            _insert_uploaded(connection, ledger, sent)
-    return True
+        # This finds the duplicates. The commit would too, but then a sync that is killed while it waits would go on.
+        connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
+    return changes
 
 
-def _new_mark(local: LocalLedger, sent: Sent) -> int:
-    mark = random_number()
-
+def _note_mark(local: LocalLedger, sent: Sent, mark: int) -> None:
     def note(_: sqlite3.Connection, books: Books) -> bool:
         if books.identity != local.books.identity:
             return False  # It was repaired meanwhile, and may lack what is about to be sent.
@@ -121,10 +121,9 @@ def _new_mark(local: LocalLedger, sent: Sent) -> int:
 
     if not local.services.ledger.write(note):
         raise ledger_unusable(local.services)
-    return mark
 
 
-def _write_machine(connection: Connection, local: LocalLedger, sent: Sent, mark: int | None) -> int | None:
+def _write_machine(connection: Connection, local: LocalLedger, sent: Sent, mark: int) -> int | None:
     """Returns the ledger's id, or None if another sync has changed its mark."""
     fields = asdict(local.machine) | {"mark": mark}
     columns, values = ", ".join(fields), ", ".join(f"%({name})s" for name in fields)
@@ -163,23 +162,3 @@ def _remove_from_earlier_ledgers(connection: Connection, ledger: int, local: Loc
         DELETE FROM costline.held_calls WHERE (ledger, agent, chat) IN (TABLE removed)"""
     agents, chats = map(list, zip(*changes.removed_chats, strict=True))
     connection.execute(query, {"agents": agents, "chats": chats, "place": local.machine.place, "ledger": ledger})
-
-
-def _upload(connection: Connection, changes: Changes) -> None:
-    """To a temporary table, because COPY cannot write to one with row security."""
-    columns = ", ".join("0::bigint AS time" if name == "time" else name for name in _COLUMNS)
-    connection.execute(
-        f"CREATE TEMP TABLE uploaded ON COMMIT DROP AS SELECT {columns} FROM costline.held_calls LIMIT 0"
-    )
-    with connection.cursor().copy(r"COPY pg_temp.uploaded FROM STDIN (FORMAT csv, NULL 'null', ESCAPE E'\\')") as copy:
-        copy.write(b"".join(changes.as_csv()))
-
-
-def _insert_uploaded(connection: Connection, ledger: int, sent: Sent) -> None:
-    time = "timestamptz 'epoch' + nullif(time, 0) * interval '1 millisecond'"
-    values = ", ".join(time if name == "time" else name for name in _COLUMNS)
-    query = f"INSERT INTO costline.held_calls (ledger, {', '.join(_COLUMNS)}) SELECT %s, {values} FROM pg_temp.uploaded"
-    if sent.groups:
-        # A call can be there already if two unrelated chats hold it, and only one of them has changed.
-        query += " ON CONFLICT DO NOTHING"
-    connection.execute(query, [ledger])

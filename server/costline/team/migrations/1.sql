@@ -178,10 +178,15 @@ BEGIN
     ) AS ranked WHERE is_unmatched OR rank > 1;
 END $$;
 
+-- The calls that a transaction has changed so far. Their duplicates are found at its end, so that a long sync or a slow
+-- line holds no lock that others need.
+CREATE UNLOGGED TABLE costline.pending (ids uuid[], chats text[]);
+ALTER TABLE costline.pending ALTER ids SET STORAGE EXTERNAL;
+
 CREATE FUNCTION costline.calls_changed() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM costline.find_duplicates(array_agg(id), array_agg(DISTINCT chat)) FROM changed;
+    INSERT INTO costline.pending SELECT array_agg(id), array_agg(DISTINCT chat) FROM changed HAVING count(*) > 0;
     RETURN NULL;
 END $$;
 
@@ -191,14 +196,26 @@ BEGIN
     IF NEW.id IS DISTINCT FROM OLD.id THEN
         DELETE FROM costline.held_calls WHERE ledger = OLD.id;
     ELSIF (NEW.person, NEW.machine) <> (OLD.person, OLD.machine) THEN
-        PERFORM costline.find_duplicates(array_agg(id), array_agg(DISTINCT chat))
-        FROM costline.held_calls WHERE ledger = OLD.id;
+        INSERT INTO costline.pending
+        SELECT array_agg(id), array_agg(DISTINCT chat) FROM costline.held_calls WHERE ledger = OLD.id;
     END IF;
     RETURN NULL;
 END $$;
 
-REVOKE ALL ON FUNCTION costline.find_duplicates, costline.calls_changed, costline.ledger_changed FROM PUBLIC;
+CREATE FUNCTION costline.take_pending() RETURNS trigger LANGUAGE plpgsql
+SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM costline.find_duplicates(
+        ARRAY(SELECT unnest(ids) FROM costline.pending), ARRAY(SELECT DISTINCT unnest(chats) FROM costline.pending)
+    ) WHERE EXISTS (TABLE costline.pending);
+    DELETE FROM costline.pending;
+    RETURN NULL;
+END $$;
 
+REVOKE ALL ON ALL FUNCTIONS IN SCHEMA costline FROM PUBLIC;
+
+CREATE CONSTRAINT TRIGGER ending AFTER INSERT ON costline.pending INITIALLY DEFERRED FOR EACH ROW
+    EXECUTE FUNCTION costline.take_pending();
 CREATE TRIGGER inserted AFTER INSERT ON costline.held_calls REFERENCING NEW TABLE AS changed
     EXECUTE FUNCTION costline.calls_changed();
 CREATE TRIGGER deleted AFTER DELETE ON costline.held_calls REFERENCING OLD TABLE AS changed
