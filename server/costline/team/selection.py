@@ -122,14 +122,12 @@ class TeamSelection(Selection):
         needed = {column for name in dimensions for column in _COLUMNS_OF_DIMENSIONS.get(name, [name])}
         needed.update(name for name in ("project", "model", "branch") if getattr(scope, name) is not None)
         groups = [name for name in _KEY_COLUMNS if name in needed] + list(also_by)
-        parameters: dict[str, object] = {"agent": scope.agent, "start": _moment(period.start), "end": None}
-        conditions = ["agent = %(agent)s"] if scope.agent else []
-        if period.is_bounded:
-            conditions.append("time >= %(start)s")
-        if period.end != FOR_EVER:
-            conditions.append("time < %(end)s")
-            parameters["end"] = _moment(period.end)
-        where = " AND ".join(conditions) or "true"
+        parameters: dict[str, object] = {
+            "agent": scope.agent,
+            "start": _moment(period.start) if period.is_bounded else None,
+            "end": None if period.end == FOR_EVER else _moment(period.end),
+        }
+        where = "agent = %(agent)s" if scope.agent else "true"
         if "day" in needed:
             # Days are cut here, because PostgreSQL may not know this machine's time zone.
             groups.append("width_bucket(time, %(midnights)s::timestamptz[])")
@@ -137,7 +135,8 @@ class TeamSelection(Selection):
         keys = [name if name in needed else absent for name, absent in _KEY_COLUMNS.items()]
         times = [f"coalesce(extract(epoch FROM {end}(time)) * 1000, 0)::bigint" for end in ("min", "max")]
         spend = [f"sum({name})" for name in _SPEND_COLUMNS]
-        query = f"""SELECT {", ".join([*keys, *times, *spend, *also_by, *also])} FROM costline.counted_calls
+        query = f"""SELECT {", ".join([*keys, *times, *spend, *also_by, *also])}
+            FROM costline.counted_calls(%(start)s, %(end)s)
             WHERE {where} GROUP BY {", ".join(groups) or "()"} HAVING count(*) > 0"""
         return query, parameters
 

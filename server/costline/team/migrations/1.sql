@@ -70,7 +70,8 @@ CREATE INDEX ON costline.held_calls (time);
 CREATE INDEX ON costline.held_calls (chat, ledger);
 CREATE INDEX ON costline.held_calls (chat) WHERE is_summary;
 
-CREATE TABLE costline.duplicates (id uuid, ledger integer, PRIMARY KEY (id, ledger));
+CREATE TABLE costline.duplicates (id uuid, ledger integer, time timestamptz, PRIMARY KEY (id, ledger));
+CREATE INDEX ON costline.duplicates (time);
 
 -- One ledger can know some calls only from a summary, which has another id than the calls themselves. These are the
 -- rows that are left out because they may repeat others, without their figures. One that may instead be spend of its
@@ -158,8 +159,8 @@ BEGIN
 
     DELETE FROM costline.duplicates WHERE id IN (SELECT unnest(ids));
     INSERT INTO costline.duplicates
-    SELECT id, ledger FROM (
-        SELECT held.id, ledger, is_unmatched, row_number() OVER (
+    SELECT id, ledger, time FROM (
+        SELECT held.id, ledger, time, is_unmatched, row_number() OVER (
             PARTITION BY held.id
             ORDER BY
                 is_unmatched, input + output + cache_read + cache_write DESC,
@@ -237,10 +238,17 @@ CREATE POLICY insert_own ON costline.held_calls FOR INSERT
 CREATE POLICY delete_own ON costline.held_calls FOR DELETE
     USING (ledger IN (SELECT id FROM costline.ledgers WHERE role = current_user));
 
-CREATE VIEW costline.counted_calls AS
-SELECT * FROM costline.held_calls AS held
-WHERE NOT EXISTS (SELECT FROM costline.duplicates WHERE (id, ledger) = (held.id, held.ledger))
-UNION ALL SELECT * FROM costline.unmatched WHERE gaps > 0;
+-- Null is no limit. With the period as arguments, a report reads only that period's duplicates.
+CREATE FUNCTION costline.counted_calls(since timestamptz, until timestamptz) RETURNS SETOF costline.held_calls
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+SELECT * FROM (
+    SELECT * FROM costline.held_calls AS held WHERE NOT EXISTS (
+        SELECT FROM costline.duplicates WHERE (id, ledger) = (held.id, held.ledger)
+        AND (since IS NULL OR time >= since) AND (until IS NULL OR time < until)
+    )
+    UNION ALL SELECT * FROM costline.unmatched WHERE gaps > 0
+) AS counted WHERE (since IS NULL OR time >= since) AND (until IS NULL OR time < until)
+$$;
 
 CREATE VIEW costline.calls AS
 SELECT
@@ -253,7 +261,7 @@ SELECT
         WHEN estimated > 0 THEN 'estimate'
         ELSE 'reported'
     END AS label
-FROM costline.counted_calls AS counted JOIN costline.ledgers ON ledgers.id = counted.ledger;
+FROM costline.counted_calls(NULL, NULL) AS counted JOIN costline.ledgers ON ledgers.id = counted.ledger;
 
 -- A ledger that was restored or replaced is a new one in the same place, and speaks for its machine from then on.
 CREATE VIEW costline.machines AS
