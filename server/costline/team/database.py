@@ -129,7 +129,8 @@ def snapshot(connection: Connection) -> Iterator[None]:
     """For reading. All queries within it see the database as of one moment, whoever syncs meanwhile."""
     connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
     with connection.transaction():
-        connection.execute(_TRANSACTION_SETTINGS)
+        # With parallel hashing, PostgreSQL 18 hashes a period's calls and not its few duplicates, at twice the time.
+        connection.execute(f"{_TRANSACTION_SETTINGS}; SET LOCAL enable_parallel_hash = off")
         _require_current_schema(connection)
         yield
 
