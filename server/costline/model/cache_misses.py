@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from costline.model.history import History, Step
 from costline.model.rows import Call
 
@@ -18,7 +20,7 @@ class Miss(NamedTuple):
     lost_tokens: int  # The part of the earlier prompt that had to be paid for in full again.
 
 
-class Cache(NamedTuple):
+class Cache(Struct, frozen=True, gc=False):
     """What the replies so far on one branch have left in the cache."""
 
     last_reply: Call | None = None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from costline.model.changing import Changing
 from costline.model.rows import Call, Compaction, Effort, Jump, PossibleRepeat, Prompt, Row, Tool
 from costline.model.spend import Spend, spend_of, total
 from costline.model.sums import LastReply, Price, last_reply_of, supersedes
@@ -20,7 +21,7 @@ class Place(NamedTuple):
     compacted: bool = False
 
 
-class Step(Struct, gc=False):
+class Step(Changing):
     """One call, and the place on its branch from which it was made."""
 
     call: Call
@@ -41,7 +42,7 @@ class Turn(Struct, gc=False):
     spend: Spend
 
 
-class ToolCount(Struct, gc=False):
+class ToolCount(Changing):
     finished: int = 0
     failed: int = 0
     denied: int = 0
