@@ -28,7 +28,7 @@ _FILL = """
         1, 1000, 500, 40000, 2000, {cost}, 0, 1, 0, 0, 0, 0, 0, {cost}, 0, 0, 0, 0, 0
     FROM generate_series(0, {calls} - 1) AS n, generate_series(0, (n % 20 = 0)::int) AS copy;
     ALTER TABLE costline.held_calls ENABLE TRIGGER inserted, ADD PRIMARY KEY (id, ledger);
-    SELECT costline.find_duplicates(array_agg(md5(n::text)::uuid), '{{}}')
+    SELECT costline.find_duplicates(0, array_agg(md5(n::text)::uuid), '{{}}')
     FROM generate_series(0, {calls} - 1, 20) AS n
 """
 _MONTH_IN_SQL = """

@@ -15,9 +15,9 @@ from costline.team.local import LocalLedger, read_ledger
 
 
 def _summary(local: LocalLedger, changes: Changes) -> str:
-    calls = counted(len(changes.calls) - changes.revised, "new call")
+    calls = counted(changes.new_calls, "new call")
     sender = f"{local.machine.person} on {local.machine.machine}"
-    return f"{calls}, {changes.revised:,} revised and {len(changes.removed_ids):,} removed, as {sender}."
+    return f"{calls}, {changes.revised_calls:,} revised and {len(changes.removed_ids):,} removed, as {sender}."
 
 
 def _print_preview(local: LocalLedger, changes: Changes) -> None:

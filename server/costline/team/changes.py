@@ -1,10 +1,12 @@
 """Works out what differs between this machine's ledger and the database's copy of it. It changes neither."""
 
+from collections import deque
 from typing import NamedTuple
 from zlib import crc32
 
-from msgspec import Struct, json
+from msgspec import Struct, field, json
 
+from costline.model.changing import Changing
 from costline.runtime.jobs import Job
 from costline.team.local import LocalLedger
 from costline.team.names import chat_name, project_name
@@ -28,9 +30,10 @@ class Sent(Struct):
     digests: dict[str, int] = {}
 
 
-class Changes(Struct):
-    calls: list[bytes] = []  # New or revised. Each is a `CallRow` as a JSON array.
-    revised: int = 0  # How many of them.
+class Changes(Changing):
+    calls: deque[bytes] = field(default_factory=deque)  # Still to be sent. Each is a `CallRow` as a JSON array.
+    new_calls: int = 0
+    revised_calls: int = 0
     removed_ids: list[str] = []
     new_groups: dict[str, SentGroup] = {}
     old_versions: list[str] = []
@@ -66,6 +69,9 @@ def _add_calls(changes: Changes, local: LocalLedger, sent: Sent, seen: set[str])
                 continue
             seen.add(row.id)
             call, sent_digest = encode(row), sent.digests.get(row.id)
-            if sent_digest is None or crc32(call) != sent_digest:
+            if sent_digest is None:
                 changes.calls.append(call)
-                changes.revised += sent_digest is not None
+                changes.new_calls += 1
+            elif sent_digest != crc32(call):
+                changes.calls.append(call)
+                changes.revised_calls += 1

@@ -1,5 +1,6 @@
 """Sends calls while more are being made, so that this machine and the database work at the same time."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
@@ -15,8 +16,8 @@ _TIMESTAMP = "timestamptz 'epoch' + nullif(time, 0) * interval '1 millisecond'"
 
 
 @contextmanager
-def uploading(connection: Connection, ledger: int, calls: list[bytes], *, may_be_there: bool) -> Iterator[None]:
-    """Send all that the block appends to `calls`. The block must leave the connection alone."""
+def uploading(connection: Connection, ledger: int, calls: deque[bytes], *, may_be_there: bool) -> Iterator[None]:
+    """Take and send all that the block appends to `calls`. The block must leave the connection alone."""
     # COPY cannot write to a table with row security.
     connection.execute(
         f"""CREATE TEMP TABLE uploaded ON COMMIT DROP
@@ -26,16 +27,15 @@ def uploading(connection: Connection, ledger: int, calls: list[bytes], *, may_be
     errors: list[Exception] = []
 
     def send_all() -> None:
-        sent, is_last = 0, False
+        is_last = False
         try:
             while not is_last:
                 is_last = is_complete.wait(_PAUSE)
-                batch = calls[sent:]
+                batch = [calls.popleft() for _ in range(len(calls))]
                 if batch:
                     _send_batch(connection, ledger, batch, may_be_there=may_be_there)
                 else:
                     connection.execute("SELECT")  # The database ends a transaction that stays idle.
-                sent += len(batch)
         except Exception as error:
             errors.append(error)
 
@@ -43,9 +43,6 @@ def uploading(connection: Connection, ledger: int, calls: list[bytes], *, may_be
     thread.start()
     try:
         yield
-    except BaseException:
-        calls.clear()
-        raise
     finally:
         is_complete.set()
         thread.join()

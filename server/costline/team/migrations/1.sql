@@ -129,10 +129,10 @@ LEFT JOIN covered ON (covered.chat, covered.ledger) = (judged.chat, holder)
 WHERE NOT counts
 $$;
 
--- For calls that have changed, and their chats. Both rankings depend only on what the ledgers hold, so the order of
+-- For a ledger's changed calls, and their chats. Both rankings depend only on what the ledgers hold, so the order of
 -- their syncs cannot change who gets a call.
-CREATE FUNCTION costline.find_duplicates(ids uuid[], chats text[]) RETURNS void LANGUAGE plpgsql STRICT
-SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan AS $$
+CREATE FUNCTION costline.find_duplicates(changed_ledger integer, ids uuid[], chats text[]) RETURNS void
+LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     summarised text[];
 BEGIN
@@ -141,6 +141,13 @@ BEGIN
         RAISE 'costline''s tables can be changed only at the isolation level READ COMMITTED';
     END IF;
     LOCK TABLE costline.duplicates IN SHARE ROW EXCLUSIVE MODE;
+
+    DELETE FROM costline.duplicates USING unnest(ids) AS changed (id)
+    WHERE duplicates.id = changed.id AND ledger = changed_ledger;
+    -- Most calls have one holder, and need no ranking.
+    ids := ARRAY(
+        SELECT id FROM costline.held_calls JOIN unnest(ids) AS changed (id) USING (id) WHERE ledger <> changed_ledger
+    );
 
     summarised := ARRAY(
         SELECT chat FROM costline.held_calls
@@ -160,34 +167,29 @@ BEGIN
     DELETE FROM costline.duplicates WHERE id IN (SELECT unnest(ids));
     INSERT INTO costline.duplicates
     SELECT id, ledger, time FROM (
-        SELECT held.id, ledger, time, is_unmatched, row_number() OVER (
+        SELECT held.id, held.ledger, time, is_unmatched, row_number() OVER (
             PARTITION BY held.id
             ORDER BY
-                is_unmatched, input + output + cache_read + cache_write DESC,
-                unpriced, unfinished + underpriced + gaps, person COLLATE "C", machine COLLATE "C", ledger DESC
+                is_unmatched NULLS FIRST, input + output + cache_read + cache_write DESC,
+                unpriced, unfinished + underpriced + gaps, person COLLATE "C", machine COLLATE "C", held.ledger DESC
         ) AS rank
-        FROM (
-            SELECT *, (id, ledger) IN (SELECT id, ledger FROM costline.unmatched) AS is_unmatched
-            FROM costline.held_calls
-        ) AS held
+        FROM costline.held_calls AS held
         JOIN costline.ledgers ON ledgers.id = held.ledger
-        WHERE held.id IN (
-            -- Most calls have one holder, and need no ranking.
-            SELECT id FROM costline.held_calls WHERE id IN (SELECT unnest(ids)) GROUP BY id HAVING count(*) > 1
-            UNION SELECT id FROM costline.unmatched WHERE id IN (SELECT unnest(ids))
-        )
+        LEFT JOIN (SELECT id, ledger, true AS is_unmatched FROM costline.unmatched) AS unmatched
+            ON (unmatched.id, unmatched.ledger) = (held.id, held.ledger)
+        WHERE held.id IN (SELECT unnest(ids))
     ) AS ranked WHERE is_unmatched OR rank > 1;
 END $$;
 
 -- The calls that a transaction has changed so far. Their duplicates are found at its end, so that a long sync or a slow
 -- line holds no lock that others need.
-CREATE UNLOGGED TABLE costline.pending (ids uuid[], chats text[]);
+CREATE UNLOGGED TABLE costline.pending (ledger integer, ids uuid[], chats text[]);
 ALTER TABLE costline.pending ALTER ids SET STORAGE EXTERNAL;
 
 CREATE FUNCTION costline.calls_changed() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    INSERT INTO costline.pending SELECT array_agg(id), array_agg(DISTINCT chat) FROM changed HAVING count(*) > 0;
+    INSERT INTO costline.pending SELECT ledger, array_agg(id), array_agg(DISTINCT chat) FROM changed GROUP BY ledger;
     RETURN NULL;
 END $$;
 
@@ -198,7 +200,7 @@ BEGIN
         DELETE FROM costline.held_calls WHERE ledger = OLD.id;
     ELSIF (NEW.person, NEW.machine) <> (OLD.person, OLD.machine) THEN
         INSERT INTO costline.pending
-        SELECT array_agg(id), array_agg(DISTINCT chat) FROM costline.held_calls WHERE ledger = OLD.id;
+        SELECT OLD.id, array_agg(id), array_agg(DISTINCT chat) FROM costline.held_calls WHERE ledger = OLD.id;
     END IF;
     RETURN NULL;
 END $$;
@@ -207,9 +209,11 @@ CREATE FUNCTION costline.take_pending() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM costline.find_duplicates(
-        ARRAY(SELECT unnest(ids) FROM costline.pending), ARRAY(SELECT DISTINCT unnest(chats) FROM costline.pending)
-    ) WHERE EXISTS (TABLE costline.pending);
-    DELETE FROM costline.pending;
+        NEW.ledger,
+        ARRAY(SELECT unnest(ids) FROM costline.pending WHERE ledger = NEW.ledger),
+        ARRAY(SELECT DISTINCT unnest(chats) FROM costline.pending WHERE ledger = NEW.ledger)
+    ) WHERE EXISTS (SELECT FROM costline.pending WHERE ledger = NEW.ledger);
+    DELETE FROM costline.pending WHERE ledger = NEW.ledger;
     RETURN NULL;
 END $$;
 
