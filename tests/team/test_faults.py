@@ -1,10 +1,13 @@
 import contextlib
+import json
 import socket
 import threading
+from collections import deque
 
 import pytest
 
 from costline.team import database as team_database
+from costline.team.upload import uploading
 from tests.team.members import costing, succeed
 from tests.team.postgres import PASSWORD, free_port, wait_until
 
@@ -89,6 +92,27 @@ def test_three_homes_give_the_exact_total_through_kills_drops_and_races(
     assert sql.execute("SELECT count(*) FROM costline.ledgers").fetchone() == (3,)
 
 
+def test_an_upload_in_many_batches_holds_up_no_other_sync_and_doubles_nothing(
+    member, server, database, sql, dollars_by_person
+):
+    ana, bo = member("ana"), member("bo")
+    bo.sync()
+    bo.copy(ana.chat(3, 30))
+    bo.chat(300)
+    [(ledger,)] = sql.execute("SELECT id FROM costline.ledgers")
+    preview = map(json.loads, bo.run("sync", "--dry-run").splitlines())
+    rows = [json.dumps(list(each["call"].values()), separators=(",", ":")) for each in preview if "call" in each]
+    calls = deque()
+    with server.connect(database) as connection, connection.transaction():
+        with uploading(connection, ledger, calls, replaces=False):
+            for row in rows:
+                calls.append(row.encode())
+                wait_until(lambda: not calls)
+            ana.sync()
+        assert dollars_by_person() == {"ana": 33}
+    assert dollars_by_person() == {"ana": 33, "bo": 300}
+
+
 def test_machines_that_all_find_no_schema_make_it_once(member, server, database, sql, dollars_by_person):
     members = [member(name) for name in ("ana", "bo", "cy")]
     for each in members:
@@ -107,7 +131,9 @@ def test_a_migration_waits_for_a_running_sync_and_then_stops_older_releases(
     ana = member("ana")
     ana.chat(3)
     ana.run("sync", "--setup")
-    (tmp_path / "2.sql").write_text("ALTER TABLE costline.held_calls ADD COLUMN later text")
+    (tmp_path / "2.sql").write_text(
+        "ALTER TABLE costline.held_calls ADD COLUMN later text; ALTER TABLE costline.unmatched ADD COLUMN later text"
+    )
     monkeypatch.setattr(team_database, "_MIGRATIONS", tmp_path)
     monkeypatch.setattr(team_database, "SCHEMA_VERSION", 2)
     with server.connect(database) as newer_release:

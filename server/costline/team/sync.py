@@ -22,7 +22,6 @@ from costline.runtime.services import Services
 from costline.team.changes import Changes, Sent, SentGroup, find_changes
 from costline.team.database import Connection, migrate, schema_version, transaction
 from costline.team.local import LocalLedger, ledger_unusable, read_ledger
-from costline.team.upload import uploading
 
 _MARKS_KEPT = 32  # For the other databases that this ledger may be sent to.
 _ATTEMPTS = 3
@@ -96,7 +95,9 @@ def _send(connection: Connection, local: LocalLedger, sent: Sent) -> Job[Changes
         if ledger is None:
             return None
         if not is_unchanged:
-            with uploading(connection, ledger, changes.calls, may_be_there=sent.ledger is not None):
+            from costline.team.upload import uploading
+
+            with uploading(connection, ledger, changes.calls, replaces=sent.ledger is not None):
                 yield from find_changes(local, sent, changes)
             _note_mark(local, sent, mark)
         _write_groups(connection, ledger, changes)

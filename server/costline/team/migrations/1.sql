@@ -75,7 +75,7 @@ CREATE INDEX ON costline.duplicates (time);
 
 -- One ledger can know some calls only from a summary, which has another id than the calls themselves. These are the
 -- rows that are left out because they may repeat others, without their figures. One that may instead be spend of its
--- own has a gap, and makes a floor of any total that it would be in.
+-- own has a gap, and makes a floor of any total that it would be in. It must keep the columns of `held_calls`.
 CREATE TABLE costline.unmatched (LIKE costline.held_calls INCLUDING DEFAULTS, PRIMARY KEY (id, ledger));
 CREATE INDEX ON costline.unmatched (chat);
 CREATE INDEX ON costline.unmatched (time) WHERE gaps > 0;
