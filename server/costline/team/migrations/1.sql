@@ -99,8 +99,8 @@ WITH held AS (
         array_agg(ledger) AS holders,
         array_agg(ledger) || CASE WHEN NOT is_summary OR array_agg(ledger) @> all_holders THEN ARRAY[0] END AS accounts
     FROM held JOIN parts USING (chat, part)
-    -- A summary that was revised stands for other calls than it did.
-    GROUP BY chat, part, all_holders, id, is_summary, CASE WHEN is_summary THEN tokens END
+    -- A summary with other figures stands for other calls, such as those that its ledger lacks.
+    GROUP BY chat, part, all_holders, id, is_summary, CASE WHEN is_summary THEN ARRAY[tokens, cost] END
 ), fullest AS (
     SELECT DISTINCT ON (chat, part) chat, part, account FROM records, unnest(accounts) AS account
     GROUP BY chat, part, account
