@@ -1,9 +1,11 @@
 """Every recording, through the real server."""
 
 import random
+import shutil
 
 import pytest
 
+from tests.support.looking import report
 from tests.support.recordings import recordings, summary_faults
 from tests.support.sidecar import Sidecar
 
@@ -54,3 +56,15 @@ def test_files_that_arrive_in_pieces_settle_on_the_true_totals_and_the_same_tren
         server.drain()  # The figures must also stay right.
         assert faults() == []
         assert trends() == cold_trends
+
+
+@pytest.mark.parametrize("recording", [each for each in recordings() if each.truth["agent"] != "opencode"], ids=str)
+def test_no_missing_file_makes_anything_count_twice(recording, home):
+    """Another file can then stand in for the missing one, and so can a third. OpenCode's chats share one database."""
+    files = recording.files(home)
+    recording.lay_out(home)
+    for path, data in files.items():
+        path.unlink()
+        shutil.rmtree(home / ".local/state", ignore_errors=True)
+        assert report()["total"]["output"] <= recording.truth["all"]["output"], path
+        path.write_bytes(data)

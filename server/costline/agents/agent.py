@@ -19,6 +19,7 @@ from costline.sources.source import SessionSource, Stamp
 
 if TYPE_CHECKING:
     from costline.agents.hook import HookInput
+    from costline.agents.parts import Parts
     from costline.agents.reader import Reader
     from costline.agents.statusline import StatusLineInput
 
@@ -229,6 +230,12 @@ class Agent(ABC):
         yield from (facts.id, facts.parent, facts.source, facts.forked_from, facts.base[0] if facts.base else None)
         yield from (*facts.marks, *facts.origins)
         yield from (link.run for link in (facts.links or {}).values())
+
+    def parts_of(self, nodes: list[Node]) -> "Parts":
+        """For a team's totals: which of a chat's calls its summaries can stand for. The chat's own node is first."""
+        from costline.agents.parts import Parts
+
+        return Parts()
 
     # What the agent keeps beside its sessions.
 

@@ -34,8 +34,8 @@ def stand_ins_for_sources(nodes: list[Node], source_of: Callable[[SessionFile], 
         known = by_id.get(source.id)
         if known is None:
             stand_ins.append(_stand_in(source, copies))
-        elif known.main is None and not known.is_stand_in:
-            # Only its other files are left, such as those of its subagents.
+        elif known.main is None:
+            # Only other files speak of it, such as those of its parent or its subagents.
             stand_in = _stand_in(source, copies)
             known.streams = copies + known.streams
             known.main, known.started, known.floor_reason = stand_in.main, stand_in.started, stand_in.floor_reason

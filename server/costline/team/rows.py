@@ -2,6 +2,7 @@
 
 from msgspec.structs import astuple
 
+from costline.agents.parts import Parts
 from costline.chats.tree import Tree
 from costline.model.cache_misses import Cache, misses_in
 from costline.model.tree import Node, SessionStream
@@ -10,7 +11,6 @@ from costline.queries.export import call_id_prefix
 from costline.runtime.jobs import Job
 from costline.team.call_row import CallRow
 from costline.team.names import chat_name, digest, without_path
-from costline.team.parts import Parts
 
 # A damaged file can hold any number, and one that overflows a column would stop every later sync. This is $1,000,000.
 _LARGEST_FIGURE = 10**18
@@ -20,11 +20,10 @@ _NOT_SPLIT = KindCosts()
 def rows_of_chat(tree: Tree, project: str | None) -> Job[list[CallRow]]:
     """They add up to `tree.buckets`, and are floors where those are."""
     chat = CallRow(id="", time=0, agent=tree.agent.name, chat=chat_name(tree.root.id), project=project)
-    parts = Parts(tree)
+    parts = tree.agent.parts_of(tree.nodes)
     rows: list[CallRow] = []
-    missing: list[
-        tuple[Node, int]
-    ] = []  # Sessions that spent nothing known, each with the place of the call before it.
+    # Sessions that spent nothing known, each with the place of the call before it.
+    missing: list[tuple[Node, int]] = []
     yield from tree.load_histories(tree.nodes)
     for node in tree.nodes:
         own = []

@@ -17,6 +17,7 @@ from costline.sources.source import SessionSource
 if TYPE_CHECKING:
     from costline.agents.copilot.store import UsageStore
     from costline.agents.hook import HookInput
+    from costline.agents.parts import Parts
     from costline.agents.reader import Reader
     from costline.agents.statusline import StatusLineInput
 
@@ -133,6 +134,11 @@ class CopilotAgent(Agent):
         from costline.agents.copilot.statusline import Input
 
         return Input
+
+    def parts_of(self, nodes: list[Node]) -> "Parts":
+        from costline.agents.copilot.parts import Processes
+
+        return Processes()
 
     def link(self, files: dict[str, SessionFile]) -> list[Node]:
         chats: dict[str, list[SessionFile]] = {}

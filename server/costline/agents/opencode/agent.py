@@ -17,6 +17,7 @@ from costline.sources.source import SessionSource, Stamp
 if TYPE_CHECKING:
     from costline.agents.opencode.catalogue import ModelWindows
     from costline.agents.opencode.database import OpenCodeDatabase
+    from costline.agents.parts import Parts
     from costline.agents.reader import Reader
 
 _MOST_RECENT = 16
@@ -161,6 +162,11 @@ class OpenCodeAgent(Agent):
     def link_keys(self, file: SessionFile) -> Iterator[str | None]:
         yield names.session_id(file.path)
         yield from super().link_keys(file)
+
+    def parts_of(self, nodes: list[Node]) -> "Parts":
+        from costline.agents.opencode.parts import WholeChat
+
+        return WholeChat()
 
     def link(self, files: dict[str, SessionFile]) -> list[Node]:
         from costline.agents.opencode import linking

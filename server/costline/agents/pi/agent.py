@@ -27,6 +27,7 @@ from costline.sources.source import SessionSource, Stamp
 
 if TYPE_CHECKING:
     from costline.agents.hook import HookInput
+    from costline.agents.parts import Parts
     from costline.agents.reader import Reader
 
 
@@ -131,6 +132,11 @@ class PiAgent(Agent):
         from costline.agents.pi.hook import Input
 
         return Input
+
+    def parts_of(self, nodes: list[Node]) -> "Parts":
+        from costline.agents.pi.parts import SubagentRuns
+
+        return SubagentRuns(nodes)
 
     def link(self, files: dict[str, SessionFile]) -> list[Node]:
         from costline.agents.pi.linking import link

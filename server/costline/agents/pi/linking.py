@@ -5,7 +5,15 @@ from collections import Counter
 from functools import partial
 
 from costline.agents.pi.family import FROM_SUMMARY, Child, Family, fullest, token_count
-from costline.agents.pi.names import POOLED_USAGE, SUBAGENT_USAGE, WORKFLOW, id_in_name, is_tintinweb_run, portable_name
+from costline.agents.pi.names import (
+    POOLED_USAGE,
+    SUBAGENT_USAGE,
+    WORKFLOW,
+    id_in_name,
+    is_tintinweb_run,
+    portable_name,
+    run_of,
+)
 from costline.model.facts import SessionFile
 from costline.model.forks import Source, stand_ins_for_sources
 from costline.model.spend import PICO, Spend, total
@@ -23,7 +31,14 @@ def link(files: dict[str, SessionFile]) -> list[Node]:
     _add_usage_entries(family, nodes)
     _reconcile_with_tintinweb(family, nodes, runs_by_node)
     linked = list(nodes.values())
-    return linked + stand_ins_for_sources(linked, partial(_source_of, family))
+    without_file = {
+        name: node_id
+        for node_id, runs in runs_by_node.items()
+        if node_id not in family.sessions
+        for run in runs
+        for name in (run.link.key, portable_name(run.link.file or run.link.key))
+    }
+    return linked + stand_ins_for_sources(linked, partial(_source_of, family, without_file))
 
 
 def _node_of(session: str, copies: list[SessionFile], family: Family) -> Node:
@@ -42,11 +57,13 @@ def _node_of(session: str, copies: list[SessionFile], family: Family) -> Node:
     )
 
 
-def _source_of(family: Family, fork: SessionFile) -> Source | None:
+def _source_of(family: Family, without_file: dict[str, str], fork: SessionFile) -> Source | None:
+    """`without_file` has the ids of the subagents whose files are missing, by their runs and their files' names."""
     if not fork.facts.parent:
         return None
     name = portable_name(fork.facts.parent)
-    session = family.session_at(fork.facts.parent) or id_in_name(name) or name.removesuffix(".jsonl")
+    subagent = without_file.get(name) or without_file.get(run_of(fork.facts.parent) or "")
+    session = family.session_at(fork.facts.parent) or subagent or id_in_name(name) or name.removesuffix(".jsonl")
     # The header's path is stale once a home has moved. A subagent lies in its source's folder, a fork beside it.
     above, own_folder, _ = fork.path.rpartition(os.sep + os.path.normpath(name.removesuffix(".jsonl")) + os.sep)
     return Source(id=session, path=os.path.join(above if own_folder else os.path.dirname(fork.path), name))
