@@ -38,12 +38,8 @@ class Cache(Struct, frozen=True, gc=False):
             kept_an_hour = reply.cache_read + reply.cache_write_1h
         else:
             kept_an_hour = min(self.tokens_kept_an_hour, reply.cache_read)
-        return Cache(
-            last_reply=reply,
-            effort=_effort(step),
-            is_in_use=was_in_use or bool(reply.cache_read or reply.cache_write),
-            tokens_kept_an_hour=kept_an_hour,
-        )
+        is_in_use = was_in_use or bool(reply.cache_read or reply.cache_write)
+        return Cache(reply, _effort(step), is_in_use, kept_an_hour)
 
     def missed_by(self, step: Step) -> Miss | None:
         """A reply misses when it reads less than half of what it could have read."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from sys import intern
-from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from costline.model.changing import Changing
 from costline.model.rows import Call, Compaction, Effort, Jump, PossibleRepeat, Prompt, Row, Tool
@@ -12,7 +12,7 @@ from costline.model.spend import Spend, spend_of, total
 from costline.model.sums import LastReply, Price, last_reply_of, supersedes
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True, gc=False):
     """What holds at one entry, along the branch that leads to it."""
 
     step: int = -1
@@ -85,15 +85,15 @@ class History:
             elif type(row) is Tool:
                 self._add_tool(row)
             elif type(row) is Prompt:
-                self.tip = self.tip._replace(prompt=len(self.turns))
+                self.tip = replace(self.tip, prompt=len(self.turns))
                 self.turns.append(Turn(row, Spend()))
             elif type(row) is Jump:
                 # An unknown entry was most likely on a skipped line, just before this one.
                 self.tip = Place() if row.to is None else self.places.get(row.to, self.tip)
             elif type(row) is Compaction:
-                self.tip = self.tip._replace(compacted=True)
+                self.tip = replace(self.tip, compacted=True)
             elif type(row) is Effort:
-                self.tip = self.tip._replace(effort=row.level)
+                self.tip = replace(self.tip, effort=row.level)
             elif type(row) is PossibleRepeat:
                 self._is_in_repeat = row.entry in self.places
 
@@ -153,9 +153,10 @@ class History:
         if count is None:
             count = self.tools[tool.name] = ToolCount()
         count.finished += 1
-        count.failed += tool.outcome in ("failed", "failedOrDenied")
-        count.denied += tool.outcome == "denied"
-        count.doubtful += tool.outcome == "failedOrDenied"
+        if tool.outcome != "ok":
+            count.failed += tool.outcome in ("failed", "failedOrDenied")
+            count.denied += tool.outcome == "denied"
+            count.doubtful += tool.outcome == "failedOrDenied"
         if tool.size is not None:
             count.size += tool.size
             count.sized += 1

@@ -1,14 +1,13 @@
 """Takes one call's cost apart: by kind of token, and what it paid for missing the cache. All in picodollars."""
 
-from msgspec import Struct
-
+from costline.model.changing import Changing
 from costline.model.rows import Call
 from costline.pricing.table import PriceTable
 
 _ROUNDING = 1000  # Agents work out costs in floats, so their figures can be off by this much.
 
 
-class KindCosts(Struct, gc=False):
+class KindCosts(Changing):
     input: int = 0
     output: int = 0
     cache_read: int = 0
@@ -37,15 +36,16 @@ def split(call: Call, table: PriceTable) -> KindCosts | None:
         return _at_table_rates(call, table)
     if recorded:
         costs = KindCosts(recorded.input, recorded.output, recorded.cache_read, recorded.cache_write)
-        return _without_rounding(costs, cost) if costs.sum <= cost + _ROUNDING else None
+        missing = cost - costs.sum
+        return _without_rounding(costs, missing) if missing >= -_ROUNDING else None
     listed = _at_table_rates(call, table)
-    return _without_rounding(listed, cost) if listed and abs(listed.sum - cost) <= _ROUNDING else None
+    return _without_rounding(listed, cost - listed.sum) if listed and abs(listed.sum - cost) <= _ROUNDING else None
 
 
-def _without_rounding(costs: KindCosts, cost: int) -> KindCosts:
-    if 0 < abs(error := cost - costs.sum) <= _ROUNDING:
+def _without_rounding(costs: KindCosts, missing: int) -> KindCosts:
+    if 0 < abs(missing) <= _ROUNDING:
         largest = max(costs.__struct_fields__, key=lambda kind: getattr(costs, kind))
-        setattr(costs, largest, getattr(costs, largest) + error)
+        setattr(costs, largest, getattr(costs, largest) + missing)
     return costs
 
 
@@ -54,14 +54,12 @@ def _at_table_rates(call: Call, table: PriceTable) -> KindCosts | None:
     band = tariff.band(call) if tariff else None
     if tariff is None or band is None:
         return None
-    costs = KindCosts(
-        input=call.input * band.rates.input,
-        output=call.output * band.rates.output,
-        cache_read=call.cache_read * band.rates.cache_read,
-        fees=call.searches * (tariff.search or 0),
-    )
-    costs.cache_write = (tariff.cost(call) or 0) - costs.sum  # It can be at two rates, by how long it is kept.
-    return costs
+    rates = band.rates
+    uncached, output, read = call.input * rates.input, call.output * rates.output, call.cache_read * rates.cache_read
+    fees = call.searches * (tariff.search or 0)
+    # What is written can be at two rates, by how long it is kept.
+    written = (tariff.cost(call) or 0) - (uncached + output + read + fees)
+    return KindCosts(uncached, output, read, written, fees)
 
 
 def cost_of_miss(call: Call, lost_tokens: int, previous: Call | None, table: PriceTable) -> int | None:
