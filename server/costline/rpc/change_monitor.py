@@ -23,6 +23,7 @@ _TICK_WITHOUT_EVENTS = 0.5
 _LONGEST_INTERVAL = 120.0
 _DISTRUST_EVENTS_FOR = 120.0
 _LEDGER_INTERVAL = 1.5
+_SAVES_SPREAD_OVER = 0.25
 _SETTINGS_PAUSE = 0.05  # An editor empties a file before it writes it.
 # A database's files are written before its commit can be seen, and no event marks the commit itself. So the last
 # event is passed on again after each of these pauses.
@@ -69,6 +70,7 @@ class ChangeMonitor:
         self._queued_events: set[ChangeEvent] = set()
         self._settings_written = Wakeup()
         self._database_written = Wakeup()
+        self._saves_due = Wakeup()
         self._database_events: set[ChangeEvent] = set()
 
         self._last_poll = self._last_rescan = self._last_look_at_ledger = time.monotonic()
@@ -81,6 +83,7 @@ class ChangeMonitor:
         tasks.start_soon(self._keep_watching)
         tasks.start_soon(self._check_settings_after_writes)
         tasks.start_soon(self._repeat_database_events)
+        tasks.start_soon(self._save_in_turn)
 
     # Change events.
 
@@ -176,8 +179,8 @@ class ChangeMonitor:
         followers, now = self._state.followers(), time.monotonic()
         if not followers:
             return
-        for follower in followers:
-            follower.save_soon()
+        if any(follower.may_be_unsaved for follower in followers):
+            self._saves_due.wake()
         if self._changed_without_event:
             # The last poll found these changes, and still no event has come: events do not work here.
             self._changed_without_event.clear()
@@ -193,6 +196,15 @@ class ChangeMonitor:
             self._poll(now, _RESCAN if events_work else _WITHOUT_EVENTS)
         if now - self._last_look_at_ledger >= _LEDGER_INTERVAL:
             self._look_at_ledger(now)
+
+    async def _save_in_turn(self) -> None:
+        """Each save waits for the disk. Many in a row would hold up every chat's status."""
+        while True:
+            await self._saves_due.wait()
+            unsaved = [follower for follower in self._state.followers() if follower.may_be_unsaved]
+            for follower in unsaved:
+                follower.save_soon()
+                await anyio.sleep(_SAVES_SPREAD_OVER / len(unsaved))
 
     def _poll(self, now: float, rescan: _Pace) -> None:
         followers, began = self._state.subscribed_followers(), time.process_time()

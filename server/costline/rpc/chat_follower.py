@@ -32,7 +32,6 @@ class ChatFollower(Follower):
         self._sessions: dict[tuple[str, str | None], SessionDetail] = {}
         self._requests = 0
         self._last_named = -math.inf
-        self._may_be_unsaved = False
         self._must_save = False
         self._last_refusal: str | None = None
         self._searches_when_watched: int | None = None

@@ -39,6 +39,7 @@ class Follower(ABC):
         self._surroundings = surroundings
         self._folders: dict[WatchedFolder, None] = {}
         self._search_cost = 0.0
+        self._may_be_unsaved = False
         self._lock = anyio.Lock(fast_acquire=True)
         self._wakeup = Wakeup()
         self._scope = anyio.CancelScope()
@@ -58,6 +59,10 @@ class Follower(ABC):
     def agents(self) -> Iterable[Agent]:
         """Those whose sources it reads."""
         return ()
+
+    @property
+    def may_be_unsaved(self) -> bool:
+        return self._may_be_unsaved
 
     def wake(self) -> None:
         """Have it catch up, and send whatever has changed."""

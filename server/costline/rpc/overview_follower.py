@@ -27,7 +27,6 @@ class OverviewFollower(Follower):
         self._is_next_update_full = True
         self._has_been_updated = False
         self._searches_when_watched: object = None
-        self._may_be_unsaved = False
         self._to_save: list[Chat] = []
         self._last_save = 0.0
 
