@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.queries.asking import export
 from tests.support.claude_lines import Transcript, reply_message
 from tests.support.homes import Claude, Codex, Pi
 from tests.support.looking import Onlooker, glance, look, report
@@ -148,6 +149,8 @@ def test_subagents_calls_with_the_chats_short_id_count_unless_they_are_copies(ho
 
     for totals in (onlooker.everything()["inclusive"], look(chat.path)["inclusive"], report()["total"]):
         assert (totals["calls"], totals["input"]) == (3, 42_100)
+    ids = {row["input"]: row["id"] for row in export()}
+    assert (ids[100], len(set(ids.values()))) == ("claude:msg_same", 3)
 
 
 @pytest.mark.parametrize("version", ["2.1.96", "2.1.358"])

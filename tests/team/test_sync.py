@@ -156,3 +156,15 @@ def test_a_dry_run_needs_no_settings(member):
         "call",
     ]
     assert "no team is set up" in ana.failure("sync")
+
+
+def test_calls_to_which_a_gateway_gave_one_short_id_all_count_and_their_copies_do_not(member):
+    ana, bo = member("ana"), member("bo")
+    chat = Transcript(ana.home).prompt().reply(100, id="msg_same")
+    chat.subagent("other").prompt().reply(2000, id="msg_same")
+    Transcript(bo.home).wait(60).prompt().reply(100, id="msg_same")
+    shutil.copytree(ana.home / ".claude", bo.home / ".claude", dirs_exist_ok=True)
+    ana.sync(), bo.sync()
+
+    total = ana.json("report", "--team")["total"]
+    assert (total["calls"], total["input"]) == (3, 2200)

@@ -60,6 +60,11 @@ class Call(Changing, tag=0, array_like=True):
         return self.input + self.output + self.cache_read + self.cache_write
 
     @property
+    def prompt_size(self) -> int:
+        """All its input, cached or not."""
+        return self.input + self.cache_read + self.cache_write
+
+    @property
     def context_tokens(self) -> int | None:
         """How full it left the context. A sum of several requests does not say."""
         return self.tokens if self.count <= 1 else None

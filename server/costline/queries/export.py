@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from costline.agents.agent import Agent
 from costline.chats.tree import Tree
 from costline.model.rows import Call
 from costline.model.spend import spend_of
@@ -20,23 +21,34 @@ def call_id_prefix(tree: Tree, node: Node) -> str:
     return f"{tree.agent.name}:" if tree.agent.repeats_across_sessions else f"{tree.agent.name}:{node.id}:"
 
 
+def distinct_key(agent: Agent, call: Call) -> str:
+    """The call's key. If other calls can have that too, it gets what tells them apart and is the same in a copy."""
+    return f"{call.key}:{call.began}:{call.prompt_size}" if agent.may_reuse(call.key) else call.key
+
+
 def rows_of(tree: Tree, selection: Selection) -> Iterator[ExportRow]:
     agent, price = tree.agent, tree.sessions.services.table.price
     folder, repository = tree.cwd, tree.repository
     project = selection.projects.of(folder, repository)
     calls_by_path: dict[str, dict[str, list[Call]]] = {}
+    used_ids: set[str] = set()
     for node in tree.nodes:
         prefix = call_id_prefix(tree, node)
         for stream in node.streams:
             if stream.file.path not in calls_by_path:
                 calls_by_path[stream.file.path] = tree.tracked(stream).calls()
             for call in calls_by_path[stream.file.path].pop(stream.name, ()):
+                call_id = prefix + call.key
+                if call_id in used_ids:
+                    # The first call with a reused key keeps the plain id, which earlier exports have.
+                    call_id = prefix + distinct_key(agent, call)
+                used_ids.add(call_id)
                 if not selection.has_call(call):
                     continue
                 spend = spend_of((call,), (price(call),))
                 spend.gaps += node.is_stand_in
                 yield ExportRow(
-                    id=prefix + call.key,
+                    id=call_id,
                     time=_iso_time(call.time) if call.time else None,
                     agent=agent.name,
                     chat=tree.root.id,

@@ -7,7 +7,7 @@ from costline.chats.tree import Tree
 from costline.model.cache_misses import Cache, misses_in
 from costline.model.tree import Node, SessionStream
 from costline.queries.call_costs import KindCosts, cost_of_miss, split
-from costline.queries.export import call_id_prefix
+from costline.queries.export import call_id_prefix, distinct_key
 from costline.runtime.jobs import Job
 from costline.team.call_row import CallRow
 from costline.team.names import chat_name, digest, without_path
@@ -74,7 +74,7 @@ def _rows_of_stream(stream: SessionStream, tree: Tree, node: Node, chat: CallRow
             part, is_summary = parts.of_key(call.key)
         # With keywords, making the row takes several times as long.
         row = rows[call.key] = CallRow(
-            digest(prefix + call.key),
+            digest(prefix + distinct_key(tree.agent, call)),
             call.time,
             chat.agent,
             chat.chat,
