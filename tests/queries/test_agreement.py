@@ -16,7 +16,7 @@ from costline.queries.overview import OverviewContext
 from tests.queries.asking import export, run, why
 from tests.support.homes import AGENTS, Pi, Qwen, Usage
 from tests.support.looking import glance, report, sessions
-from tests.support.recordings import recordings
+from tests.support.recordings import append, recordings
 
 CAP_OF_PERIOD = {"today": "day", "week": "week", "month": "month"}
 
@@ -134,6 +134,15 @@ def test_a_file_that_cannot_be_read_makes_the_same_floor_by_every_route(kind, ho
 
     cap, overview = run(spend_against_cap, "day"), run(overview_of)
     assert (cap.label, overview.today.label, report(period="today")["total"]["label"]) == ("floor",) * 3
+
+
+def test_a_database_that_cannot_be_listed_makes_the_same_floor_by_every_route(home):
+    Pi(home, clock=datetime.combine(date.today(), datetime.min.time()).timestamp()).start().add_call()
+    append(home / ".local/share/opencode/opencode.db", b"noise" * 1000)
+
+    # The second check takes the first one's scan, and neither has a report to go by.
+    caps = [run(spend_against_cap, "day").label for _ in range(2)]
+    assert (*caps, run(overview_of).today.label, report(period="today")["total"]["label"]) == ("floor",) * 4
 
 
 @pytest.mark.parametrize("agent", sorted({recording.truth["agent"] for recording in recordings()}))

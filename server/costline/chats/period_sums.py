@@ -31,11 +31,11 @@ class SumsUpdate(Struct, frozen=True):
     is_stored: bool = True  # If not, the ledger could not take the result, which is then always whole.
 
 
-def read_recent_sources(services: Services, since: int, in_parallel: bool) -> Job[None]:
+def read_recent_sources(services: Services, since: int, in_parallel: bool) -> Job[bool]:
     """Read into the ledger every source that was written since then, the newest first.
 
     Older ones that were never read come last: one of them may be what a recent fork was copied from. What was read
-    is kept if the job is dropped.
+    is kept if the job is dropped. Returns whether every folder and database could be listed.
     """
     sets = [SessionSet(services, services.agent(name)) for name in AGENT_NAMES]
     modified: dict[str, int] = {}
@@ -60,6 +60,7 @@ def read_recent_sources(services: Services, since: int, in_parallel: bool) -> Jo
     except GeneratorExit:
         commit(recent)
         raise
+    return not any(sessions.discovery.unlisted for sessions in sets)
 
 
 def catch_up_sums(services: Services) -> Job[bool]:

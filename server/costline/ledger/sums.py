@@ -222,6 +222,21 @@ def chats_between(database: Database, start: int, end: int) -> list[ChatSpend] |
     return found
 
 
+def count_of_strays(database: Database) -> int | None:
+    """The files and folders that cannot be read and belong to no known chat. None if the sums cannot be had."""
+    books = database.books()
+    if books is None:
+        return None
+    count = 0
+    # An agent whose only store cannot be listed has sums, and no sources.
+    for agent in books.sums:
+        strays = read_sums(database, agent, lambda sums: sums.state.troubles.ownerless)
+        if strays is None:
+            return None
+        count += len(strays)
+    return count
+
+
 def as_stored_text(text: str) -> str:
     """A file's name can hold bytes that JSON cannot."""
     return text.encode(errors="replace").decode()

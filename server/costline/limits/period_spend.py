@@ -3,14 +3,13 @@
 import time
 from collections.abc import Iterable
 from contextlib import closing, suppress
-from functools import partial
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from costline.chats.period_sums import catch_up_sums, read_recent_sources
 from costline.chats.tree import Tree
-from costline.ledger.sums import ChatSpend, StoredSums, as_stored_text, read_sums
+from costline.ledger.sums import as_stored_text, chats_between, count_of_strays
 from costline.model.spend import Spend, total
 from costline.model.sums import Bucket
 from costline.runtime.jobs import Job
@@ -33,6 +32,7 @@ class LastScan(Struct):
 
     began: float
     since: int
+    listed_everything: bool = True
 
 
 class LastKnown(Struct):
@@ -60,12 +60,6 @@ def _midnight(year: int, month: int, day: int) -> int:
 
 def spend_within(span: Span, buckets: list[Bucket]) -> Spend:
     return total(bucket for bucket in buckets if span.start <= bucket.first < span.end)
-
-
-def _chats_and_strays(span: Span, sums: StoredSums) -> tuple[list[ChatSpend], int]:
-    """A stray is a file that cannot be read at all. As in a report, it makes a floor of any period."""
-    chats = [chat for _, chats in sums.spend_by_group(span.start, span.end) for chat in chats]
-    return chats, len(sums.state.troubles.ownerless)
 
 
 class PeriodSpend:
@@ -132,21 +126,17 @@ class PeriodSpend:
             return None
         basis = books.identity, books.change, live_ids, spans
         if basis != self._basis:
-            whole = Span(min(span.start for span in spans), max(span.end for span in spans))
-            chats, strays = [], 0
-            for agent in books.inventory:
-                stored = read_sums(ledger, agent, partial(_chats_and_strays, whole))
-                if stored is None:
-                    return None
-                chats += stored[0]
-                strays += stored[1]
+            chats = chats_between(ledger, min(span.start for span in spans), max(span.end for span in spans))
+            strays = count_of_strays(ledger)
+            if chats is None or strays is None:
+                return None
             buckets = [bucket for chat in chats if (chat.agent, chat.id) not in live_ids for bucket in chat.buckets]
             found = {}
             for span in spans:
                 spend = spend_within(span, buckets)
                 repairs = [repair for repair in books.repairs if repair.time > span.start]
                 spend.gaps += sum(bool(repair.incomplete) or not repair.all_accounted_for for repair in repairs)
-                spend.gaps += strays
+                spend.gaps += strays  # Nothing says in which period their calls are.
                 found[span] = spend
             self._of_others, self._basis = found, basis
         return self._of_others
@@ -169,21 +159,30 @@ class PeriodSpend:
         """Returns whether every recent source has been read."""
         shared_state, now = self._services.shared_state, time.time()
 
-        def is_recent(scan: LastScan | None) -> bool:
-            return scan is not None and scan.since <= since and 0 <= now - scan.began < _SCAN_EVERY
+        def is_recent(scan: LastScan) -> bool:
+            return scan.since <= since and 0 <= now - scan.began < _SCAN_EVERY
 
-        if is_recent(self._last_scan) or is_recent(shared_state.read("scan", "", LastScan)):
-            return True
+        earlier = self._last_scan
+        if not (earlier and is_recent(earlier)):
+            earlier = shared_state.read("scan", "", LastScan)
+        if earlier and is_recent(earlier):
+            return earlier.listed_everything
+        this_scan = LastScan(began=now, since=since)
+
+        def read_sources() -> Job[None]:
+            reading = read_recent_sources(self._services, since, in_parallel=seconds is None)
+            this_scan.listed_everything = yield from reading
+
         reading_began = None
-        with closing(read_recent_sources(self._services, since, in_parallel=seconds is None)) as scan:
-            for progress in scan:
+        with closing(read_sources()) as steps:
+            for progress in steps:
                 if progress and seconds is not None:
                     reading_began = reading_began or time.monotonic()
                     if time.monotonic() - reading_began > seconds:
                         return False
                 yield progress
-        self._last_scan = LastScan(began=now, since=since)
+        self._last_scan = this_scan
         if not self._services.ledger.problem:  # Otherwise other processes cannot have what was read.
             with suppress(OSError):
-                shared_state.write("scan", "", self._last_scan)
-        return True
+                shared_state.write("scan", "", this_scan)
+        return this_scan.listed_everything
