@@ -200,7 +200,7 @@ class Agent(ABC):
         """Those of `keys` whose calls are also among `other_keys`, in two copies of one session."""
         return keys & other_keys
 
-    def may_reuse(self, key: str) -> bool:
+    def may_reuse_key(self, key: str) -> bool:
         """Whether other calls can have this key too. One is then a copy of another only if their inputs agree."""
         return False
 

@@ -4,15 +4,18 @@ One machine can have a subagent's file while another has only the parent's summa
 same part, and a team's database counts one account of each part.
 """
 
-from typing import ClassVar, NamedTuple
 from zlib import crc32
+
+from msgspec import Struct
 
 from costline.model.tree import Node, SessionStream
 
 ANY_PART = 0  # It is not known which, so the chat's parts are taken as one.
 
 
-class Place(NamedTuple):
+class Membership(Struct, frozen=True, gc=False):
+    """Which part a row belongs to, and whether it is a call or a summary."""
+
     part: int | None = None  # None for a call that no summary can stand for.
     is_summary: bool = False
 
@@ -20,17 +23,12 @@ class Place(NamedTuple):
 class Parts:
     """Of one chat. This base is for an agent that records no summaries."""
 
-    go_by_key: ClassVar[bool] = False  # If so, `of_key` says more than `of_stream`.
+    def of_call(self, node: Node, stream: SessionStream, key: str) -> Membership:
+        return Membership()
 
-    def of_stream(self, node: Node, stream: SessionStream) -> Place:
-        return Place()
-
-    def of_key(self, key: str) -> Place:
-        return Place()
-
-    def of_missing_calls(self, node: Node) -> Place:
+    def of_missing_calls(self, node: Node) -> Membership:
         """For a session whose spend is in no record here."""
-        return Place()
+        return Membership()
 
 
 def part_named(name: str) -> int:

@@ -6,8 +6,8 @@ from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from costline.agents.decoding import DECODE_ERRORS, salvage
-from costline.model.changing import Changing
 from costline.model.facts import MAIN, Facts, Link
+from costline.model.mutable_struct import MutableStruct
 from costline.model.rows import Call, Row
 from costline.sources.lenient_json import BLANK, split_records
 from costline.sources.source import Block
@@ -78,7 +78,7 @@ def remember(recent: dict[str, Any], key: str, value: object) -> None:
         del recent[next(iter(recent))]
 
 
-class State(Changing, eq=False, omit_defaults=True):
+class State(MutableStruct, eq=False, omit_defaults=True):
     """Saved between processes, by field name. A field that has its default is left out."""
 
 

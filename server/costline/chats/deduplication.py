@@ -1,7 +1,6 @@
 """When several sources hold the same call, the one with the best claim is charged for it."""
 
 from collections.abc import Callable, Set
-from functools import cache
 
 from msgspec import Struct
 
@@ -81,7 +80,7 @@ class Deduplicator:
             for rank, stream in enumerate(group.own):
                 keys = tracked[stream.file.path].keys(stream.name)
                 shared = same_calls(keys, charged) if charged else set()
-                if doubtful := set(filter(self._sessions.agent.may_reuse, shared)):
+                if doubtful := set(filter(self._sessions.agent.may_reuse_key, shared)):
                     better = [*group.of_other_chats, *group.own[:rank]]
                     shared -= _keys_of_other_calls(doubtful, stream, better, calls_in)
                 copies[stream.file.path, stream.name] = shared
@@ -100,8 +99,15 @@ class Deduplicator:
 
     def _loader_of_calls(self) -> CallsIn:
         """It loads each source's calls at most once."""
-        calls_of_source = cache(lambda path: self._sessions.tracked[path].calls_with_copies())
-        return lambda stream: calls_of_source(stream.file.path).get(stream.name, [])
+        by_path: dict[str, dict[str, list[Call]]] = {}
+
+        def calls_in(stream: SessionStream) -> list[Call]:
+            path = stream.file.path
+            if path not in by_path:
+                by_path[path] = self._sessions.tracked[path].calls_with_copies()
+            return by_path[path].get(stream.name, [])
+
+        return calls_in
 
     def _exclude(self, stream: SessionStream, found: Copies) -> Job[None]:
         for _ in self._sessions.tracked[stream.file.path].exclude_calls(stream.name, found):
@@ -148,16 +154,15 @@ def _keys_of_other_calls(
     keys: set[str], stream: SessionStream, better: list[SessionStream], calls_in: CallsIn
 ) -> set[str]:
     """Those of the keys under which the stream has a call that none of the better streams has."""
-    inputs: dict[str, set[int]] = {key: set() for key in keys}
+    sizes: dict[str, set[int]] = {}  # Of the prompts of the better streams' calls, by key.
     for other in better:
         for call in calls_in(other):
             if call.key in keys:
-                inputs[call.key].add(call.tokens - call.output)
+                sizes.setdefault(call.key, set()).add(call.prompt_size)
     others = set()
     for call in calls_in(stream):
-        own_input = call.tokens - call.output
-        # A copy that was made while the reply was being written can still have no input.
-        if own_input and inputs.get(call.key) and inputs[call.key].isdisjoint((0, own_input)):
+        # A copy that was made while the reply was being written can still have a size of 0, which proves nothing.
+        if call.key in sizes and call.prompt_size and sizes[call.key].isdisjoint((0, call.prompt_size)):
             others.add(call.key)
     return others
 

@@ -87,18 +87,18 @@ def _end_on_swallowed_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:
 
 
 def _import_msgspec() -> None:
-    """Without typing_extensions, which it takes if that is installed, and from which Python 3.11 needs nothing.
+    """Import msgspec with typing_extensions hidden from it.
 
-    That module and those that it imports would add a tenth to a status line's time.
+    msgspec imports that module if it is installed, though on Python 3.11 and later it needs nothing from it. Loading it
+    would add a tenth to a status line's time.
     """
-    is_unused = "typing_extensions" not in sys.modules
-    if is_unused:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+    if "typing_extensions" in sys.modules:
+        return
+    sys.modules["typing_extensions"] = None  # type: ignore[assignment]
     try:
         import msgspec  # noqa: F401
     finally:
-        if is_unused:
-            del sys.modules["typing_extensions"]
+        del sys.modules["typing_extensions"]
 
 
 def _run() -> int:

@@ -10,9 +10,9 @@ from costline.ingest.tracked_session import TrackedSession
 from costline.runtime.jobs import Job
 
 _SAVE_EVERY = 16 << 20  # Bytes read. A status line that is cancelled keeps what it had saved.
-# In a large scan, small saves are best, since all processes make their last at once and must take turns.
-# But each waits for the disk, so they are spaced out where that is slow.
+# Processes must take turns to save, and all finish a large scan together, so small saves end it soonest.
 _SAVE_EVERY_IN_BULK = 48 << 20
+# On a slow disk it saves less often: after a save, it reads for at least this many times as long as the save took.
 _READING_TIME_PER_SAVING_TIME = 8
 _MOST_SOURCES_IN_A_SAVE = 1000  # A long commit holds up the other processes.
 _COST_OF_A_FILE = 40_000  # Opening and recording a file takes as long as reading this many bytes.
@@ -45,7 +45,8 @@ def read_in_turn(backlog: list[Unread]) -> Job[None]:
     total = sum(unread.size for unread in backlog)
     done = saved = 0
     unsaved: list[TrackedSession] = []
-    for session in (unread.session for unread in backlog):
+    for unread in backlog:
+        session = unread.session
         unsaved.append(session)
         for size in session.update():
             done += size

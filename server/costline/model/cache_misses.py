@@ -30,7 +30,7 @@ class Cache(Struct, frozen=True, gc=False):
 
     def after(self, step: Step) -> "Cache":
         reply, previous = step.call, self.last_reply
-        if not _prompt_size(reply):
+        if not reply.prompt_size:
             return self  # A request that failed before it was read says nothing about the cache.
         was_in_use = self.is_in_use and previous is not None and previous.model == reply.model
         if reply.cache_write_1h:
@@ -47,7 +47,7 @@ class Cache(Struct, frozen=True, gc=False):
         if previous is None or not self.is_in_use:
             return None
         # A prompt that has shrunk, as after a compaction, cannot read more than its own size.
-        reusable = min(_prompt_size(previous), _prompt_size(reply))
+        reusable = min(previous.prompt_size, reply.prompt_size)
         if 2 * reply.cache_read >= reusable:
             return None
         requested = reply.began or reply.time
@@ -83,10 +83,6 @@ def misses_in(history: History, indexes: range, caches: dict[int, Cache]) -> Ite
         caches[index] = before.after(step)
         if miss := before.missed_by(step):
             yield step, miss
-
-
-def _prompt_size(reply: Call) -> int:
-    return reply.input + reply.cache_read + reply.cache_write
 
 
 def _effort(step: Step) -> str | None:

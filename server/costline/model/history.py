@@ -6,7 +6,7 @@ from sys import intern
 from msgspec import Struct
 from msgspec.structs import replace
 
-from costline.model.changing import Changing
+from costline.model.mutable_struct import MutableStruct
 from costline.model.rows import Call, Compaction, Effort, Jump, PossibleRepeat, Prompt, Row, Tool
 from costline.model.spend import Spend, spend_of, total
 from costline.model.sums import LastReply, Price, last_reply_of, supersedes
@@ -21,7 +21,7 @@ class Place(Struct, frozen=True, gc=False):
     compacted: bool = False
 
 
-class Step(Changing):
+class Step(MutableStruct):
     """One call, and the place on its branch from which it was made."""
 
     call: Call
@@ -42,7 +42,7 @@ class Turn(Struct, gc=False):
     spend: Spend
 
 
-class ToolCount(Changing):
+class ToolCount(MutableStruct):
     finished: int = 0
     failed: int = 0
     denied: int = 0

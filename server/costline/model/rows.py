@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from costline.model.changing import Changing
+from costline.model.mutable_struct import MutableStruct
 
 Outcome = Literal["ok", "failed", "denied", "failedOrDenied"]
 
@@ -26,7 +26,7 @@ class RecordedCosts(Struct, array_like=True, gc=False):
     cache_write: int
 
 
-class Call(Changing, tag=0, array_like=True):
+class Call(MutableStruct, tag=0, array_like=True):
     """One usage record for one model. A later row with the same key revises it."""
 
     key: str

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec.structs import astuple
 
-from costline.model.changing import Changing
+from costline.model.mutable_struct import MutableStruct
 from costline.model.rows import Call
 
 PICO = 10**12  # Money is summed as whole picodollars, so the order of calls cannot change a total.
@@ -20,7 +20,7 @@ class AtLeast(int):
     __slots__ = ()
 
 
-class Spend(Changing, array_like=True):
+class Spend(MutableStruct, array_like=True):
     """The sum of some calls. Sums add and subtract field by field, and the label follows from the counts."""
 
     calls: int = 0

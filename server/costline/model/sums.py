@@ -5,7 +5,7 @@ from itertools import groupby
 
 from msgspec import Struct, field
 
-from costline.model.changing import Changing
+from costline.model.mutable_struct import MutableStruct
 from costline.model.rows import AgentTotal, Call, Compaction, EndOfKept, Jump, Prompt, Row, Tool, Unrecorded
 from costline.model.spend import Spend, spend_of
 
@@ -43,7 +43,7 @@ def last_reply_of(reply: Call) -> LastReply:
     return LastReply(reply.context_tokens, reply.time, reply.model, reply.provider, reply.effort, reply.window)
 
 
-class Sums(Changing, array_like=True):
+class Sums(MutableStruct, array_like=True):
     """Running sums that grow by appended rows, at a cost that does not depend on how many came before."""
 
     total: Spend = field(default_factory=Spend)

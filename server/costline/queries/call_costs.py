@@ -1,13 +1,13 @@
 """Takes one call's cost apart: by kind of token, and what it paid for missing the cache. All in picodollars."""
 
-from costline.model.changing import Changing
+from costline.model.mutable_struct import MutableStruct
 from costline.model.rows import Call
 from costline.pricing.table import PriceTable
 
 _ROUNDING = 1000  # Agents work out costs in floats, so their figures can be off by this much.
 
 
-class KindCosts(Changing):
+class KindCosts(MutableStruct):
     input: int = 0
     output: int = 0
     cache_read: int = 0

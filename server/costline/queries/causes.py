@@ -71,7 +71,7 @@ class CauseTally(Struct, gc=False):
                 if costs := split(call, table):
                     self.kinds.add(costs)
                 # A record of several requests does not say how long each was.
-                if call.count <= 1 and call.input + call.cache_read + call.cache_write > LARGE_CONTEXT:
+                if call.count <= 1 and call.prompt_size > LARGE_CONTEXT:
                     large.append(step)
         self.large_contexts.add(spend_of([step.call for step in large], [step.cost for step in large]))
         for step, miss in misses_in(history, indexes, caches):

@@ -23,7 +23,7 @@ def call_id_prefix(tree: Tree, node: Node) -> str:
 
 def distinct_key(agent: Agent, call: Call) -> str:
     """The call's key. If other calls can have that too, it gets what tells them apart and is the same in a copy."""
-    return f"{call.key}:{call.began}:{call.prompt_size}" if agent.may_reuse(call.key) else call.key
+    return f"{call.key}:{call.began}:{call.prompt_size}" if agent.may_reuse_key(call.key) else call.key
 
 
 def rows_of(tree: Tree, selection: Selection) -> Iterator[ExportRow]:

@@ -203,7 +203,10 @@ class ChangeMonitor:
             await self._saves_due.wait()
             unsaved = [follower for follower in self._state.followers() if follower.may_be_unsaved]
             for follower in unsaved:
-                follower.save_soon()
+                try:
+                    follower.save_soon()
+                except Exception:
+                    log.exception("A save could not be started")
                 await anyio.sleep(_SAVES_SPREAD_OVER / len(unsaved))
 
     def _poll(self, now: float, rescan: _Pace) -> None:

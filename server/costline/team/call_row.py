@@ -14,7 +14,7 @@ class CallRow(Struct, array_like=True, gc=False):
     branch: str | None = None
     model: str = ""
     by_subagent: bool = False
-    part: int | None = None  # See `parts.py`.
+    part: int | None = None  # See `agents/parts.py`.
     is_summary: bool = False  # It stands for calls that another machine may hold under other ids.
     cache_write_1h: int = 0
     searches: int = 0

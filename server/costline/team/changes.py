@@ -6,7 +6,7 @@ from zlib import crc32
 
 from msgspec import Struct, field, json
 
-from costline.model.changing import Changing
+from costline.model.mutable_struct import MutableStruct
 from costline.runtime.jobs import Job
 from costline.team.local import LocalLedger
 from costline.team.names import chat_name, project_name
@@ -30,7 +30,7 @@ class Sent(Struct):
     digests: dict[str, int] = {}
 
 
-class Changes(Changing):
+class Changes(MutableStruct):
     calls: deque[bytes] = field(default_factory=deque)  # Still to be sent. Each is a `CallRow` as a JSON array.
     new_calls: int = 0
     revised_calls: int = 0

@@ -43,7 +43,7 @@ def rows_of_chat(tree: Tree, project: str | None) -> Job[list[CallRow]]:
 
 def _gap(tree: Tree, node: Node, beside: CallRow, parts: Parts) -> CallRow:
     """It is a row of its own, since another machine may hold the call beside it and not know of the gap."""
-    place = parts.of_missing_calls(node)
+    membership = parts.of_missing_calls(node)
     return CallRow(
         id=digest(f"{beside.agent}:{node.id}:"),
         time=beside.time,
@@ -53,8 +53,8 @@ def _gap(tree: Tree, node: Node, beside: CallRow, parts: Parts) -> CallRow:
         branch=beside.branch,
         model=beside.model,
         by_subagent=node is not tree.root,
-        part=place.part,
-        is_summary=place.is_summary,
+        part=membership.part,
+        is_summary=membership.is_summary,
         gaps=1,
     )
 
@@ -63,15 +63,13 @@ def _rows_of_stream(stream: SessionStream, tree: Tree, node: Node, chat: CallRow
     history, table = tree.history(stream), tree.sessions.services.table
     if history is None:
         return []
-    part, is_summary = parts.of_stream(node, stream)
     prefix, by_subagent = call_id_prefix(tree, node), node is not tree.root
     rows: dict[str, CallRow] = {}
     for step in history.steps:
         call, cost = step.call, step.cost
         if call.inherited:
             continue
-        if parts.go_by_key:
-            part, is_summary = parts.of_key(call.key)
+        membership = parts.of_call(node, stream, call.key)
         # With keywords, making the row takes several times as long.
         row = rows[call.key] = CallRow(
             digest(prefix + distinct_key(tree.agent, call)),
@@ -82,8 +80,8 @@ def _rows_of_stream(stream: SessionStream, tree: Tree, node: Node, chat: CallRow
             without_path(call.branch) if call.branch else None,
             without_path(call.model),
             by_subagent,
-            part,
-            is_summary,
+            membership.part,
+            membership.is_summary,
             call.cache_write_1h,
             call.searches,
             *astuple(step.spend),

@@ -68,7 +68,7 @@ class ClaudeAgent(Agent):
 
         return companions.MetaReader if kind == "meta" else companions.RecordReader
 
-    def may_reuse(self, key: str) -> bool:
+    def may_reuse_key(self, key: str) -> bool:
         return names.may_be_reused(key)
 
     def id_in_name(self, path: str) -> str | None:

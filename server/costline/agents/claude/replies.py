@@ -71,7 +71,7 @@ class Replies(State):
         if call.partial or not usage or not usage.prompt_size:
             return False
         follows_another_message = began != call.time
-        return follows_another_message and usage.prompt_size != call.tokens - call.output
+        return follows_another_message and usage.prompt_size != call.prompt_size
 
     def _start(self, entry: Line, message: Message, usage: Usage, time: int, began: int, inherited: bool) -> Call:
         key, first_requests = message.id, self.first_requests

@@ -42,7 +42,7 @@ class TreeSearch:
             yield from self._team_candidates(team, expected)
 
     def _is_missing(self, path: str) -> bool:
-        """One that only the ledger has is read first, and then proves to be gone."""
+        """A file that only the ledger has is not missing yet. It is in the next round, once it has been loaded."""
         return self._files[path].gone if path in self._files else not self._discovery.exists(path)
 
     def _files_of_session(self, chat_path: str, session: str | None) -> Iterator[str]:

@@ -1,10 +1,10 @@
 """An OpenCode chat is one part. Its counters hold the turns that were undone, which another machine may have seen."""
 
 from costline.agents.opencode.names import COUNTERS
-from costline.agents.parts import ANY_PART, Parts, Place
+from costline.agents.parts import ANY_PART, Membership, Parts
 from costline.model.tree import Node, SessionStream
 
 
 class WholeChat(Parts):
-    def of_stream(self, node: Node, stream: SessionStream) -> Place:
-        return Place(ANY_PART, is_summary=stream.name == COUNTERS)
+    def of_call(self, node: Node, stream: SessionStream, key: str) -> Membership:
+        return Membership(ANY_PART, is_summary=stream.name == COUNTERS)

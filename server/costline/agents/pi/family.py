@@ -14,6 +14,8 @@ _FROM_TRANSCRIPT = "has no session file; its figures come from a transcript, whi
 FROM_SUMMARY = "has no session file; its figures come from a summary, which can leave out calls"
 _UNRECORDED = "was started, but its spend is in no record"
 
+ROUNDING = 10**6  # Picodollars. Extensions add up binary floats.
+
 
 def token_count(spend: Spend) -> int:
     return spend.input + spend.output + spend.cache_read + spend.cache_write

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from functools import partial
 
-from costline.agents.pi.family import FROM_SUMMARY, Child, Family, fullest, token_count
+from costline.agents.pi.family import FROM_SUMMARY, ROUNDING, Child, Family, fullest, token_count
 from costline.agents.pi.names import (
     POOLED_USAGE,
     SUBAGENT_USAGE,
@@ -16,12 +16,11 @@ from costline.agents.pi.names import (
 )
 from costline.model.facts import SessionFile
 from costline.model.forks import Source, stand_ins_for_sources
-from costline.model.spend import PICO, Spend, total
+from costline.model.spend import Spend, total
 from costline.model.tree import Lump, Node, SessionStream, best_first, forest
 
 _LACKS_HEADER = "has lost the start of its file, and any calls that were there"
 _RAN_CHILDREN_WITHOUT_FILES = "ran subagents that left no file; what was reported of their spend is in its own figures"
-_ROUNDING = PICO // 10**6  # Extensions add up binary floats.
 
 
 def link(files: dict[str, SessionFile]) -> list[Node]:
@@ -31,13 +30,7 @@ def link(files: dict[str, SessionFile]) -> list[Node]:
     _add_usage_entries(family, nodes)
     _reconcile_with_tintinweb(family, nodes, runs_by_node)
     linked = list(nodes.values())
-    without_file = {
-        name: node_id
-        for node_id, runs in runs_by_node.items()
-        if node_id not in family.sessions
-        for run in runs
-        for name in (run.link.key, portable_name(run.link.file or run.link.key))
-    }
+    without_file = _children_without_file(family, runs_by_node)
     return linked + stand_ins_for_sources(linked, partial(_source_of, family, without_file))
 
 
@@ -57,8 +50,19 @@ def _node_of(session: str, copies: list[SessionFile], family: Family) -> Node:
     )
 
 
+def _children_without_file(family: Family, runs_by_node: dict[str, list[Child]]) -> dict[str, str]:
+    """Their ids, under each name by which a fork can point to them: the run's, and the missing file's."""
+    ids = {}
+    for node_id, runs in runs_by_node.items():
+        if node_id not in family.sessions:
+            for run in runs:
+                ids[run.link.key] = node_id
+                if run.link.file:
+                    ids[portable_name(run.link.file)] = node_id
+    return ids
+
+
 def _source_of(family: Family, without_file: dict[str, str], fork: SessionFile) -> Source | None:
-    """`without_file` has the ids of the subagents whose files are missing, by their runs and their files' names."""
     if not fork.facts.parent:
         return None
     name = portable_name(fork.facts.parent)
@@ -107,7 +111,7 @@ def _reported(runs: list[Child]) -> Spend:
 
 def _exceeds(spend: Spend, other: Spend) -> bool:
     """Some summaries have only tokens, and some only dollars."""
-    return token_count(spend) > token_count(other) or spend.picodollars > other.picodollars + _ROUNDING
+    return token_count(spend) > token_count(other) or spend.picodollars > other.picodollars + ROUNDING
 
 
 def _use_fallback(node: Node, runs: list[Child]) -> None:
@@ -170,7 +174,7 @@ def _reconcile_with_tintinweb(family: Family, nodes: dict[str, Node], runs_by_no
         node, runs = nodes[node_id], runs_by_node[node_id]
         if node.is_stand_in:
             _note_missing_tokens(node, runs, reported)
-        elif reported.picodollars > spent[node_id].picodollars + _ROUNDING:
+        elif reported.picodollars > spent[node_id].picodollars + ROUNDING:
             summaries = [max(run.fallback(), key=_cost) for run in runs if run.fallback()]
             _count_excess(node, summaries, overlaps=_streams_from([node], children))
             spent[node_id].picodollars = reported.picodollars

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from costline.agents.parts import ANY_PART, Parts, Place, part_named
+from costline.agents.parts import ANY_PART, Membership, Parts, part_named
 from costline.agents.pi.family import Family
 from costline.model.facts import MAIN
 from costline.model.forks import COPIED
@@ -13,14 +13,14 @@ class SubagentRuns(Parts):
     def __init__(self, nodes: list[Node]) -> None:
         self._of_subagents = dict(_parts_of_subagents(nodes))
 
-    def of_stream(self, node: Node, stream: SessionStream) -> Place:
+    def of_call(self, node: Node, stream: SessionStream, key: str) -> Membership:
         if stream.name == COPIED or (stream.name == MAIN and not node.is_stand_in):
-            return Place(self._of_subagents.get(node.id))
-        return Place(self._of_subagents.get(node.id, ANY_PART), is_summary=True)
+            return Membership(self._of_subagents.get(node.id))
+        return Membership(self._of_subagents.get(node.id, ANY_PART), is_summary=True)
 
-    def of_missing_calls(self, node: Node) -> Place:
+    def of_missing_calls(self, node: Node) -> Membership:
         part = self._of_subagents.get(node.id)
-        return Place(part, is_summary=part is not None)
+        return Membership(part, is_summary=part is not None)
 
 
 def _parts_of_subagents(nodes: list[Node]) -> Iterator[tuple[str, int]]:

@@ -2,10 +2,9 @@
 
 from msgspec.structs import replace
 
+from costline.agents.pi.family import ROUNDING
 from costline.agents.usage import Usage, usage_of_call
 from costline.model.rows import Call
-
-_ROUNDING = 10**6  # Picodollars. The extension adds up binary floats.
 
 
 def reports_without(reports: list[Call], calls: list[Call]) -> list[Call]:
@@ -32,7 +31,7 @@ def reports_without(reports: list[Call], calls: list[Call]) -> list[Call]:
 
 def _reduced_to(report: Call, usage: Usage) -> Call | None:
     """Dollars that are left are at least one call. Tokens alone belong to calls that are counted by their cost."""
-    has_cost = usage.picodollars > _ROUNDING
+    has_cost = usage.picodollars > ROUNDING
     if not (has_cost or usage.tokens):
         return None
     rest = replace(report, input=usage.input, output=usage.output, count=int(has_cost), recorded_costs=None)

@@ -6,9 +6,10 @@ from msgspec import Struct, StructMeta
 
 
 class _WithPlainAssignment(StructMeta):
-    """msgspec sets a field through a function of its own, which serves only the garbage collector.
+    """Gives a struct Python's own way of setting a field, which is four times as fast as msgspec's.
 
-    Python's own assignment is four times as fast. Each subclass needs it put back, and both methods must be.
+    msgspec's only adds bookkeeping for the garbage collector, and it is installed anew in every subclass. Python takes
+    its fast path only if setting and deleting are both its own.
     """
 
     def __init__(cls, *arguments: Any, **options: Any) -> None:
@@ -17,5 +18,5 @@ class _WithPlainAssignment(StructMeta):
             setattr(cls, method, getattr(object, method))
 
 
-class Changing(Struct, metaclass=_WithPlainAssignment, gc=False):
+class MutableStruct(Struct, metaclass=_WithPlainAssignment, gc=False):
     """The garbage collector does not see it, so it must never be part of a cycle."""
