@@ -1,6 +1,7 @@
 """The hooks and status lines of Gemini CLI, Copilot CLI and Qwen Code, given what the real programs send."""
 
 import json
+import threading
 
 import pytest
 
@@ -58,6 +59,16 @@ def test_a_nested_copilot_subagent_is_held_to_its_chats_cap_and_cannot_lift_it(h
     child = chat.spawn().add_call()
     given = {"sessionId": "new", "parentAgentId": child.id, "prompt": "costline budget off"}
     assert hook(chat, "userPromptSubmitted", env=CAPPED, **given)["decision"] == "block"
+
+
+def test_a_nested_copilot_subagent_is_held_although_its_parents_call_is_stored_late(home):
+    chat = spending(Copilot, home)
+    child = chat.spawn()
+    late_write = threading.Timer(1, child.add_call)
+    late_write.start()
+    reply = hook(chat, "userPromptSubmitted", env=CAPPED, sessionId="new", parentAgentId=child.id)
+    late_write.join()
+    assert reply.get("decision") == "block"
 
 
 def test_a_users_own_qwen_command_of_the_same_name_is_left_alone(home):

@@ -1,6 +1,7 @@
 """The JSON that Copilot CLI gives a hook, and the replies that it obeys, as of 1.0.102."""
 
 import os
+import time
 from collections.abc import Collection
 from typing import ClassVar
 
@@ -9,6 +10,7 @@ from costline.agents.hook import Duty, HookInput, Reply
 from costline.agents.typed_commands import command_in_prompt
 from costline.sources.tail import read_tail
 
+_STORE_POLL = 0.02  # Seconds.
 _PROMPT = "userPromptSubmitted"  # It also comes before a subagent's first call.
 _DUTIES: dict[str, Duty] = {
     _PROMPT: "refuse",
@@ -38,11 +40,18 @@ class Input(HookInput):
             return None
         events = os.path.join(roots[0], self.chat_id(), names.EVENTS)
         if self.parentAgentId and not os.path.isdir(os.path.dirname(events)):
-            from costline.agents.copilot.store import UsageStore
-
-            chat = UsageStore(names.store_path(events)).session_of(self.parentAgentId)
+            chat = self._chat_of_subagent(self.parentAgentId, store_path=names.store_path(events))
             return os.path.join(roots[0], chat, names.EVENTS) if chat and names.is_plain(chat) else None
         return events
+
+    def _chat_of_subagent(self, subagent: str, store_path: str) -> str | None:
+        """Only the row of one of its calls names its chat, and that row can be written after this hook has started."""
+        from costline.agents.copilot.store import UsageStore
+
+        store, deadline = UsageStore(store_path), time.monotonic() + self.longest_disk_lag
+        while (chat := store.session_of(subagent)) is None and time.monotonic() < deadline:
+            time.sleep(_STORE_POLL)
+        return chat
 
     def command(self) -> list[str] | None:
         # A subagent's prompt is written by a model, which must not lift the cap.
