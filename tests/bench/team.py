@@ -1,6 +1,7 @@
 """`sync` and the team's report, beside psql on the same server."""
 
 import json
+import re
 from decimal import Decimal
 from functools import partial
 
@@ -38,6 +39,10 @@ _MONTH_IN_SQL = """
 """
 
 
+def _did_the_work(output):
+    assert re.search(r"^COPY [1-9]|^\([1-9]\d* rows?\)", output, re.MULTILINE), f"psql printed {output[:200]!r}"
+
+
 def team(bench):
     """sync and a team's report, beside COPY and GROUP BY; needs the PostgreSQL that .ci/postgres installs"""
     home = bench.mixed(bench.sizes.large_home)
@@ -45,7 +50,7 @@ def team(bench):
         member = Member(home.path, server.url("postgres"), "ana", "laptop")
 
         def psql(statement):
-            return Command(home.path, [program("psql"), "-X", server.url("postgres"), "-c", statement])
+            return Command(home.path, [program("psql"), "-X", server.url("postgres"), "-c", statement], _did_the_work)
 
         def start_afresh():
             sql.execute("DROP SCHEMA IF EXISTS costline CASCADE")

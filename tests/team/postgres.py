@@ -20,7 +20,9 @@ _NOBODY = 65534
 def program(name):
     found = shutil.which(name, path=f"{_INSTALLED}{os.pathsep}{os.environ['PATH']}")
     assert found, f"{name} is not on the PATH; .ci/postgres installs PostgreSQL"
-    return Path(found).resolve()
+    real = Path(found).resolve()
+    # Debian's psql is a link to a wrapper, which goes by the name that it was called under.
+    return real if real.name == name else Path(found)
 
 
 def free_port():
