@@ -1,5 +1,8 @@
 """A reader is a function of its saved state and new lines. It does no I/O and sees no other file."""
 
+import re
+from collections.abc import Iterable
+from itertools import repeat
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from msgspec.json import Decoder
@@ -87,6 +90,9 @@ class Reader(State, Generic[Entry]):
 
     decoder: ClassVar[Decoder[Any]]
     usage_fields: ClassVar[tuple[str, ...]] = ("usage",)  # Words in the names of the fields that hold usage.
+    # For an outline: a pattern for how the lines begin that `pass_over` is offered, and see `find_openings`.
+    tool_output: ClassVar[bytes | None] = None
+    key_counts: ClassVar[tuple[tuple[bytes, int], ...]] = ()
 
     @classmethod
     def start(cls, path: str, facts: Facts) -> Self:
@@ -104,6 +110,14 @@ class Reader(State, Generic[Entry]):
     def take(self, entry: Entry, line: bytes, position: int, out: Batch) -> None:
         raise NotImplementedError
 
+    def pass_over(self, opening: re.Match[bytes], facts: Facts) -> bool:
+        """In place of `take`, for a line of tool output. False if totals or links may depend on it after all."""
+        return False
+
+    def needs_every_line(self, facts: Facts) -> bool:
+        """Whether the source has turned out to be one whose outline can give other totals, links or ids."""
+        return False
+
     def is_foreign(self) -> bool:
         """Whether a file that has given no id so far never will."""
         return False
@@ -117,10 +131,17 @@ class Reader(State, Generic[Entry]):
         """The text of a record that was noted as a prompt or a title."""
         return None
 
-    def feed(self, block: Block, facts: Facts) -> Batch:
+    def feed(self, block: Block, facts: Facts, in_outline: bool = False) -> Batch:
         out = Batch(facts)
-        decode, take = self.decoder.decode, self.take
-        for record, position in zip(block.records, block.positions, strict=True):
+        decode, take, pass_over = self.decoder.decode, self.take, self.pass_over
+        openings: Iterable[re.Match[bytes] | None] = repeat(None, len(block.records))
+        if in_outline and self.tool_output:
+            from costline.agents.tool_output import find_openings
+
+            openings = find_openings(block.records, self.tool_output, self.key_counts)
+        for record, position, opening in zip(block.records, block.positions, openings, strict=True):
+            if opening and pass_over(opening, facts):
+                continue
             try:
                 entry = decode(record)
             except DECODE_ERRORS:

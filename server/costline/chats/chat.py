@@ -36,7 +36,7 @@ class Chat:
         """
         self.services, self.seed = services, seed
         self.previews = Previews()
-        self._sessions = SessionSet(services, services.agent(agent)) if agent else None
+        self._sessions = SessionSet(services, services.agent(agent), needs_detail=True) if agent else None
         self._reads = reads
         self._tree: Tree | None = None
         self._deduplicator: Deduplicator | None = None
@@ -177,7 +177,7 @@ class Chat:
         if self._sessions is None or (self._tree is None and self.seed in self._sessions.tracked):
             name = agent_of(self.services, self.seed)
             if name and (self._sessions is None or self._sessions.agent.name != name):
-                self._sessions = SessionSet(self.services, self.services.agent(name))
+                self._sessions = SessionSet(self.services, self.services.agent(name), needs_detail=True)
         return self._sessions
 
     def _search(self, sessions: SessionSet) -> Job[None]:

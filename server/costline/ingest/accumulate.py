@@ -135,4 +135,5 @@ def merged_facts(old: Facts, new: Facts, has_kept_rows: bool) -> Facts:
         facts.forked_from = old.forked_from or new.forked_from
         facts.cwd = new.cwd or old.cwd
         facts.role = new.role or old.role
+        facts.lacks_tool_results = old.lacks_tool_results
     return facts

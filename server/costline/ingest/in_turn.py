@@ -63,7 +63,7 @@ def read_in_bulk(sessions: Iterable[TrackedSession]) -> Iterator[int]:
     unsaved: list[TrackedSession] = []
     for session in sessions:
         unsaved.append(session)
-        for size in session.update():
+        for size in session.update(in_bulk=True):
             done += size
             is_due = done - saved > _SAVE_EVERY_IN_BULK and time.monotonic() > earliest_save
             if is_due or len(unsaved) > _MOST_SOURCES_IN_A_SAVE:

@@ -22,9 +22,11 @@ class Content(Struct, frozen=True):
     checkpoint: Checkpoint
 
 
-def read_block(reader: "Reader[Any]", block: Block, file: SessionFile, records_before: int) -> "Batch":
+def read_block(
+    reader: "Reader[Any]", block: Block, file: SessionFile, records_before: int, in_outline: bool = False
+) -> "Batch":
     """Updates the file's facts, and its count of skipped records."""
-    batch = reader.feed(block, file.facts)
+    batch = reader.feed(block, file.facts, in_outline)
     skipped = [0] if block.oversized else []
     if batch.damaged:
         skipped += [index for index, position in enumerate(block.positions) if position in batch.damaged]

@@ -61,15 +61,18 @@ class SessionRows:
         """It is equal for two that have read the same and hold the same calls."""
         record, checkpoint = self.record, self.record.checkpoint
         totals = {stream: sums.total for stream, sums in record.file.sums.items()}
-        return checkpoint.stamp, checkpoint.offset, totals, record.has_kept_rows, record.file.lost_calls
+        how_far = checkpoint.stamp, checkpoint.offset, record.is_outline
+        return how_far, totals, record.has_kept_rows, record.file.lost_calls
 
     def list_in_reports(self, listing: Listing) -> None:
         if listing not in ("none", self.record.listing):
             self.record.listing, self.is_unsaved = listing, True
 
-    def note_progress(self, checkpoint: Checkpoint) -> None:
-        """The rows now hold all that the present reader makes of the source up to here."""
-        self.record.checkpoint, self.record.reader_version, self.is_unsaved = checkpoint, self._agent.version, True
+    def note_progress(self, checkpoint: Checkpoint, is_outline: bool) -> None:
+        """The rows now hold what the present reader makes of the source up to here."""
+        record = self.record
+        record.checkpoint, record.reader_version, record.is_outline = checkpoint, self._agent.version, is_outline
+        self.is_unsaved = True
 
     def note_presence(self, gone: bool, problem: str | None) -> None:
         file = self.record.file

@@ -22,8 +22,9 @@ Wanted = Callable[[dict[str, SessionFile]], Iterable[str]]
 class SessionSet:
     """It tracks each source once, under its real path, and only ever grows."""
 
-    def __init__(self, services: Services, agent: Agent) -> None:
-        self.services, self.agent = services, agent
+    def __init__(self, services: Services, agent: Agent, needs_detail: bool = False) -> None:
+        """`needs_detail` is for a caller that will look at more than totals, calls and prompts."""
+        self.services, self.agent, self.needs_detail = services, agent, needs_detail
         self.ledger = services.ledger_of(agent.name)
         self.tracked: dict[str, TrackedSession] = {}
         self.changes = ChangeLog()
@@ -48,7 +49,9 @@ class SessionSet:
         opened = []
         for path in new:
             if path in stored or self.discovery.is_present(path):
-                session = TrackedSession(self.services, self.agent, self.ledger, path, stored.get(path), self.changes)
+                session = TrackedSession(
+                    self.services, self.agent, self.ledger, path, stored.get(path), self.changes, self.needs_detail
+                )
                 if session.listing != "root" and self.agent.holds(path):
                     session.list_in_reports("root")
                 self.tracked[path] = session

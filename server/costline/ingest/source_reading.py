@@ -31,29 +31,41 @@ class SourceReading:
         self._reader: Reader[Any] | None = None
 
     def reader_state(self) -> bytes | None:
-        """None if the ledger's is still the right one."""
-        return None if self._reader is None else encode(self._reader)
+        """None if the ledger's is still the right one. An outline needs none, as nothing is ever appended to it."""
+        return None if self._reader is None or self._rows.record.is_outline else encode(self._reader)
 
     def drop_reader(self) -> None:
         self._reader = None
 
-    def read(self, displace: Displace) -> Iterator[int]:
-        """Yields the bytes read. Raises OSError if the source cannot be read, and Outdated if the ledger moved on."""
+    def read(self, displace: Displace, *, needs_detail: bool, in_outline: bool) -> Iterator[int]:
+        """Yields the bytes read. Raises OSError if the source cannot be read, and Outdated if the ledger moved on.
+
+        `in_outline` applies only to a source of which nothing is known yet.
+        """
         record, source = self._rows.record, self._source
         checkpoint = record.checkpoint
         has_earlier_content = record.file.sums or record.file.facts.id or record.has_kept_rows
-        if record.reader_version != self._agent.version:
-            same_records = bool(checkpoint.offset) and source.still_holds(checkpoint)
-            yield from self._read_again(source.read(Checkpoint()), displace, same_records)
+        must_fill_in = record.is_outline and (needs_detail or checkpoint.stamp != source.stamp())
+        if record.reader_version != self._agent.version or must_fill_in:
+            yield from self._read_anew(displace)
         elif checkpoint.offset or not has_earlier_content:
-            yield from self._read_on(source.read(checkpoint), displace)
+            is_new = not checkpoint.offset and self._rows.store.replaces_rows
+            yield from self._read_on(source.read(checkpoint), displace, in_outline and is_new)
+            if record.is_outline and self._reader and self._reader.needs_every_line(record.file.facts):
+                yield from self._read_anew(displace)
         elif checkpoint.stamp is None or checkpoint.stamp != source.stamp():
             yield from self._read_again(source.read(Checkpoint()), displace)
         file = self._rows.record.file
         if file.facts.source and not file.born:
             file.born = source.created()
 
-    def _read_on(self, blocks: Iterator[Block | Restart], displace: Displace) -> Iterator[int]:
+    def _read_anew(self, displace: Displace) -> Iterator[int]:
+        """For a source that need not have changed, of which more can now be made."""
+        checkpoint = self._rows.record.checkpoint
+        same_records = bool(checkpoint.offset) and self._source.still_holds(checkpoint)
+        yield from self._read_again(self._source.read(Checkpoint()), displace, same_records)
+
+    def _read_on(self, blocks: Iterator[Block | Restart], displace: Displace, in_outline: bool) -> Iterator[int]:
         modified = None
         for block in blocks:
             if isinstance(block, Restart):
@@ -66,8 +78,10 @@ class SourceReading:
                 if self._reader is None:
                     yield from self._read_again(self._source.read(Checkpoint()), displace)
                     return
-                self._append(self._reader, block, modified)
-            self._rows.note_progress(block.checkpoint)
+                self._append(self._reader, block, modified, in_outline)
+            record = self._rows.record
+            is_outline = record.is_outline or (in_outline and record.file.facts.lacks_tool_results)
+            self._rows.note_progress(block.checkpoint, is_outline)
             yield block.size
 
     def _prepare_to_append(self) -> Iterator[int]:
@@ -82,10 +96,10 @@ class SourceReading:
             with suppress(msgspec.DecodeError):
                 self._reader = msgspec.json.decode(self._rows.store.reader_state(), type=kind)
 
-    def _append(self, reader: "Reader[Any]", block: Block, source_modified: int) -> None:
+    def _append(self, reader: "Reader[Any]", block: Block, source_modified: int, in_outline: bool) -> None:
         file = self._rows.record.file
         skipped_before, cwd_before = file.skipped, file.facts.cwd
-        batch = read_block(reader, block, file, self._rows.record.checkpoint.records)
+        batch = read_block(reader, block, file, self._rows.record.checkpoint.records, in_outline)
         self._log.figures_changed(self._path)
         # A damaged file that names no session is in no tree, and must be found a place as a stray.
         if batch.relink or (file.skipped > skipped_before and file.facts.id is None):
@@ -114,7 +128,7 @@ class SourceReading:
         says_the_same = (content.file.facts, content.file.skipped) == (old_file.facts, old_file.skipped)
         if not (says_the_same and accumulate.joined(kept, content.streams) == old_rows):
             yield from self._rows.replace(kept, content.streams, content.file)
-        self._rows.note_progress(content.checkpoint)
+        self._rows.note_progress(content.checkpoint, is_outline=False)
         self._reader = content.reader if content.checkpoint.offset else None
         self.rewrites += 1
         self._log.figures_changed(self._path)

@@ -43,9 +43,18 @@ class TrackedSession:
     _displaced: "tuple[TrackedSession, ...]" = ()
 
     def __init__(
-        self, services: Services, agent: Agent, ledger: AgentLedger, path: str, stored: Stored | None, log: ChangeLog
+        self,
+        services: Services,
+        agent: Agent,
+        ledger: AgentLedger,
+        path: str,
+        stored: Stored | None,
+        log: ChangeLog,
+        needs_detail: bool = False,
     ) -> None:
+        """With `needs_detail`, an update never makes an outline, and fills in one that the ledger has."""
         self.services, self.agent, self.ledger, self.path = services, agent, ledger, path
+        self.needs_detail = needs_detail
         self.source = agent.source(path)
         self._log = log
         self._rows = SessionRows(services, agent, ledger, path, stored, log)
@@ -123,7 +132,8 @@ class TrackedSession:
             return 0
         if stamp is None:
             return None if is_settled and record.file.gone else 0
-        if record.reader_version != self.agent.version:
+        must_fill_in = record.is_outline and (self.needs_detail or stamp != record.checkpoint.stamp)
+        if record.reader_version != self.agent.version or must_fill_in:
             return stamp.size
         if stamp != record.checkpoint.stamp or record.file.gone:
             unread = stamp.size - record.checkpoint.offset
@@ -135,20 +145,21 @@ class TrackedSession:
 
     # Reading.
 
-    def update(self) -> Iterator[int]:
-        return self._despite_rivals(self._catch_up)
+    def update(self, in_bulk: bool = False) -> Iterator[int]:
+        """`in_bulk` says that there is much to read, so that a new source is worth reading in outline."""
+        return self._despite_rivals(lambda: self._catch_up(in_outline=in_bulk and not self.needs_detail))
 
     def update_without_reading(self) -> Iterator[int]:
         """Bring its prices up to date and notice if it is gone, but leave its new records unread."""
         return self._despite_rivals(lambda: self._catch_up(reads=False))
 
-    def _catch_up(self, reads: bool = True) -> Iterator[int]:
+    def _catch_up(self, reads: bool = True, in_outline: bool = False) -> Iterator[int]:
         try:
             if reads:
                 self._reading = self._reading or SourceReading(
                     self.agent, self.path, self.source, self._rows, self._log
                 )
-                yield from self._reading.read(self._displace)
+                yield from self._reading.read(self._displace, needs_detail=self.needs_detail, in_outline=in_outline)
             self._rows.note_presence(gone=not reads and self.source.stamp() is None, problem=None)
         except (FileNotFoundError, NotADirectoryError):
             self._rows.note_presence(gone=True, problem=None)
@@ -243,7 +254,8 @@ class TrackedSession:
 
     def twin(self) -> "TrackedSession":
         """The same source as the ledger has it now. Updating the twin adds whatever only this one has seen."""
-        twin = TrackedSession(self.services, self.agent, self.ledger, self.path, self._stored(self.path), ChangeLog())
+        stored = self._stored(self.path)
+        twin = TrackedSession(self.services, self.agent, self.ledger, self.path, stored, ChangeLog(), self.needs_detail)
         twin._take_unsaved_from(self._rows)
         return twin
 

@@ -27,12 +27,13 @@ class _Source(Struct, array_like=True, gc=False):
     path: bytes
     listing: Listing
     is_in_ledger: bool
+    needs_detail: bool
 
 
 def encode_assignment(sessions: list[TrackedSession]) -> bytes:
     sources = [
-        _Source(session.agent.name, os.fsencode(session.path), session.listing, session.revision is not None)
-        for session in sessions
+        _Source(each.agent.name, os.fsencode(each.path), each.listing, each.revision is not None, each.needs_detail)
+        for each in sessions
     ]
     return json.encode(sources) + b"\n"
 
@@ -46,7 +47,8 @@ def _receive(assignments: SimpleQueue[bytes]) -> None:
 
 def _open(services: Services, source: _Source) -> TrackedSession:
     path, ledger = os.fsdecode(source.path), services.ledger_of(source.agent)
-    session = TrackedSession(services, services.agent(source.agent), ledger, path, None, ChangeLog())
+    agent = services.agent(source.agent)
+    session = TrackedSession(services, agent, ledger, path, None, ChangeLog(), source.needs_detail)
     session.list_in_reports(source.listing)
     return session
 

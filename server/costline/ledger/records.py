@@ -38,6 +38,7 @@ class Record(Struct, array_like=True, gc=False):
     has_kept_rows: bool = False
     loss: Loss | None = None
     model_prices: dict[str, str] | None = None  # The fingerprint of the prices of each model in the sums.
+    is_outline: bool = False  # Tool output was passed over. Its totals are exact, and its detail is still to be read.
 
 
 class StoredHeader(Struct, array_like=True, gc=False):

@@ -70,6 +70,7 @@ class Facts(Struct, omit_defaults=True, gc=False):
     origins: tuple[str, ...] = ()  # Name the start of its history. A fork has some in common with its source.
     lacks_header: bool = False  # The file's start is lost, and its id was taken from its name.
     shortfall: str | None = None  # Why its figures are too low at present, to follow "The chat".
+    lacks_tool_results: bool = False  # Some of its rows were made in outline.
 
     def header(self) -> SessionHeader | None:
         return SessionHeader(self.id, self.parent, self.cwd, self.forked_from) if self.id else None

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec import field
 
 from costline.agents.claude import legacy, teams, user_text
+from costline.agents.claude.names import may_be_reused
 from costline.agents.claude.replies import NO_MODEL, Replies
 from costline.agents.claude.shapes import Block, Details, Line, Message, QueuedLine, Spawned, SpawnLine
 from costline.agents.decoding import parse, stored_size, string_in
@@ -12,7 +13,7 @@ from costline.agents.reader import Batch, State, remember
 from costline.model.facts import Link
 from costline.model.rows import Call, Compaction, Outcome, Prompt, Row, Tool, Unrecorded
 
-_SPAWNING_TOOLS = ("Agent", "Task", "Workflow")
+_SPAWNING_TOOLS = frozenset(("Agent", "Task", "Workflow"))
 _NOT_FROM_A_MODEL = ("No response requested", "API Error")
 
 
@@ -80,6 +81,17 @@ class Conversation(State):
                 if name in _SPAWNING_TOOLS and not inherited:
                     self._link_child(line, time, out)
         return found
+
+    def pass_over_results(self) -> bool:
+        """In place of `take_results`. False if they may name a child, be a copy or tell two calls apart."""
+        call = self.replies.call
+        if call is None or call.inherited or self.awaits_forked_task or may_be_reused(call.key):
+            return False
+        if not _SPAWNING_TOOLS.isdisjoint(self.tool_names.values()):
+            return False
+        self.tool_names.clear()
+        self.is_mid_turn, self.last_message = True, 0
+        return True
 
     def _link_child(self, line: bytes, time: int, out: Batch) -> None:
         entry = parse(line, SpawnLine) or SpawnLine()

@@ -64,6 +64,9 @@ class Replies(State):
         self._set_counts(call, entry, message, usage, rows, out)
         return call
 
+    def has_short_ids(self) -> bool:
+        return any(map(may_be_reused, self.first_requests))
+
     def _is_new_request(self, entry: Line, usage: Usage | None, call: Call, began: int) -> bool:
         """For a line with the latest call's message id."""
         if entry.request_id != self.request_id and entry.request_id and self.request_id:

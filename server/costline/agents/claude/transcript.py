@@ -1,6 +1,7 @@
 """Reads a Claude Code chat or subagent file."""
 
 import os
+import re
 from typing import Any
 
 from msgspec import UNSET, field
@@ -20,12 +21,19 @@ from costline.model.rows import AgentTotal, Call, Compaction, Jump, PossibleRepe
 
 # This much of a uuid's random end is unique within one file, and a third of the size.
 _SHORT_ID = slice(-13, None)
+_PASSED_OVER = ""  # In place of the id of a line that was not decoded. The next line is taken to follow it.
+
+_RESULT = rb'"role":"user","content":\[\{"(?:tool_use_id"|type":"tool_result")'
+_PROGRESS = rb'"type":"(?:bash|hook|mcp)_progress"|"message":\{"type":"user"'
 
 
 class TranscriptReader(Reader[Line]):
     """It notes what the file says of its own place among others, and hands each message to its conversation."""
 
     decoder = Decoder(Line)
+    # The line's first inner object tells its kind.
+    tool_output = rb'\{"parentUuid":[^{]*+\{(?:(?P<result>%b)|%b)' % (_RESULT, _PROGRESS)
+    key_counts = ((b'"parentUuid"', 1), (b'"userType"', 1))
 
     session: str | None = None
     project: str = ""  # The name of the folder that a chat's file is in.
@@ -58,6 +66,19 @@ class TranscriptReader(Reader[Line]):
     def words(entry: dict[str, Any]) -> str | None:
         return user_text.words_of(entry)
 
+    def pass_over(self, opening: re.Match[bytes], facts: Facts) -> bool:
+        if not (self.is_opened and facts.cwd) or self.sidechains:
+            return False
+        if opening.lastgroup == "result" and not self.main.pass_over_results():
+            return False
+        self.main.last_id, facts.lacks_tool_results = _PASSED_OVER, True
+        return True
+
+    def needs_every_line(self, facts: Facts) -> bool:
+        # The time of the tool result before a reply tells calls with one short id apart, and finds a teammate.
+        has_teammates = any(teams.is_identity(link.run) for link in (facts.links or {}).values())
+        return has_teammates or self.main.replies.has_short_ids()
+
     def take(self, entry: Line, line: bytes, position: int, out: Batch) -> None:
         kind, uuid = entry.type, entry.uuid
         if uuid is None and kind != "assistant" and kind != "user":
@@ -81,7 +102,7 @@ class TranscriptReader(Reader[Line]):
 
         if kind == "system" and b"compact_boundary" in line:
             self._take_boundary(entry, details_of(line), conversation, inherited, rows, out)
-        elif (parent := entry.parent_uuid) != conversation.last_id and parent is not UNSET:
+        elif conversation.last_id not in (parent := entry.parent_uuid, _PASSED_OVER) and parent is not UNSET:
             rows.append(Jump(parent and parent[_SHORT_ID]))
 
         message = entry.message

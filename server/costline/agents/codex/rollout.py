@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from costline.agents.codex import legacy
 from costline.agents.codex.names import UNKNOWN_PARENT, is_uuid7, is_younger, time_in
 from costline.agents.codex.shapes import Info, Line, Payload, RareFields, RareLine, RateLimits, TurnSettings, Usage
-from costline.agents.codex.tools import outcome_of
+from costline.agents.codex.tools import TOOL_LINES, outcome_of
 from costline.agents.decoding import decode_or_salvage, dig, milliseconds, parse, stored_size, version_of, words_in
 from costline.agents.reader import Batch, Reader, remember
 from costline.model.facts import Facts, Link, PlanReading
@@ -41,6 +41,8 @@ def short_header(start: bytes) -> bytes | None:
 
 class RolloutReader(Reader[Line]):
     decoder = Decoder(Line)
+    tool_output = TOOL_LINES
+    key_counts = ((b'"payload"', 1),)
 
     opened: bool = False
     version: tuple[int, ...] = ()
@@ -84,8 +86,8 @@ class RolloutReader(Reader[Line]):
         # Token events have no ids, and only the ones before them show which are repeats.
         return not legacy.is_key_of_token_event(last_call.key)
 
-    def feed(self, block: Block, facts: Facts) -> Batch:
-        out = super().feed(block, facts)
+    def feed(self, block: Block, facts: Facts, in_outline: bool = False) -> Batch:
+        out = super().feed(block, facts, in_outline)
         for limit, (limits, time) in self.newest_limits.items():
             _note_plan_readings(limit, limits, time, facts)
         self.newest_limits.clear()
@@ -106,6 +108,16 @@ class RolloutReader(Reader[Line]):
         content = dig(payload, "item", "content") or dig(payload, "message") or dig(payload, "content")
         blocks = [[block] for block in content] if isinstance(content, list) else [content]
         return _as_typed("\n".join(filter(None, map(words_in, blocks))))
+
+    def pass_over(self, opening: re.Match[bytes], facts: Facts) -> bool:
+        if facts.id is None:
+            return False
+        if opening.lastgroup == "call":
+            self.tools += 1
+        elif opening.lastgroup == "output":
+            self.last_message = 0
+        facts.lacks_tool_results = True
+        return True
 
     def take(self, entry: Line, line: bytes, position: int, out: Batch) -> None:
         payload, kind = entry.payload, entry.type

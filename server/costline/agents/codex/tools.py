@@ -1,9 +1,18 @@
-"""Tells how a Codex tool call ended, which is often only in its output."""
+"""Which lines are about Codex's tools, and how a tool call ended, which is often only in its output."""
 
 from msgspec import Raw
 
 from costline.agents.codex.legacy import exit_code_in
 from costline.model.rows import Outcome
+
+# How the lines begin that an outline passes over: tool calls, their output, and the model's words.
+TOOL_LINES = (
+    rb'\{"timestamp":"[^"]*+",(?:"ordinal":\d++,)?"type":"(?:'
+    rb'response_item","payload":\{"type":"'
+    rb'(?:(?:function|custom_tool)_call(?:(?P<call>")|(?P<output>_output"))|message"|reasoning")'
+    rb'|event_msg","payload":\{"type":"item_completed",[^{]*+'
+    rb'\{"type":"(?:CommandExecution|FileChange|McpToolCall|AgentMessage|Reasoning)")'
+)
 
 _DENIALS = (
     b"rejected by user",

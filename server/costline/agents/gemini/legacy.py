@@ -30,14 +30,14 @@ class ChatDocument(JsonDocument):
 
 
 class DocumentReader(ChatReader):
-    def feed(self, block: Block, facts: Facts) -> Batch:
+    def feed(self, block: Block, facts: Facts, in_outline: bool = False) -> Batch:
         """As if the document were a header line and then a line for each message."""
         records, positions = list(block.records), list(block.positions)
         document = _document(records[0]) if positions == [0] else Document()
         if document.messages:
             records += map(bytes, document.messages)
             positions = list(range(len(records)))
-        out = super().feed(Block(records, positions, block.size, block.checkpoint), facts)
+        out = super().feed(Block(records, positions, block.size, block.checkpoint), facts, in_outline)
         self.confirm_prompt(out)
         if document.summary:
             note_summary(out)

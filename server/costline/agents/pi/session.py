@@ -24,6 +24,12 @@ _MOST_ORIGINS = 16
 
 class SessionReader(Reader[Entry]):
     decoder = Decoder(Entry)
+    # Only Pi's own tools, since an extension's can report what its subagents spent.
+    tool_output = (
+        rb'\{"type":"message","id":"([0-9a-f]++)",[^{]*+\{"role":"toolResult","toolCallId":"[^"]*+",'
+        rb'"toolName":"(?:bash|read|edit|write|grep|find|ls)"'
+    )
+    key_counts = ((b'"parentId"', 1), (b'"usage"', 0))
 
     is_reading_entries: bool = False  # It is past the header and the first entry.
     is_no_session: bool = False
@@ -66,6 +72,12 @@ class SessionReader(Reader[Entry]):
     def words(entry: dict[str, Any]) -> str | None:
         text = words_in(entry.get("name") or entry.get("title") or dig(entry, "message", "content"))
         return _as_typed(text) if text else None
+
+    def pass_over(self, opening: re.Match[bytes], facts: Facts) -> bool:
+        if not self.is_reading_entries:
+            return False
+        self.last_id, facts.lacks_tool_results = opening[1].decode(), True
+        return True
 
     def take(self, entry: Entry, line: bytes, position: int, out: Batch) -> None:
         time = milliseconds(entry.timestamp)
