@@ -138,7 +138,10 @@ class Agent(ABC):
         return JsonLines(path)
 
     def stamp_of_listed(self, path: str) -> Stamp | None:
-        """Of a source that was just listed, so it may be as old as the listing. A report asks for thousands."""
+        """Of a source that was just listed, so it may be as old as the listing. A report asks for thousands.
+
+        It can raise OSError for one that has gone since.
+        """
         return self.source(path).stamp()
 
     def modified(self, path: str) -> int:

@@ -1,7 +1,6 @@
 """A reader is a function of its saved state and new lines. It does no I/O and sees no other file."""
 
 import re
-from collections.abc import Iterable
 from itertools import repeat
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
@@ -134,11 +133,7 @@ class Reader(State, Generic[Entry]):
     def feed(self, block: Block, facts: Facts, in_outline: bool = False) -> Batch:
         out = Batch(facts)
         decode, take, pass_over = self.decoder.decode, self.take, self.pass_over
-        openings: Iterable[re.Match[bytes] | None] = repeat(None, len(block.records))
-        if in_outline and self.tool_output:
-            from costline.agents.tool_output import find_openings
-
-            openings = find_openings(block.records, self.tool_output, self.key_counts)
+        openings = (in_outline and self._openings(block)) or repeat(None, len(block.records))
         for record, position, opening in zip(block.records, block.positions, openings, strict=True):
             if opening and pass_over(opening, facts):
                 continue
@@ -149,6 +144,11 @@ class Reader(State, Generic[Entry]):
             else:
                 take(entry, record, position, out)
         return out
+
+    def _openings(self, block: Block) -> list[re.Match[bytes] | None] | None:
+        from costline.agents.tool_output import find_openings
+
+        return find_openings(block.records, self.tool_output, self.key_counts) if self.tool_output else None
 
     def _take_damaged(self, line: bytes, position: int, out: Batch) -> None:
         """Take what is sound in a line that has ill-typed fields, or holds several records."""

@@ -67,28 +67,21 @@ class AllChats(Struct, frozen=True):
         return max((linked.history_incomplete_before for linked in self.by_agent), default=0)
 
 
-def scan_all_chats(services: Services, agents: Iterable[AgentName] = AGENT_NAMES, reads: bool = True) -> Job[AllChats]:
+def scan_all_chats(
+    services: Services, agents: Iterable[AgentName] = AGENT_NAMES, reads: bool = True, needs_detail: bool = False
+) -> Job[AllChats]:
     """Load and link everything. Without `reads`, the chats are as the ledger has them."""
     failed_reads = services.ledger.failed_reads
-    sets = [SessionSet(services, services.agent(name)) for name in agents]
+    sets = [SessionSet(services, services.agent(name), needs_detail) for name in agents]
     to_read = []
     for sessions in sets:
-        on_disk = yield from list_roots(sessions)
+        on_disk = yield from sessions.discovery.under_roots()
         stored = sessions.ledger.all_records()
         to_read += yield from open_for_reports(sessions, [*on_disk, *stored], stored, set(on_disk), reads=reads)
     yield from update(to_read)
     for sessions in sets:
         yield from add_named(sessions, reads=reads)
     return AllChats((yield from save_and_link(services, sets, failed_reads)))
-
-
-def list_roots(sessions: SessionSet) -> Job[list[str]]:
-    """The sources under the agent's roots, and in the folders that projects name in place of those."""
-    on_disk = []
-    for root in sessions.agent.roots:
-        on_disk += sessions.discovery.on_disk(root, deep=True)
-        yield None
-    return on_disk + sessions.discovery.in_all_projects()
 
 
 def may_be_read(session: TrackedSession) -> bool:
@@ -147,7 +140,7 @@ def save_and_link(services: Services, sets: list[SessionSet], failed_reads: int)
 
 
 def _link(sessions: SessionSet, missing_before: int) -> Job[LinkedChats]:
-    nodes = sessions.agent.link(sessions.files)
+    nodes = sessions.agent.link(sessions.files) if sessions.tracked else []  # That would import its linker.
     members = forest(nodes)
     folders = unlisted_folders(sessions)
     strays = unplaced_files(sessions, nodes) + folders

@@ -1,14 +1,16 @@
 """Why a session's figures may be too low."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from costline.ingest.session_set import SessionSet
 from costline.ledger.schema import Books
 from costline.model.facts import Facts, SessionFile
 from costline.model.tree import Node
 from costline.sources.files import NOT_A_FILE
+
+if TYPE_CHECKING:
+    from costline.ingest.session_set import SessionSet
 
 FloorKind = Literal[
     "linker",  # The node's own `floor_reason`.
@@ -34,7 +36,7 @@ def is_damaged(file: SessionFile) -> bool:
     return bool(file.skipped or file.lost_calls or (file.problem and file.problem != NOT_A_FILE))
 
 
-def unplaced_files(sessions: SessionSet, nodes: list[Node]) -> list[SessionFile]:
+def unplaced_files(sessions: "SessionSet", nodes: list[Node]) -> list[SessionFile]:
     """Session files that are too damaged to say whose they are."""
     damaged = [session.file for session in sessions.tracked.values() if is_damaged(session.file)]
     placed = {stream.file.path for node in nodes for stream in node.streams} if damaged else set()
@@ -47,7 +49,7 @@ def undated_files(roots: list[Node]) -> list[SessionFile]:
     return [file for file in files if is_damaged(file) and not any(sums.buckets for sums in file.sums.values())]
 
 
-def unlisted_folders(sessions: SessionSet) -> list[SessionFile]:
+def unlisted_folders(sessions: "SessionSet") -> list[SessionFile]:
     """Each as a file that cannot be read."""
     unlisted = sessions.discovery.unlisted
     return [SessionFile(Facts(), {}, path=path, problem=reason) for path, reason in unlisted.items()]

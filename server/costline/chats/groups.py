@@ -2,23 +2,14 @@
 
 from collections.abc import Collection, Iterable
 
-from costline import VERSION
 from costline.agents.agent import Agent
+from costline.chats.changed_sources import LOOK_AGAIN, basis_of_sums
 from costline.chats.tree import Tree
 from costline.ingest.tracked_session import TrackedSession
 from costline.ledger.sums import ChatGroup, ChatSpend, SumsState, key_number
 from costline.ledger.sums_writer import NewSums, SumsWriter
 from costline.model.facts import SessionFile
 from costline.model.forks import COPIED
-from costline.model.sums import SUMS_VERSION
-
-# In place of a source's stamp. It equals no stamp, so the next report looks at the source again.
-LOOK_AGAIN = 0
-
-
-def basis_of_sums(history_incomplete_before: int) -> str:
-    """Another release may link differently, and a repair can make a floor of any older chat."""
-    return f"{VERSION} {SUMS_VERSION} {history_incomplete_before}"
 
 
 def link_keys(agent: Agent, file: SessionFile) -> set[int]:

@@ -1,66 +1,31 @@
-"""Brings the ledger's sums by day up to date, so that they give what linking every chat would."""
+"""Brings the ledger's sums by day up to date, so that they give what linking every chat would.
 
-import os
-import sqlite3
-from collections.abc import Collection, Iterable
-from functools import partial
+Reading and linking are imported late, since a report with nothing new needs neither.
+"""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from costline.agents import AGENT_NAMES
-from costline.chats.all_chats import LinkedChats, scan_all_chats
-from costline.chats.changed_sources import stamps_after_reading, survey
-from costline.chats.floors import FOR_EVER, history_incomplete_before
-from costline.chats.groups import LOOK_AGAIN, basis_of_sums, groups_of
-from costline.chats.relinking import Relinking
-from costline.ingest.saving import commit, save
-from costline.ingest.session_set import SessionSet, update
+from costline.chats.changed_sources import find_outstanding
 from costline.ledger.schema import Books
-from costline.ledger.sums import StoredSums, SumsState, Troubles, models_of, paths_not_summed, read_sums
-from costline.ledger.sums_writer import NewSums, SumsWriter, write_sums
+from costline.ledger.sums import paths_not_summed
 from costline.model.agent_name import AgentName
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
+
+if TYPE_CHECKING:
+    from costline.chats.all_chats import LinkedChats
 
 
 class SumsUpdate(Struct, frozen=True):
     """What it took to bring one agent's sums up to date."""
 
-    linked: LinkedChats | None  # None if nothing had changed.
+    linked: "LinkedChats | None"  # None if nothing had changed.
     is_whole: bool = False  # Every one of the agent's chats was linked.
     is_stored: bool = True  # If not, the ledger could not take the result, which is then always whole.
-
-
-def read_recent_sources(services: Services, since: int, in_parallel: bool) -> Job[bool]:
-    """Read into the ledger every source that was written since then, the newest first.
-
-    Older ones that were never read come last: one of them may be what a recent fork was copied from. What was read
-    is kept if the job is dropped. Returns whether every folder and database could be listed.
-    """
-    sets = [SessionSet(services, services.agent(name)) for name in AGENT_NAMES]
-    modified: dict[str, int] = {}
-    for sessions in sets:
-        agent = sessions.agent
-        paths = [path for root in agent.roots for path in sessions.discovery.on_disk(root, deep=True)]
-        paths += sessions.discovery.in_likely_projects() + sessions.ledger.paths_from_clients()
-        times = {path: agent.modified(path) for path in paths if agent.read_by_default(path)}
-        known = sessions.ledger.all_paths() if paths else set()
-        for session in sessions.open(path for path, time in times.items() if time >= since or path not in known):
-            if session.listing == "none":
-                session.list_in_reports("root")  # A link under a root leads to it.
-        modified |= times
-        yield None
-    recent = [session for sessions in sets for session in sessions.tracked.values()]
-    recent.sort(key=lambda session: modified[session.path], reverse=True)
-    try:
-        yield from update(recent, in_parallel)
-        for sessions in sets:
-            yield from sessions.grow(partial(sessions.agent.named, discovery=sessions.discovery))
-        yield from save(session for sessions in sets for session in sessions.tracked.values())
-    except GeneratorExit:
-        commit(recent)
-        raise
-    return not any(sessions.discovery.unlisted for sessions in sets)
 
 
 def catch_up_sums(services: Services) -> Job[bool]:
@@ -73,162 +38,50 @@ def catch_up_sums(services: Services) -> Job[bool]:
     return all(each.is_stored for each in updates.values())
 
 
-def update_sums(services: Services, agents: Collection[AgentName], *, reads: bool) -> Job[dict[AgentName, SumsUpdate]]:
-    """With `reads`, first look at every source that still exists, and read what is new."""
+def update_sums(
+    services: Services, agents: Collection[AgentName], *, reads: bool, needs_detail: bool = False
+) -> Job[dict[AgentName, SumsUpdate]]:
+    """With `reads`, first look at every source that still exists, and read what is new.
+
+    With `needs_detail`, whatever it has to read or link is read in full.
+    """
     books, waiting = services.ledger.books(), paths_not_summed(services.ledger)
     updates = {}
     for agent in agents:
         if books and agent in books.sums:
-            partial_update = yield from _sum_what_changed(services, agent, books, waiting.get(agent, []), reads=reads)
-            if partial_update:
-                updates[agent] = partial_update
-    return updates | (
-        yield from sum_everything(services, [each for each in agents if each not in updates], reads=reads)
-    )
+            not_summed = waiting.get(agent, [])
+            update = yield from _sum_what_changed(services, agent, books, not_summed, reads, needs_detail)
+            if update:
+                updates[agent] = update
+    others = [agent for agent in agents if agent not in updates]
+    return updates | (yield from sum_everything(services, others, reads=reads, needs_detail=needs_detail))
 
 
-def sum_everything(services: Services, agents: list[AgentName], *, reads: bool) -> Job[dict[AgentName, SumsUpdate]]:
+def sum_everything(
+    services: Services, agents: list[AgentName], *, reads: bool, needs_detail: bool = False
+) -> Job[dict[AgentName, SumsUpdate]]:
     if not agents:
         return {}
-    books = services.ledger.books()
-    failed_reads = services.ledger.failed_reads
-    found = yield from scan_all_chats(services, agents, reads)
-    whole_sums: dict[AgentName, tuple[NewSums, SumsState]] = {}
-    for linked in found.by_agent:
-        if books and services.ledger.failed_reads == failed_reads and _is_saved(linked):
-            looked_at = set(linked.sessions.discovery.listed) if reads else set()
-            new = _new_sums(linked, looked_at, books, reads=reads)
-            whole_sums[linked.sessions.agent.name] = new, _state_of_whole(linked)
-        yield None
-    stored = _store_whole(services, whole_sums) if whole_sums else set()
-    updates = {}
-    for linked in found.by_agent:
-        agent = linked.sessions.agent.name
-        updates[agent] = SumsUpdate(linked, is_whole=True, is_stored=agent in stored)
-    return updates
+    from costline.chats.summing import sum_all_chats
 
-
-def _state_of_whole(linked: LinkedChats) -> SumsState:
-    sessions = linked.sessions
-    return SumsState(
-        basis=basis_of_sums(linked.sources_missing_before),
-        reader_version=sessions.agent.version,
-        prices=sessions.services.table.fingerprint,
-        troubles=_troubles_of(linked),
-        folders=_folders_outside_roots(sessions),
-    )
-
-
-def _store_whole(services: Services, whole_sums: dict[AgentName, tuple[NewSums, SumsState]]) -> set[AgentName]:
-    """Returns the agents whose sums were stored. They share one transaction, since each waits for the disk."""
-
-    def write(connection: sqlite3.Connection, books: Books) -> set[AgentName]:
-        stored = set()
-        for agent, (new, state) in whole_sums.items():
-            if SumsWriter(connection, books, services.ledger_of(agent)).replace_all(new, state):
-                stored.add(agent)
-        return stored
-
-    return services.ledger.write(write) or set()
-
-
-def _sum_what_changed(
-    services: Services, agent: AgentName, books: Books, not_summed: list[str], *, reads: bool
-) -> Job[SumsUpdate | None]:
-    """None if that is not enough."""
-    ledger, table, failed_reads = services.ledger, services.table, services.ledger.failed_reads
-    stored = read_sums(ledger, agent, lambda sums: (sums.state, sums.stamps() if reads else {}))
-    if stored is None or stored[0].basis != basis_of_sums(history_incomplete_before(books)):
-        return None
-    state, stamps = stored
-    is_repriced = state.prices != table.fingerprint
-    if not (reads or not_summed or is_repriced):
-        return SumsUpdate(linked=None)
-
-    sessions = SessionSet(services, services.agent(agent))
-    changed, under_roots = set(not_summed), set[str]()
-    if reads:
-        if state.reader_version != sessions.agent.version:
-            return None
-        found = yield from survey(sessions, state, stamps)
-        if _encoded(found.unlisted) != state.troubles.unlisted:
-            return None
-        changed, under_roots = changed | found.changed, found.under_roots
-    if not (changed or is_repriced):
-        return SumsUpdate(linked=None)
-
-    repriced_models = _repriced_models(services, state) if is_repriced else set()
-    groups = read_sums(ledger, agent, partial(_groups_that_used, models=repriced_models))
-    if groups is None:
-        return None
-    relinking = Relinking(sessions, state.troubles, under_roots, reads=reads)
-    linked = yield from relinking.run(changed, groups)
-    if linked is None or ledger.failed_reads > failed_reads or not _is_saved(linked):
-        return None
-    troubles = _troubles_of(linked)
-    if not troubles.strays <= state.troubles.strays or basis_of_sums(linked.sources_missing_before) != state.basis:
-        return None  # A new stray can belong to any chat.
-    troubles.ownerless &= state.troubles.ownerless
-
-    def update_state(now: SumsState) -> bool:
-        if (now.basis, now.prices, now.troubles) != (state.basis, state.prices, state.troubles):
-            return False
-        if is_repriced and now.checksums != state.checksums:
-            return False  # Another process has summed more, at the old prices.
-        now.prices, now.troubles = table.fingerprint, troubles
-        now.folders |= _folders_outside_roots(sessions)
-        for model in repriced_models:
-            now.model_prices.pop(model, None)
-        return True
-
-    new = _new_sums(linked, relinking.looked_at, books, reads=reads)
-    is_stored = write_sums(sessions.ledger, lambda writer: writer.replace_some(new, update_state))
-    return SumsUpdate(linked) if is_stored else None
-
-
-def _repriced_models(services: Services, state: SumsState) -> set[str]:
-    return {model for model, prices in state.model_prices.items() if services.table.fingerprint_of(model) != prices}
-
-
-def _groups_that_used(sums: StoredSums, models: set[str]) -> set[int]:
-    every_group = sums.spend_by_group(0, FOR_EVER) if models else []
-    return {number for number, chats in every_group if not models.isdisjoint(models_of(chats))}
-
-
-def _is_saved(linked: LinkedChats) -> bool:
-    """Sums that are stored must rest on nothing but what the ledger holds."""
-    is_unsaved = any(session.is_unsaved for session in linked.sessions.tracked.values())
-    return not is_unsaved and linked.sources_missing_before != FOR_EVER
-
-
-def _new_sums(linked: LinkedChats, looked_at: set[str], books: Books, *, reads: bool) -> NewSums:
-    sessions = linked.sessions
-    if reads:
-        stamps = stamps_after_reading(sessions, looked_at)
-    else:
-        stamps = dict.fromkeys([*looked_at, *sessions.tracked], LOOK_AGAIN)
-    groups = groups_of(sessions.tracked.values(), zip(linked.trees, linked.chats, strict=True))
-    return NewSums(groups, stamps, began_at=books.change, model_prices=sessions.services.table.fingerprint_of)
-
-
-def _troubles_of(linked: LinkedChats) -> Troubles:
-    sessions = linked.sessions
-    return Troubles(
-        unreadable=_encoded(path for path, session in sessions.tracked.items() if session.file.problem),
-        strays=_encoded(stray.path for stray in linked.strays),
-        unlisted=_encoded(sessions.discovery.unlisted),
-        ownerless=_encoded(stray.path for stray in linked.ownerless),
-    )
-
-
-def _folders_outside_roots(sessions: SessionSet) -> dict[bytes, bool]:
-    agent = sessions.agent
+    by_agent, stored = yield from sum_all_chats(services, agents, reads=reads, needs_detail=needs_detail)
     return {
-        os.fsencode(folder): deep
-        for folder, deep in sessions.discovery.folders.items()
-        if not (folder in agent.roots or agent.holds(folder + os.sep))
+        agent: SumsUpdate(linked, is_whole=True, is_stored=agent in stored)
+        for agent, linked in zip(agents, by_agent, strict=True)
     }
 
 
-def _encoded(paths: Iterable[str]) -> set[bytes]:
-    return set(map(os.fsencode, paths))
+def _sum_what_changed(
+    services: Services, agent: AgentName, books: Books, not_summed: list[str], reads: bool, needs_detail: bool
+) -> Job[SumsUpdate | None]:
+    """None if that is not enough."""
+    outstanding = yield from find_outstanding(services, agent, books, reads=reads)
+    if outstanding is None:
+        return None
+    outstanding.changed.update(not_summed)
+    if not outstanding.changed and outstanding.state.prices == services.table.fingerprint:
+        return SumsUpdate(linked=None)
+    from costline.chats.summing import sum_changed_chats
+
+    linked = yield from sum_changed_chats(services, agent, outstanding, books, reads=reads, needs_detail=needs_detail)
+    return SumsUpdate(linked) if linked else None

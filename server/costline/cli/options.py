@@ -57,6 +57,12 @@ def add_team(command: argparse.ArgumentParser) -> None:
     command.add_argument("--team", action="store_true", help="for every machine that syncs to the team's database")
 
 
+def parse_in_any_order(command: argparse.ArgumentParser, arguments: list[str]) -> argparse.Namespace:
+    """Words can come between the options. The parser that allows it is slow, so it is only the second try."""
+    options, left_over = command.parse_known_args(arguments)
+    return command.parse_intermixed_args(arguments) if left_over else options
+
+
 def scope_of(options: argparse.Namespace, kind: type[Scope]) -> Scope:
     return kind(**{name: getattr(options, name) for name in kind.__struct_fields__})
 

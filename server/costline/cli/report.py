@@ -5,7 +5,16 @@ import sys
 
 from msgspec import UNSET
 
-from costline.cli.options import add_formats, add_period, add_team, nothing_found, print_json, scope_of, scope_parser
+from costline.cli.options import (
+    add_formats,
+    add_period,
+    add_team,
+    nothing_found,
+    parse_in_any_order,
+    print_json,
+    scope_of,
+    scope_parser,
+)
 from costline.cli.running import columns, print_lines, started, with_progress
 from costline.model.errors import UserError
 from costline.protocol.listings import Report
@@ -91,7 +100,7 @@ def run(arguments: list[str]) -> int:
         csv="print the rows, without totals",
         html="print a self-contained page: cost by day, why, and the chats",
     )
-    options = command.parse_intermixed_args(arguments)
+    options = parse_in_any_order(command, arguments)
     _sort_out_words(command, options)
     scope = scope_of(options, ReportParams)
     with started() as services:

@@ -60,9 +60,9 @@ class _WithoutCopies(Struct, frozen=True):
 class DerivedFigures:
     """It lives in memory only. It follows appended rows, and is thrown away when earlier rows change."""
 
-    def __init__(self, price: Price) -> None:
+    def __init__(self, price: Price, knows_tools: bool) -> None:
         self.histories: dict[str, History] | None = None  # By stream, once they are loaded.
-        self._price = price
+        self._price, self._knows_tools = price, knows_tools
         self._without_copies: dict[str, _WithoutCopies] = {}
 
     def copies(self, stream: str) -> Copies:
@@ -108,5 +108,5 @@ class DerivedFigures:
         if stream not in histories:
             from costline.model.history import History
 
-            histories[stream] = History(self._price)
+            histories[stream] = History(self._price, self._knows_tools)
         histories[stream].add(rows)

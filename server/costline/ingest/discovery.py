@@ -9,6 +9,7 @@ from costline.ledger.agent_ledger import Headers
 from costline.ledger.records import StoredHeader
 from costline.ledger.searches import Search, recall_search, remember_search
 from costline.model.facts import Facts, SessionHeader
+from costline.runtime.jobs import Job
 from costline.runtime.services import Services
 from costline.settings.paths import is_within, real_path, up_to_repository
 from costline.sources.folders import Listing
@@ -41,6 +42,14 @@ class FileDiscovery:
         folder = real_path(folder)
         deep = deep and self._agent.is_searched_in_depth(folder)
         return self._sources_of(Listing(folder, deep, self._agent.wants, skip_beside), folder, deep)
+
+    def under_roots(self) -> Job[list[str]]:
+        """The sources under the agent's roots, and in the folders that projects name in place of those."""
+        found = []
+        for root in self._agent.roots:
+            found += self.on_disk(root, deep=True)
+            yield None
+        return found + self.in_all_projects()
 
     def selection(
         self, root: str, purpose: str, is_of_use: Callable[[str], bool], skip_beside: str | None = None
@@ -83,9 +92,10 @@ class FileDiscovery:
         self._skipped_folders |= listing.skipped_folders
         self.unlisted |= listing.unlisted
         sources: list[str] = []
+        sources_in = self._agent.sources_in
         for file in listing.files:
             try:
-                sources += self._agent.sources_in(file)
+                sources += sources_in(file)
             except OSError as error:
                 self.unlisted[file] = error.strerror or str(error)
         self._listed.update(sources)

@@ -11,9 +11,10 @@ from costline.runtime.jobs import Job
 
 _SAVE_EVERY = 16 << 20  # Bytes read. A status line that is cancelled keeps what it had saved.
 # Processes must take turns to save, and all finish a large scan together, so small saves end it soonest.
-_SAVE_EVERY_IN_BULK = 48 << 20
-# On a slow disk it saves less often: after a save, it reads for at least this many times as long as the save took.
-_READING_TIME_PER_SAVING_TIME = 8
+_SAVE_EVERY_IN_BULK = 64 << 20
+_SOURCES_IN_A_SAVE = 150
+# On a slow disk it saves less often: after a save, it reads for at least this many times as long as it had to wait.
+_READING_TIME_PER_WAITING_TIME = 8
 _MOST_SOURCES_IN_A_SAVE = 1000  # A long commit holds up the other processes.
 _COST_OF_A_FILE = 40_000  # Opening and recording a file takes as long as reading this many bytes.
 _STAMPS_PER_STEP = 1024
@@ -65,14 +66,19 @@ def read_in_bulk(sessions: Iterable[TrackedSession]) -> Iterator[int]:
         unsaved.append(session)
         for size in session.update(in_bulk=True):
             done += size
-            is_due = done - saved > _SAVE_EVERY_IN_BULK and time.monotonic() > earliest_save
-            if is_due or len(unsaved) > _MOST_SOURCES_IN_A_SAVE:
-                began = time.monotonic()
-                commit(unsaved)
-                ended = time.monotonic()
+            is_due = done - saved > _SAVE_EVERY_IN_BULK or len(unsaved) > _SOURCES_IN_A_SAVE
+            if is_due and (time.monotonic() > earliest_save or len(unsaved) > _MOST_SOURCES_IN_A_SAVE):
+                waited = _commit_and_time_the_wait(unsaved)
                 for finished in unsaved[:-1]:
                     finished.release()
                 unsaved, saved = [session], done
-                earliest_save = ended + (ended - began) * _READING_TIME_PER_SAVING_TIME
+                earliest_save = time.monotonic() + waited * _READING_TIME_PER_WAITING_TIME
             yield done
     commit(unsaved)
+
+
+def _commit_and_time_the_wait(sessions: list[TrackedSession]) -> float:
+    """The seconds that it spent waiting for the disk or for another process."""
+    began, used_before = time.monotonic(), time.process_time()
+    commit(sessions)
+    return time.monotonic() - began - (time.process_time() - used_before)

@@ -5,7 +5,6 @@ start and however fast its processor is.
 """
 
 import os
-import subprocess
 import sys
 import threading
 from collections import deque
@@ -16,6 +15,7 @@ from costline.ingest import worker
 from costline.ingest.in_turn import Unread, find_unread, read_in_bulk, read_in_turn
 from costline.ingest.saving import adopt_stored
 from costline.ingest.tracked_session import TrackedSession
+from costline.ingest.worker_process import WorkerProcess, start_worker
 from costline.runtime.jobs import Job
 
 _MOST_PROCESSES = 4
@@ -39,11 +39,12 @@ def read_in_parallel(backlog: list[Unread]) -> Job[None]:
             own.extend(portion)
             yield from portion
 
-    workers: list[_Worker] = []
+    started: list[WorkerProcess] = []
+    with suppress(OSError):
+        for _ in range(processes - 1):
+            started.append(start_worker(backlog[0].session.services))
+    workers = [_Worker(process, portions) for process in started]
     try:
-        with suppress(OSError):
-            for _ in range(processes - 1):
-                workers.append(_Worker(portions))
         for done in read_in_bulk(own_sessions()):
             # The workers are taken to be as far along as this process.
             yield min(done * (1 + len(workers)), total_size), total_size
@@ -54,9 +55,13 @@ def read_in_parallel(backlog: list[Unread]) -> Job[None]:
             each.stop()
     read_here = set(own)
     theirs = [unread.session for unread in backlog if unread.session not in read_here]
+    revisions = [session.revision for session in theirs]
     adopt_stored(theirs)
     # Whatever a worker did not get to, or could not save, is read here.
-    yield from read_in_turn((yield from find_unread(theirs)))
+    unfinished = [
+        session for session, revision in zip(theirs, revisions, strict=True) if not session.was_finished_since(revision)
+    ]
+    yield from read_in_turn((yield from find_unread(unfinished)))
 
 
 def _processors() -> int:
@@ -97,20 +102,15 @@ def _take(portions: Portions) -> list[TrackedSession]:
 class _Worker:
     """A process that runs `ingest.worker`, and a thread that hands it a portion whenever it asks."""
 
-    def __init__(self, portions: Portions) -> None:
-        # -P keeps the current folder, which can be anybody's project, off the import path.
-        command = [sys.executable, "-P", "-m", worker.__name__]
-        self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        )
+    def __init__(self, process: WorkerProcess, portions: Portions) -> None:
+        self._process = process
         self._has_work = False
         self._thread = threading.Thread(target=self._hand_out, args=(portions,), daemon=True)
         self._thread.start()
 
     def _hand_out(self, portions: Portions) -> None:
         """It ends when the process does."""
-        requests, assignments = self._process.stdout, self._process.stdin
-        assert requests and assignments
+        requests, assignments = self._process.requests, self._process.assignments
         with suppress(OSError), requests, assignments:
             while requests.read(1):
                 self._has_work = True
@@ -125,5 +125,4 @@ class _Worker:
 
     def stop(self) -> None:
         self._process.kill()
-        self._process.wait()
         self._thread.join()

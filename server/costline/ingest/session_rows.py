@@ -152,7 +152,8 @@ class SessionRows:
         self._drop_derived()
 
     def derived_figures(self) -> DerivedFigures:
-        self.derived = self.derived or DerivedFigures(self._services.table.price)
+        knows_tools = not self.record.file.facts.lacks_tool_results
+        self.derived = self.derived or DerivedFigures(self._services.table.price, knows_tools)
         return self.derived
 
     def _drop_derived(self) -> None:

@@ -140,6 +140,12 @@ class TrackedSession:
             return unread if unread >= 0 else stamp.size
         return None if is_settled else 0
 
+    def was_finished_since(self, revision: int | None) -> bool:
+        """Whether another process has since read it to its end, and left nothing for this one to do."""
+        rows = self._rows
+        is_enough = not (rows.must_sum_again or (rows.record.is_outline and self.needs_detail))
+        return is_enough and self.revision != revision and self.stamp_when_read is not None
+
     def list_in_reports(self, listing: Listing) -> None:
         self._rows.list_in_reports(listing)
 

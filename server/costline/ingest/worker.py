@@ -1,12 +1,10 @@
 """A process that reads sources into the ledger for `ingest.parallel_read`, and exits with its caller.
 
 It writes one byte to ask for an assignment, which comes as a line of JSON. An empty one means that no work is left.
-It is a fresh interpreter on every system, since forking a server that has threads is unsafe.
 """
 
 import gc
 import os
-import sys
 import threading
 from collections.abc import Iterator
 from queue import SimpleQueue
@@ -20,6 +18,8 @@ from costline.ingest.tracked_session import TrackedSession
 from costline.ledger.records import Listing
 from costline.model.agent_name import AgentName
 from costline.runtime.services import Services
+
+_INPUT, _OUTPUT = 0, 1
 
 
 class _Source(Struct, array_like=True, gc=False):
@@ -39,7 +39,8 @@ def encode_assignment(sessions: list[TrackedSession]) -> bytes:
 
 
 def _receive(assignments: SimpleQueue[bytes]) -> None:
-    for line in sys.stdin.buffer:
+    # A fork's `sys.stdin` may still hold some of its caller's input.
+    for line in os.fdopen(_INPUT, "rb"):
         assignments.put(line)
     # The caller keeps this pipe open, so it closes however the caller ends.
     os._exit(1)
@@ -55,7 +56,7 @@ def _open(services: Services, source: _Source) -> TrackedSession:
 
 def _assigned_sessions(services: Services, assignments: SimpleQueue[bytes]) -> Iterator[TrackedSession]:
     while True:
-        os.write(sys.stdout.fileno(), b"?")
+        os.write(_OUTPUT, b"?")
         sources = json.decode(assignments.get(), type=list[_Source])
         if not sources:
             return

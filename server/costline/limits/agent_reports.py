@@ -8,7 +8,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from costline.agents import AGENT_NAMES
-from costline.chats.tree import Tree
 from costline.model.agent_name import AgentName
 from costline.model.facts import PlanReading
 from costline.model.plan_pace import carry_trails
@@ -16,6 +15,7 @@ from costline.runtime.services import Services
 
 if TYPE_CHECKING:
     from costline.chats.chat import Chat
+    from costline.chats.tree import Tree
 
 ReadingsByLimit = dict[str, list[PlanReading]]
 
@@ -70,7 +70,7 @@ def note_plan_readings(chat: "Chat", agent: AgentName, readings: list[PlanReadin
             replace_plan_readings(services, agent, chat.seed, readings)
 
 
-def share_plan_readings(services: Services, trees: Iterable[Tree]) -> None:
+def share_plan_readings(services: Services, trees: "Iterable[Tree]") -> None:
     """Let the other chats of an account borrow the newest readings that these chats recorded."""
     by_account: dict[str, list[ReadingsByLimit]] = {}
     for tree in trees:
@@ -95,7 +95,7 @@ def plan_readings(chat: "Chat", metered: bool) -> list[PlanReading]:
     return [] if metered else _in_order(_newest(_of_account(chat.services, agent.account_of(chat.seed)), own))
 
 
-def readings_of_all_accounts(services: Services, trees: Iterable[Tree]) -> list[tuple[AgentName, PlanReading]]:
+def readings_of_all_accounts(services: Services, trees: "Iterable[Tree]") -> list[tuple[AgentName, PlanReading]]:
     """The newest of each agent's usual account, and of any other that these chats ran under."""
     recorded: dict[tuple[AgentName, str], list[ReadingsByLimit]] = {
         (name, services.agent(name).account_of(None)): [] for name in AGENT_NAMES
@@ -120,7 +120,7 @@ def _of_account(services: Services, account: str) -> ReadingsByLimit:
     return services.shared_state.read("windows", account, ReadingsByLimit) or {}
 
 
-def _recorded_in(tree: Tree) -> ReadingsByLimit:
+def _recorded_in(tree: "Tree") -> ReadingsByLimit:
     return _newest(*(stream.file.facts.readings or {} for node in tree.nodes for stream in node.streams))
 
 

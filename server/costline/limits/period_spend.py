@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from costline.chats.period_sums import catch_up_sums, read_recent_sources
+from costline.chats.period_sums import catch_up_sums
+from costline.chats.recent_sources import read_recent_sources
 from costline.chats.tree import Tree
 from costline.ledger.sums import as_stored_text, chats_between, count_of_strays
 from costline.model.spend import Spend, total

@@ -61,7 +61,8 @@ class History:
     It only grows. Steps keep their indexes, and `tip` is the end of the branch that was written last.
     """
 
-    def __init__(self, price: Price) -> None:
+    def __init__(self, price: Price, knows_tools: bool = True) -> None:
+        self.knows_tools = knows_tools  # False if its rows were made in outline, and lack the tools' results.
         self.steps: list[Step] = []
         self.turns = [Turn(None, Spend())]  # Turn 0 holds calls before the first prompt.
         self.tools: dict[str, ToolCount] = {}

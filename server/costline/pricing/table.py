@@ -8,7 +8,6 @@ import time
 from binascii import crc32
 
 from costline.model.rows import Call
-from costline.model.sums import QUARTER_HOUR
 from costline.pricing import clouds
 from costline.pricing.catalogue import Catalogue, Match
 from costline.pricing.entries import Entry, Section
@@ -24,6 +23,7 @@ _RULES_VERSION = 3
 _MOST_RECENT_TARIFFS = 10_000
 _YEAR_3000 = 32_503_680_000_000  # Windows cannot convert later times.
 _MILLION = 1_000_000
+_HOUR = 3_600_000
 
 
 def utc_day(time_ms: int) -> str:
@@ -79,7 +79,7 @@ class PriceTable:
         """Depends on the call's hour, model, tier and place, and not on its counts."""
         # This runs for every call of a scan, and calls that are close in time nearly always share a tariff.
         key = (
-            call.time // QUARTER_HOUR,
+            call.time // _HOUR,
             call.model,
             call.provider,
             call.tier,

@@ -4,7 +4,6 @@ import os
 from typing import TYPE_CHECKING
 
 from costline.chats.floors import FloorReason
-from costline.chats.tree import Tree
 from costline.model.facts import SessionFile
 from costline.model.spend import PICO, Spend, total
 from costline.model.tree import Node
@@ -12,6 +11,7 @@ from costline.queries.summary import name_of
 from costline.render.text import clean, counted, money
 
 if TYPE_CHECKING:
+    from costline.chats.tree import Tree
     from costline.queries.context import SessionContext
 
 _MOST = 20
@@ -44,7 +44,7 @@ def doubtful_calls(spend: Spend) -> list[str]:
     return found
 
 
-def notes(context: "SessionContext", tree: Tree, nodes: list[Node], models: dict[str, Spend]) -> list[str]:
+def notes(context: "SessionContext", tree: "Tree", nodes: list[Node], models: dict[str, Spend]) -> list[str]:
     spent = total(models.values())
     found = [
         f"{clean(model)} has no known price for {spend.unpriced:,} of {counted(spent.calls, 'call')};"
@@ -61,6 +61,8 @@ def notes(context: "SessionContext", tree: Tree, nodes: list[Node], models: dict
         found.append(clean(f"{_who(nodes[0], context)} {nodes[0].remark}."))
     if gone := sum(node.gone for node in nodes):
         found.append(f"The files of {counted(gone, 'session')} are gone; the figures come from the ledger.")
+    if outlined := sum(any(stream.file.facts.lacks_tool_results for stream in node.streams) for node in nodes):
+        found.append(f"Only the calls of {counted(outlined, 'session')} were read in time, and not the tools' results.")
     found += map(clean, context.unenforced)
     return found
 
@@ -69,7 +71,7 @@ def _who(node: Node, context: "SessionContext") -> str:
     return "The chat" if node.parent is None else f"Subagent {name_of(node, context.title(node)) or clean(node.id)}"
 
 
-def _explain(reason: FloorReason, context: "SessionContext", tree: Tree) -> str:
+def _explain(reason: FloorReason, context: "SessionContext", tree: "Tree") -> str:
     if reason.file:
         chat_folder = os.path.join(os.path.dirname(tree.root.path), "")
         return describe_damage(reason.file, reason.file.path.removeprefix(chat_folder))

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 
-from costline.chats.previews import Previews
 from costline.ledger.sums import ChatSpend
 from costline.model.spend import Spend, total
 from costline.model.sums import Bucket
@@ -102,6 +101,8 @@ def _keys_of(
 
 def _titles(selection: Selection) -> Job[dict[str | None, str | None]]:
     """By chat id."""
+    from costline.chats.previews import Previews
+
     titles: dict[str | None, str | None] = {}
     for tree in (yield from selection.trees()):
         previews = Previews()

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from costline.agents import AGENT_NAMES
 from costline.chats.floors import FOR_EVER
 from costline.chats.period_chats import PeriodChats
-from costline.chats.tree import Tree
 from costline.ingest.git_facts import repository_of
 from costline.ledger.sums import ChatSpend
 from costline.limits.agent_reports import share_plan_readings
@@ -26,6 +26,9 @@ from costline.runtime.jobs import Job
 from costline.runtime.services import Services
 from costline.settings.config import TeamSettings
 from costline.settings.paths import is_within, local_path, real_path, spellings
+
+if TYPE_CHECKING:
+    from costline.chats.tree import Tree
 
 UNKNOWN = "unknown"
 
@@ -111,7 +114,7 @@ class Selection:
         is_in_period = not period.is_bounded or period.start <= call.time < period.end
         return is_in_period and (not self._narrows_kinds or self._has_kind(call.model, call.branch))
 
-    def trees(self) -> Job[list[Tree]]:
+    def trees(self) -> "Job[list[Tree]]":
         """Load the chats that have anything covered. It can give others that lie in the right place too."""
 
         def is_wanted(chat: ChatSpend) -> bool:
@@ -145,21 +148,23 @@ def period_of(scope: ScopeParams) -> Period:
     return typed_period(period=scope.period, since=scope.since, until=scope.until, timezone=scope.timezone)
 
 
-def select(services: Services, scope: ScopeParams, *, also_since: int = FOR_EVER) -> Job[Selection]:
+def select(
+    services: Services, scope: ScopeParams, *, also_since: int = FOR_EVER, needs_detail: bool = False
+) -> Job[Selection]:
     """From the ledger's sums. With `also_since`, its chats reach back to that time, for a comparison."""
     period = period_of(scope)
-    found = PeriodChats(services, min(period.start, also_since), period.end)
+    found = PeriodChats(services, min(period.start, also_since), period.end, needs_detail)
     yield from found.load([scope.agent] if scope.agent else AGENT_NAMES)
     share_plan_readings(services, found.linked_trees)
     return Selection(scope, period, found, services.config.team)
 
 
-def select_for_trees(services: Services, scope: ScopeParams) -> Job[Selection]:
+def select_for_trees(services: Services, scope: ScopeParams, *, needs_detail: bool = False) -> Job[Selection]:
     """For a caller that will load every chat that is covered, and with no period or model wants idle chats too."""
     period = period_of(scope)
     if period.is_bounded:
-        return (yield from select(services, scope))
-    found = PeriodChats(services, period.start, period.end)
+        return (yield from select(services, scope, needs_detail=needs_detail))
+    found = PeriodChats(services, period.start, period.end, needs_detail)
     yield from found.link_everything([scope.agent] if scope.agent else AGENT_NAMES)
     share_plan_readings(services, found.linked_trees)
     return Selection(scope, period, found, services.config.team)

@@ -74,9 +74,9 @@ def why(services: Services, params: WhyParams) -> Job[Why]:
     other_model = None if params.as_model is None else OtherModel(services.table, params.as_model)
     earlier = earlier_periods(period_of(params))
     if earlier:
-        selection = yield from select(services, params, also_since=earlier[-1].start)
+        selection = yield from select(services, params, also_since=earlier[-1].start, needs_detail=True)
     else:
-        selection = yield from select_for_trees(services, params)
+        selection = yield from select_for_trees(services, params, needs_detail=True)
     is_covered = selection.has_call if selection.narrows_calls else None
 
     tally, spends, by_subagents = CauseTally(), [], Spend()

@@ -20,6 +20,8 @@ _URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})  # Importing 
 class SessionDatabase:
     """Another program's database. It is opened read-only, and no transaction outlasts one call."""
 
+    was_any_opened = False  # In this process.
+
     def __init__(self, path: str, tables: frozenset[str] | None = None) -> None:
         """With `tables`, SQLite refuses to read any other."""
         self.path = path
@@ -87,7 +89,7 @@ class SessionDatabase:
             self._connection = sqlite3.connect(location, timeout=wait, isolation_level=None, uri=True)
             if self._tables is not None:
                 self._connection.set_authorizer(partial(_authorize, self._tables))
-            self.identity = identity
+            self.identity, SessionDatabase.was_any_opened = identity, True
         return self._connection
 
 

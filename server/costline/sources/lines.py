@@ -101,6 +101,10 @@ def _sample(data: bytes) -> tuple[int, int]:
     return len(data), crc32(data)
 
 
+def _end_of(lines: list[bytes]) -> bytes:
+    return b"".join([line[-_SAMPLE_SIZE:] for line in lines[-_SAMPLED_LINES:]])[-_SAMPLE_SIZE:]
+
+
 def _samples_match(file: io.BufferedIOBase, checkpoint: Checkpoint) -> bool:
     """Samples show a rewrite that was too quick to change the stamp, or that also made the file longer."""
     last_start = checkpoint.offset - checkpoint.last_sample[0]
@@ -126,7 +130,7 @@ def _blocks(file: io.BufferedIOBase, checkpoint: Checkpoint, block_size: int) ->
             offset=end,
             records=checkpoint.records + ended_lines,
             first_sample=checkpoint.first_sample if start else _sample(lines[0][:_SAMPLE_SIZE]),
-            last_sample=_sample(b"".join(lines[-_SAMPLED_LINES:])[-_SAMPLE_SIZE:]),
+            last_sample=_sample(_end_of(lines)),
         )
         positions = list(accumulate(map(len, lines[:-1]), initial=start))
         yield Block(lines, positions, size, checkpoint)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from msgspec import field
 
 from costline.agents.claude import legacy, teams, user_text
-from costline.agents.claude.names import may_be_reused
 from costline.agents.claude.replies import NO_MODEL, Replies
 from costline.agents.claude.shapes import Block, Details, Line, Message, QueuedLine, Spawned, SpawnLine
 from costline.agents.decoding import parse, stored_size, string_in
@@ -85,7 +84,7 @@ class Conversation(State):
     def pass_over_results(self) -> bool:
         """In place of `take_results`. False if they may name a child, be a copy or tell two calls apart."""
         call = self.replies.call
-        if call is None or call.inherited or self.awaits_forked_task or may_be_reused(call.key):
+        if call is None or call.inherited or self.awaits_forked_task or self.replies.has_short_ids:
             return False
         if not _SPAWNING_TOOLS.isdisjoint(self.tool_names.values()):
             return False

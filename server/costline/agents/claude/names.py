@@ -50,7 +50,7 @@ def workflow_run(path: str) -> str | None:
 
 def may_be_reused(key: str) -> bool:
     """Whether a call's message id is too short to be unique, like the `chatcmpl-123` that some gateways give."""
-    return len(key.partition(":")[0]) < _SHORTEST_UNIQUE_ID
+    return len(key.partition(":")[0] if ":" in key else key) < _SHORTEST_UNIQUE_ID
 
 
 def description_path(subagent_path: str) -> str:

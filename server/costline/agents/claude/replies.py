@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from costline.agents.claude.names import may_be_reused
 from costline.agents.claude.shapes import Line, Message
-from costline.agents.claude.usage import Usage, advisor_part, empty_call, set_platform, set_usage
+from costline.agents.claude.usage import PLATFORM_IDS, Usage, advisor_part, empty_call, set_platform, set_usage
 from costline.agents.reader import Batch, State
 from costline.model.rows import Call, Row
 
@@ -34,6 +34,7 @@ class Replies(State):
     tool_ids: list[str] = []
     # For recent message ids, the request id and the prompt's size of the first call that had it.
     first_requests: dict[str, tuple[str | None, int]] = {}
+    has_short_ids: bool = False
     lists_iterations: bool | None = None  # What this conversation's own replies have shown, if anything.
     undecided: list[Call] = []  # Short replies that were judged before that was shown.
 
@@ -64,9 +65,6 @@ class Replies(State):
         self._set_counts(call, entry, message, usage, rows, out)
         return call
 
-    def has_short_ids(self) -> bool:
-        return any(map(may_be_reused, self.first_requests))
-
     def _is_new_request(self, entry: Line, usage: Usage | None, call: Call, began: int) -> bool:
         """For a line with the latest call's message id."""
         if entry.request_id != self.request_id and entry.request_id and self.request_id:
@@ -84,13 +82,16 @@ class Replies(State):
             key = self._key_for_known_id(key, entry.request_id, usage.prompt_size)
         else:
             first_requests[key] = entry.request_id, usage.prompt_size
+            if may_be_reused(key):
+                self.has_short_ids = True
             if len(first_requests) > _IDS_REMEMBERED:
                 self._forget_an_id()
         call = empty_call(key, time, message.model, entry.git_branch)
         call.effort, call.began = entry.effort, began
         if inherited:
             call.inherited = True
-        set_platform(call, entry.requested_model)
+        if entry.requested_model or key.startswith(PLATFORM_IDS):
+            set_platform(call, entry.requested_model)
         self.message_id, self.request_id = message.id, entry.request_id
         self.advisors, self.tool_ids = 0, []
         return call
@@ -98,7 +99,8 @@ class Replies(State):
     def _forget_an_id(self) -> None:
         """A short id can come again at any time, so it is kept until there are very many."""
         ids = self.first_requests
-        no_longer_recent = next(islice(reversed(ids), _IDS_REMEMBERED, None))
+        is_oldest = len(ids) == _IDS_REMEMBERED + 1
+        no_longer_recent = next(iter(ids) if is_oldest else islice(reversed(ids), _IDS_REMEMBERED, None))
         if not may_be_reused(no_longer_recent):
             del ids[no_longer_recent]
         elif len(ids) > _SHORT_IDS_REMEMBERED:

@@ -77,7 +77,7 @@ class TranscriptReader(Reader[Line]):
     def needs_every_line(self, facts: Facts) -> bool:
         # The time of the tool result before a reply tells calls with one short id apart, and finds a teammate.
         has_teammates = any(teams.is_identity(link.run) for link in (facts.links or {}).values())
-        return has_teammates or self.main.replies.has_short_ids()
+        return has_teammates or self.main.replies.has_short_ids
 
     def take(self, entry: Line, line: bytes, position: int, out: Batch) -> None:
         kind, uuid = entry.type, entry.uuid

@@ -6,7 +6,7 @@ from costline.agents.decoding import NO_TEXT, Count, Name, Shape, parse
 from costline.model.rows import Call
 
 _PLATFORMS_BY_ID = {"msg_bdrk_": "bedrock", "msg_vrtx_": "vertex"}  # Foundry leaves no sign, and charges list prices.
-_PLATFORM_IDS = tuple(_PLATFORMS_BY_ID)
+PLATFORM_IDS = tuple(_PLATFORMS_BY_ID)
 _LONGEST_EMPTY_LIST = 16  # Bytes, with room for white space.
 
 
@@ -52,8 +52,10 @@ class Iteration(Usage):
 
 
 def empty_call(key: str, time: int, model: str, git_branch: str | None) -> Call:
-    branch = None if git_branch in ("", "HEAD") else git_branch
-    return Call(key, time, model, input=0, output=0, cache_read=0, cache_write=0, branch=branch)
+    call = Call(key, time, model, 0, 0, 0, 0)
+    if git_branch and git_branch != "HEAD":
+        call.branch = git_branch
+    return call
 
 
 def set_usage(call: Call, usage: Usage) -> list[Iteration]:
@@ -84,7 +86,7 @@ def set_usage(call: Call, usage: Usage) -> list[Iteration]:
 
 def set_platform(call: Call, requested_model: str | None) -> None:
     """A reply names its model as Anthropic does. Only its id and the model that was asked for show the cloud."""
-    if call.key.startswith(_PLATFORM_IDS):
+    if call.key.startswith(PLATFORM_IDS):
         call.platform = next(name for prefix, name in _PLATFORMS_BY_ID.items() if call.key.startswith(prefix))
     if requested_model and "anthropic.claude" in requested_model:
         # Such as `eu.anthropic.claude-sonnet-4-6`, alone or at the end of an ARN.

@@ -10,7 +10,7 @@ from costline.agents.codex.names import UNKNOWN_PARENT, ids_in
 from costline.model.facts import SessionFile, SessionHeader
 from costline.model.tree import Node
 from costline.settings.paths import from_environment, home
-from costline.sources.files import stamp_of, stamp_unless_gone
+from costline.sources.files import stamp_of
 from costline.sources.lines import JsonLines
 from costline.sources.source import SessionSource, Stamp
 
@@ -41,7 +41,7 @@ class CodexAgent(Agent):
         return JsonLines(path, _short_header)
 
     def stamp_of_listed(self, path: str) -> Stamp | None:
-        return stamp_unless_gone(path)
+        return stamp_of(path)
 
     def recognises(self, opening: list[dict[str, Any]]) -> bool:
         return opening[0].get("type") == "session_meta"

@@ -21,7 +21,7 @@ from costline.model.sums import LastReply
 from costline.model.tree import Node
 from costline.settings.paths import from_environment, home
 from costline.sources.document import JsonDocument
-from costline.sources.files import stamp_unless_gone
+from costline.sources.files import stamp_of
 from costline.sources.lines import JsonLines
 from costline.sources.source import SessionSource, Stamp
 
@@ -76,7 +76,7 @@ class PiAgent(Agent):
         return JsonDocument(path) if self.is_description(path) else JsonLines(path)
 
     def stamp_of_listed(self, path: str) -> Stamp | None:
-        return stamp_unless_gone(path)
+        return stamp_of(path)
 
     def is_description(self, path: str) -> bool:
         return kind_of(path) in ("meta", "status")

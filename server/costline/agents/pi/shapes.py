@@ -91,18 +91,10 @@ def call_of(usage: Usage | None, key: str, time: int, provider: str | None, mode
         dollars, by_kind = cost, None
     if not (usage.input or usage.output or usage.cache_read or usage.cache_write or dollars):
         return None
-    call = Call(
-        key=key,
-        time=time,
-        model=model or UNKNOWN_MODEL,
-        input=usage.input,
-        output=usage.output,
-        cache_read=usage.cache_read,
-        cache_write=usage.cache_write,
-        picodollars=floor(dollars * _PICO + 0.5) or None,
-        provider=provider or "",  # No vendor's name, so the table will not guess.
-        recorded_costs=by_kind,
-    )
+    # Keywords would make this four times as slow.
+    call = Call(key, time, model or UNKNOWN_MODEL, usage.input, usage.output, usage.cache_read, usage.cache_write)
+    call.picodollars, call.recorded_costs = floor(dollars * _PICO + 0.5) or None, by_kind
+    call.provider = provider or ""  # No vendor's name, so the table will not guess.
     if usage.cache_write_1h:
         call.cache_write_1h = min(usage.cache_write_1h, usage.cache_write)
     return call
