@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from costline.protocol.requests import ScopeParams
+from costline.protocol.report import ScopeParams
 from costline.queries.export import export
 from costline.runtime.jobs import finish
 from costline.runtime.services import Services

@@ -4,7 +4,7 @@ from costline.model.caps import parse_cap
 from costline.model.errors import UserError
 from costline.model.rows import Call
 from costline.model.spend import spend_of
-from costline.queries.summary import totals
+from costline.queries.totals import totals
 from costline.render import text as format
 
 DOLLAR = 10**12

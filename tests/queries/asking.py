@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from msgspec import to_builtins
 
 from costline.protocol.listings import WhyParams
-from costline.protocol.requests import ScopeParams
+from costline.protocol.report import ScopeParams
 from costline.queries.export import export as export_query
 from costline.queries.why import why as why_query
 from costline.runtime.jobs import finish

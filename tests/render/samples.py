@@ -16,9 +16,9 @@ from costline.protocol.chat import (
     Subagent,
     Target,
     ToolUse,
-    Totals,
 )
 from costline.protocol.requests import RenderParams
+from costline.protocol.totals import Totals
 from costline.queries.causes import CauseTally, causes
 from costline.render.terminal.render import render
 from costline.render.terminal.series import Series

@@ -11,7 +11,8 @@ from costline.protocol.chat import MissCause, ModelCost, ToolUse
 from costline.render.terminal.cells import bar, fit, width
 from costline.render.terminal.charts import ContextChart, CostChart, DurationChart, NewTokensChart
 from costline.render.terminal.describe import call_money
-from costline.render.terminal.plain import as_ansi, as_text, cost_report, trends_report
+from costline.render.terminal.plain import cost_report, trends_report
+from costline.render.terminal.printing import as_ansi, as_text
 from costline.render.terminal.series import Series, Tally
 from costline.render.terminal.views import VIEWS
 from tests.render.samples import busy_chat, draw, long_chat, one_model, point, series_of, session, subagent, totals

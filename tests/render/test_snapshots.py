@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from costline.render.terminal.plain import as_text, cost_report, trends_report
+from costline.render.terminal.plain import cost_report, trends_report
+from costline.render.terminal.printing import as_text
 from tests.render.samples import TITLE, busy_chat, draw, long_chat, no_chat, one_model, point, series_of, totals
 
 SIZES = [(200, 60), (120, 40), (80, 24), (50, 12)]

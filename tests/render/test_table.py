@@ -2,11 +2,11 @@ import pytest
 from rich.cells import cell_len
 
 from costline.protocol.chat import Segment
-from costline.protocol.listings import Report, ReportRow
+from costline.protocol.report import Report, ReportRow
 from costline.render.colours import status_line
 from costline.render.listings import report_table
 from costline.render.terminal.names import cut_names
-from costline.render.terminal.plain import as_text
+from costline.render.terminal.printing import as_text
 from costline.render.terminal.table import Bar, Column, Row, Table, aligned_or_stacked
 from tests.render.samples import totals
 

@@ -5,7 +5,8 @@ import json
 from msgspec import to_builtins
 
 from costline.chats.chat import Chat
-from costline.protocol.requests import ReportParams, SessionsParams
+from costline.protocol.report import ReportParams
+from costline.protocol.requests import SessionsParams
 from costline.queries import listings
 from costline.queries.context import SessionContext
 from costline.queries.detail import SessionDetail

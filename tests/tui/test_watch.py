@@ -7,7 +7,7 @@ import time
 import pytest
 
 from costline.protocol.chat import Target
-from costline.render.terminal.plain import as_text
+from costline.render.terminal.printing import as_text
 from costline.tui.app import Watch
 from tests.support.homes import Pi, Usage
 from tests.support.recordings import Recording, append

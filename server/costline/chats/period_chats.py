@@ -1,6 +1,7 @@
 """The chats that spent anything within a span of time, at a cost that does not grow with the history before it."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -41,10 +42,13 @@ class PeriodChats:
         self.linked_trees: list[Tree] = []  # Every chat that had changed, and perhaps others.
         self._services, self._start, self._end = services, start, end
         self._needs_detail = needs_detail
+        self._day_of: Callable[[int], object] | None = None
         self._from_sums: dict[AgentName, _AgentSums] = {}
         self._in_memory: list[LinkedChats] = []
 
-    def load(self, agents: Collection[AgentName]) -> Job[None]:
+    def load(self, agents: Collection[AgentName], day_of: Callable[[int], object] | None = None) -> Job[None]:
+        """With `day_of`, an agent's chats may be added up by those days, into one entry that names none of them."""
+        self._day_of = day_of
         services, needs_detail = self._services, self._needs_detail
         updates = yield from update_sums(services, agents, reads=True, needs_detail=needs_detail)
         unusable = [agent for agent, update in updates.items() if not self._take(agent, update)]
@@ -74,7 +78,7 @@ class PeriodChats:
             self.strays += len(update.linked.ownerless)
             self._note_incomplete_before(update.linked.history_incomplete_before)
             return True
-        sums = read_sums(self._services.ledger, agent, self._read_span)
+        sums = read_sums(self._services.ledger, agent, partial(self._read_span, agent))
         if sums is None:
             return False
         self._from_sums[agent] = sums
@@ -85,7 +89,10 @@ class PeriodChats:
         self._note_incomplete_before(max(sums.state.losses.values(), default=0))
         return True
 
-    def _read_span(self, sums: StoredSums) -> _AgentSums:
+    def _read_span(self, agent: AgentName, sums: StoredSums) -> _AgentSums:
+        if self._day_of:
+            buckets = sums.totals(self._start, self._end, self._day_of)
+            return _AgentSums(sums.state, [(0, [ChatSpend(agent, "", "", None, None, buckets)])])
         return _AgentSums(sums.state, sums.spend_by_group(self._start, self._end))
 
     def _note_incomplete_before(self, time: int) -> None:

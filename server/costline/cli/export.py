@@ -7,7 +7,7 @@ from msgspec.structs import astuple, fields
 from costline.cli.options import add_formats, add_period, scope_of, scope_parser, write_json
 from costline.cli.running import started, with_progress
 from costline.protocol.listings import ExportRow
-from costline.protocol.requests import ScopeParams
+from costline.protocol.report import ScopeParams
 from costline.protocol.wire import encode
 from costline.queries.export import rows_of
 from costline.queries.selection import select_for_trees

@@ -12,7 +12,7 @@ from costline.cli import COMMANDS
 from costline.protocol.wire import encode
 
 if TYPE_CHECKING:
-    from costline.protocol.requests import ScopeParams
+    from costline.protocol.report import ScopeParams
 
 Scope = TypeVar("Scope", bound=msgspec.Struct)
 

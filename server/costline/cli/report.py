@@ -17,8 +17,7 @@ from costline.cli.options import (
 )
 from costline.cli.running import columns, print_lines, started, with_progress
 from costline.model.errors import UserError
-from costline.protocol.listings import Report
-from costline.protocol.requests import ReportParams
+from costline.protocol.report import Report, ReportParams
 from costline.queries.dimensions import DIMENSIONS, SHORT_FORMS
 from costline.queries.period import typed_period
 from costline.queries.report import report

@@ -65,7 +65,7 @@ def visible_rows() -> int | None:
 
 
 def print_lines(lines: "list[Line]") -> None:
-    from costline.render.terminal.plain import as_ansi, as_text
+    from costline.render.terminal.printing import as_ansi, as_text
 
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     print((as_ansi if coloured else as_text)(lines))

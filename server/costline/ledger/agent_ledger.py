@@ -188,6 +188,10 @@ class AgentLedger:
             low = max(low, last)
         return paths + self._paths("name BETWEEN ? AND ? AND calls NOT NULL", low, greatest)
 
+    def paths_without_reader_state(self) -> list[str]:
+        """Every source in outline is among them."""
+        return self._paths("name BETWEEN ? AND ? AND calls NOT NULL AND reader IS NULL", *self.name_range())
+
     def has_session(self, path: str) -> bool:
         return bool(self._paths("name = ? AND id NOT NULL", self.name(path)))
 

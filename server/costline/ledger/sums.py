@@ -4,8 +4,8 @@ All of this is made from the sources, and is made again if it is found damaged. 
 is marked as not `summed`. Each agent has:
 
 - `chat_groups`: one row for each group of sources that must be linked together. Most groups are one chat.
-- In `sum_pages`: a page of spend for each UTC day, pages that lead from a link key to its group, pages that hold the
-  stamp at which each source was summed, and a page with the agent's `SumsState`.
+- In `sum_pages`: a page of each chat's spend for each UTC day, pages of the days' totals, pages that lead from a link
+  key to its group, pages that hold the stamp at which each source was summed, and a page with the agent's `SumsState`.
 
 The books hold the checksum of the state, and the state holds that of every other page. So a page that is missing is
 noticed like one that has changed, without a look at any page but those that are wanted.
@@ -31,8 +31,9 @@ T = TypeVar("T")
 
 DAY = 86_400_000
 PAGES_PER_INDEX = 64  # Keys and stamps are spread over this many pages, so that a small change writes little.
+DAYS_PER_PAGE = 16  # Of totals.
 
-PageKind = Literal["state", "day", "keys", "stamps"]
+PageKind = Literal["state", "day", "totals", "keys", "stamps"]
 
 
 class ChatSpend(Struct, array_like=True, gc=False):
@@ -85,6 +86,11 @@ class SumsState(Struct):
     losses: dict[int, int] = {}  # By group, when damage to the ledger took calls that are still missing.
     folders: dict[bytes, bool] = {}  # Those outside the roots that sessions point to, each with whether in depth.
     checksums: dict[PageKind, dict[int, int]] = {}  # By page number.
+    # These are apart because a server of 0.2.0, which may still be running, fails on a kind that it does not know.
+    checksums_of_totals: dict[int, int] = {}
+
+    def checksums_of(self, kind: PageKind) -> dict[int, int]:
+        return self.checksums_of_totals if kind == "totals" else self.checksums.setdefault(kind, {})
 
 
 class SumsUnusable(Exception):
@@ -95,7 +101,13 @@ _states = msgpack.Decoder(SumsState)
 _groups = msgpack.Decoder(GroupRecord)
 _keys = msgpack.Decoder(dict[int, int])
 _stamps = msgpack.Decoder(dict[bytes, int])
-_days = json.Decoder(dict[int, list[ChatSpend]])  # By group. JSON, because an amount can need more than 64 bits.
+# These are JSON, because an amount can need more than 64 bits.
+decode_day = json.Decoder(dict[int, list[ChatSpend]]).decode  # By group.
+decode_totals = json.Decoder(dict[int, list[Bucket]]).decode  # By UTC day. `last` is when its last part begins.
+
+
+def buckets_of(groups: Iterable[list[ChatSpend]]) -> list[Bucket]:
+    return [bucket for chats in groups for chat in chats for bucket in chat.buckets]
 
 
 def models_of(chats: Iterable[ChatSpend]) -> set[str]:
@@ -121,7 +133,7 @@ class StoredSums:
         self.state = _states.decode(self._checked_page("state", 0, books.sums[agent]))
 
     def page(self, kind: PageKind, number: int) -> bytes | None:
-        checksum = self.state.checksums.get(kind, {}).get(number)
+        checksum = self.state.checksums_of(kind).get(number)
         return None if checksum is None else self._checked_page(kind, number, checksum)
 
     def _checked_page(self, kind: PageKind, number: int, checksum: int) -> bytes:
@@ -136,17 +148,35 @@ class StoredSums:
         found: list[tuple[int, list[ChatSpend]]] = []
         for day, checksum in self.state.checksums.get("day", {}).items():
             if start // DAY <= day <= (end - 1) // DAY:
-                found += _days.decode(self._checked_page("day", day, checksum)).items()
+                found += decode_day(self._checked_page("day", day, checksum)).items()
+        return found
+
+    def totals(self, start: int, end: int, day_of: Callable[[int], object]) -> list[Bucket]:
+        """Like `spend_by_group` with the chats added up, at a cost that does not grow with their number.
+
+        Each bucket lies within one day by `day_of`. Totals follow the days of the time zone in which they were written,
+        so for another zone the chats' own buckets are given.
+        """
+        first_day, last_day = start // DAY, (end - 1) // DAY
+        found: list[Bucket] = []
+        for number, checksum in self.state.checksums_of_totals.items():
+            if first_day // DAYS_PER_PAGE <= number <= last_day // DAYS_PER_PAGE:
+                for day, buckets in decode_totals(self._checked_page("totals", number, checksum)).items():
+                    if not first_day <= day <= last_day:
+                        continue
+                    if any(day_of(bucket.first) != day_of(bucket.last) for bucket in buckets):
+                        buckets = buckets_of(decode_day(self.page("day", day) or b"{}").values())
+                    found += buckets
         return found
 
     def stamps(self) -> dict[str, int]:
         """By path."""
-        found: dict[bytes, int] = {}
+        found: dict[str, int] = {}
         for number, checksum in self.state.checksums.get("stamps", {}).items():
-            found |= _stamps.decode(self._checked_page("stamps", number, checksum))
-        # Decoding all the paths at once is several times as fast as one by one.
-        paths = os.fsdecode(b"\0".join(found)).split("\0") if found else []
-        return dict(zip(paths, found.values(), strict=True))
+            page = _stamps.decode(self._checked_page("stamps", number, checksum))
+            # Decoding all the paths at once is several times as fast as one by one.
+            found.update(zip(os.fsdecode(b"\0".join(page)).split("\0"), page.values(), strict=True))
+        return found
 
     def groups_with(self, keys: Iterable[int]) -> dict[int, GroupRecord]:
         """By number."""

@@ -2,12 +2,13 @@
 
 import os
 import sqlite3
+import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 from zlib import crc32
 
-from msgspec import Raw, Struct, json, msgpack
+from msgspec import Struct, json, msgpack
 from msgspec.structs import replace
 
 from costline.ledger.agent_ledger import AgentLedger
@@ -16,6 +17,7 @@ from costline.ledger.records import place_of
 from costline.ledger.schema import Books
 from costline.ledger.sums import (
     DAY,
+    DAYS_PER_PAGE,
     PAGES_PER_INDEX,
     ChatGroup,
     ChatSpend,
@@ -24,6 +26,9 @@ from costline.ledger.sums import (
     StoredSums,
     SumsState,
     SumsUnusable,
+    buckets_of,
+    decode_day,
+    decode_totals,
     key_number,
     models_of,
     repositories_of,
@@ -32,8 +37,12 @@ from costline.model.sums import Bucket
 
 # For each page, the entries to set. None removes an entry.
 Edits = defaultdict[tuple[PageKind, int], dict[Any, Any]]
+OldPage = Callable[[PageKind, int], bytes | None]
 
-_days_by_group = json.Decoder(dict[int, Raw])
+_CODECS: dict[PageKind, tuple[Callable[[bytes], Any], Callable[[Any], bytes]]] = {
+    "day": (decode_day, json.encode),
+    "totals": (decode_totals, json.encode),
+}
 
 
 class NewSums(Struct, frozen=True):
@@ -145,17 +154,30 @@ class SumsWriter:
     def _encoded(self, number: int, record: GroupRecord) -> bytes:
         return with_checksum(msgpack.encode(record), place_of(self._agent.encode(), number))
 
-    def _write_pages(self, edits: Edits, state: SumsState, old_page: Callable[[PageKind, int], bytes | None]) -> None:
+    def _write_pages(self, edits: Edits, state: SumsState, old_page: OldPage) -> None:
+        totals: Edits = defaultdict(dict)
         for (kind, number), edit in edits.items():
-            old = old_page(kind, number)
-            page = _edited(kind, old, edit)
-            if page is None:
-                query = "DELETE FROM sum_pages WHERE agent = ? AND kind = ? AND number = ?"
-                self._connection.execute(query, (self._agent, kind, number))
-                state.checksums.get(kind, {}).pop(number, None)
-            elif page != old:
-                state.checksums.setdefault(kind, {})[number] = self._write_page(kind, number, page)
+            entries = self._edit_page(kind, number, edit, state, old_page)
+            if kind == "day":
+                totals["totals", number // DAYS_PER_PAGE][number] = _totals(number, entries.values()) or None
+        for (kind, number), edit in totals.items():
+            self._edit_page(kind, number, edit, state, old_page)
         self._books.sums[self._agent] = self._write_page("state", 0, msgpack.encode(state))
+
+    def _edit_page(
+        self, kind: PageKind, number: int, edit: dict[Any, Any], state: SumsState, old_page: OldPage
+    ) -> dict[Any, Any]:
+        """Returns the entries that it now has."""
+        decode, encode = _CODECS.get(kind, (msgpack.decode, msgpack.encode))
+        old = old_page(kind, number)
+        entries = {name: value for name, value in (decode(old) | edit if old else edit).items() if value is not None}
+        if not entries:
+            query = "DELETE FROM sum_pages WHERE agent = ? AND kind = ? AND number = ?"
+            self._connection.execute(query, (self._agent, kind, number))
+            state.checksums_of(kind).pop(number, None)
+        elif (page := encode(entries)) != old:
+            state.checksums_of(kind)[number] = self._write_page(kind, number, page)
+        return entries
 
     def _write_page(self, kind: PageKind, number: int, page: bytes) -> int:
         """Returns its checksum."""
@@ -168,15 +190,20 @@ def write_sums(ledger: AgentLedger, work: Callable[[SumsWriter], bool]) -> bool:
     return bool(ledger.database.write(lambda connection, books: work(SumsWriter(connection, books, ledger))))
 
 
-def _edited(kind: PageKind, page: bytes | None, edit: dict[Any, Any]) -> bytes | None:
-    """None if no entry is left."""
-    entries: dict[Any, Any] = {}
-    if page:
-        entries = _days_by_group.decode(page) if kind == "day" else msgpack.decode(page)
-    entries = {name: value for name, value in (entries | edit).items() if value is not None}
-    if not entries:
-        return None
-    return json.encode(entries) if kind == "day" else msgpack.encode(entries)
+def _totals(day: int, groups: Iterable[list[ChatSpend]]) -> list[Bucket]:
+    """One bucket for each model and branch in each local day that this UTC day touches."""
+    offset = time.localtime((day * DAY + DAY // 2) // 1000).tm_gmtoff * 1000
+    found: dict[tuple[int | None, str, str | None], Bucket] = {}
+    for bucket in buckets_of(groups):
+        first = bucket.first
+        key = (first + offset) // DAY if first else None, bucket.model, bucket.branch
+        total = found.get(key)
+        if total is None:
+            total = found[key] = Bucket(model=bucket.model, first=first, last=first, branch=bucket.branch)
+        total.add(bucket)
+        if not total.first <= first <= total.last:
+            total.first, total.last = min(total.first, first), max(total.last, first)
+    return list(found.values())
 
 
 def _by_day(chats: Collection[ChatSpend]) -> dict[int, list[ChatSpend]]:

@@ -55,6 +55,8 @@ def apply_change(connection: sqlite3.Connection, books: Books, change: Change) -
             change.reader and with_checksum(change.reader, name),
         ),
     )
+    if record.is_outline:
+        books.outlined_at = books.change
     books.calls += calls
     books.inventory[agent] = books.inventory.get(agent, 0) + inventory_term(name, calls)
     return True

@@ -6,6 +6,7 @@ from msgspec import UNSET, UnsetType, field
 
 from costline.model.agent_name import AgentName
 from costline.model.spend import Label
+from costline.protocol.totals import Totals
 from costline.protocol.wire import Wire
 
 Level = Literal["ok", "warning", "error"]
@@ -19,21 +20,6 @@ class Target(Wire, omit_defaults=True):
     session_id: str | None = None
     cwd: str | None = None
     subagent: str | None = None
-
-
-class Totals(Wire):
-    """If all four token counts are 0, none was recorded: a Pi subagent with no file can have only a cost."""
-
-    calls: int
-    input: int
-    output: int
-    cache_read: int
-    cache_write: int
-    unpriced_calls: int
-    usd: float | None
-    text: str
-    label: Label
-    doubtful_calls: int = 0  # Calls that are unpriced, or whose usage or price is only a floor.
 
 
 class Session(Wire):

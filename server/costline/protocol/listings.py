@@ -7,35 +7,14 @@ from msgspec import UNSET, Meta, UnsetType, field
 from costline.model.agent_name import AgentName
 from costline.model.rows import CallKind
 from costline.model.spend import Label
-from costline.protocol.chat import Causes, ChatCost, CostParts, PromptCost, Summary, Target, Totals
-from costline.protocol.requests import Dimension, ScopeParams
+from costline.protocol.chat import Causes, ChatCost, CostParts, PromptCost, Summary, Target
+from costline.protocol.report import MachineSync, ScopeParams
+from costline.protocol.totals import Totals
 from costline.protocol.wire import Wire
 
 
 class Sessions(Wire):
     sessions: list[Summary]
-
-
-class ReportRow(Wire):
-    key: str  # Its keys as one text, with "unknown" for a missing one.
-    totals: Totals
-    keys: dict[str, str | None]  # By dimension. A subtotal has only the first few.
-    title: str | None  # If its last key is a chat.
-
-
-class MachineSync(Wire):
-    person: str
-    machine: str
-    synced: int  # When it last sent its calls to the team's database.
-
-
-class Report(Wire):
-    rows: list[ReportRow]  # They add up to the total.
-    total: Totals
-    notes: list[str]
-    by: list[Dimension]
-    subtotals: list[ReportRow]  # For each dimension but the last, in the order of the rows.
-    machines: list[MachineSync] | UnsetType = UNSET  # Only from the command line, with `--team`.
 
 
 class WhyParams(ScopeParams, kw_only=True):

@@ -3,7 +3,8 @@
 from msgspec import UNSET, UnsetType
 
 from costline.model.agent_name import AgentName
-from costline.protocol.chat import Budget, Context, PlanWindow, Summary, Target, Totals
+from costline.protocol.chat import Budget, Context, PlanWindow, Summary, Target
+from costline.protocol.totals import Totals
 from costline.protocol.wire import Wire
 
 

@@ -6,14 +6,12 @@ from msgspec import UNSET, Meta, UnsetType
 
 from costline.model.agent_name import AgentName
 from costline.protocol.chat import Budget, Target
+from costline.protocol.report import ScopeParams
 from costline.protocol.wire import Wire
 from costline.settings.config import Placement, SegmentName
 
 # The title tells the schema generator to spell this type as the names in `rpc.topics`.
 TopicName = Annotated[str, Meta(title="Topic")]
-# The title tells the schema generator to spell this type as the names in `queries.dimensions`.
-Dimension = Annotated[str, Meta(title="Dimension")]
-Grouping = Annotated[str, Meta(title="Grouping")]  # The same names, and their short forms such as "daily".
 # The title tells the schema generator to spell this type as the views that `render` has.
 ViewName = Annotated[str, Meta(title="ViewName")]
 PeriodText = Annotated[str, Meta(max_length=80)]
@@ -129,27 +127,9 @@ class ClientSettings(Wire):
     pi: PiSettings
 
 
-class ScopeParams(Wire, kw_only=True):
-    """Which calls a listing covers. Both ends of a period are included."""
-
-    cwd: str | None = None
-    agent: AgentName | None = None
-    since: str | None = None  # YYYY-MM-DD, or the start of any period.
-    until: str | None = None
-    timezone: str | None = None
-    period: str | None = None  # In place of both: "today", "tuesday", "7d", "last-week", "2026-12" and so on.
-    project: str | None = None  # A repository's name, or a path in any of its checkouts.
-    branch: str | None = None  # A name, or a pattern such as "fix/*".
-    model: str | None = None  # An id, or a part of one.
-
-
 class SessionsParams(ScopeParams, kw_only=True):
     sort: Literal["time", "cost"] = "time"  # Newest first, or most expensive first.
     limit: Positive | None = None
-
-
-class ReportParams(ScopeParams):
-    by: Grouping | list[Dimension]
 
 
 class PricesParams(Wire):

@@ -13,7 +13,8 @@ from costline.queries.limits import budgets
 from costline.queries.notes import notes
 from costline.queries.plan_windows import plan_windows
 from costline.queries.prompts import prompt_costs
-from costline.queries.summary import name_of, summary, totals
+from costline.queries.summary import name_of, summary
+from costline.queries.totals import totals
 from costline.queries.trends import Trend
 from costline.render.cut_lists import cut_calls
 from costline.render.text import clean

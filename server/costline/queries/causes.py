@@ -14,7 +14,7 @@ from costline.model.tree import Node
 from costline.pricing.table import PriceTable
 from costline.protocol.chat import CacheMisses, Causes, CostParts, MissesByCause
 from costline.queries.call_costs import KindCosts, cost_of_miss, split
-from costline.queries.summary import totals
+from costline.queries.totals import totals
 from costline.render.terminal.why import LARGE_CONTEXT, leading_causes
 
 _STILL_OPEN = 16  # Agents often revise the last few calls, so those are counted anew each time.

@@ -9,7 +9,8 @@ from costline.queries.context import SessionContext
 from costline.queries.status import DEFAULT_LAYOUT, Layout, status
 from costline.queries.summary import name_of
 from costline.queries.trends import Trend
-from costline.render.terminal.plain import as_text, cost_report, trends_report
+from costline.render.terminal.plain import cost_report, trends_report
+from costline.render.terminal.printing import as_text
 from costline.render.terminal.series import Series
 
 _MOST_EXPENSIVE_PROMPTS = 20

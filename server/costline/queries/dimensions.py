@@ -17,18 +17,21 @@ class Dimension(Struct, frozen=True):
     of_chat: Callable[[ChatSpend, Selection], str | None] | None = None
     of_bucket: Callable[[Bucket], str | None] | None = None
     of_day: Callable[[date], str] | None = None  # Its rows are in the order of their keys, and not of their cost.
+    needs_chats: bool = False  # Whether its key differs between the chats of one agent.
 
 
 DIMENSIONS = {
     "day": Dimension(of_day=date.isoformat),
     "week": Dimension(of_day=lambda day: (day - timedelta(day.weekday())).isoformat()),
     "month": Dimension(of_day=lambda day: f"{day.year:04}-{day.month:02}"),
-    "project": Dimension(of_chat=lambda chat, selection: selection.projects.of(chat.cwd, chat.repository)),
-    "folder": Dimension(of_chat=lambda chat, _: chat.cwd),
+    "project": Dimension(
+        of_chat=lambda chat, selection: selection.projects.of(chat.cwd, chat.repository), needs_chats=True
+    ),
+    "folder": Dimension(of_chat=lambda chat, _: chat.cwd, needs_chats=True),
     "branch": Dimension(of_bucket=lambda bucket: bucket.branch),
     "model": Dimension(of_bucket=lambda bucket: bucket.model),
     "agent": Dimension(of_chat=lambda chat, _: chat.agent),
-    "chat": Dimension(of_chat=lambda chat, _: chat.id),
+    "chat": Dimension(of_chat=lambda chat, _: chat.id, needs_chats=True),
     "person": Dimension(of_chat=lambda chat, selection: selection.origin_of(chat).person),
     "machine": Dimension(of_chat=lambda chat, selection: selection.origin_of(chat).machine),
 }

@@ -9,7 +9,7 @@ from costline.model.rows import Call
 from costline.model.spend import spend_of
 from costline.model.tree import Node
 from costline.protocol.listings import Export, ExportRow
-from costline.protocol.requests import ScopeParams
+from costline.protocol.report import ScopeParams
 from costline.queries.selection import Selection, select_for_trees
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services

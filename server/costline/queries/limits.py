@@ -5,7 +5,7 @@ from costline.model.caps import ADJECTIVES, Scope
 from costline.model.spend import PICO, Spend
 from costline.protocol.chat import Budget, Level
 from costline.queries.context import SessionContext
-from costline.queries.summary import totals
+from costline.queries.totals import totals
 from costline.render.text import DASH, clean, counted, duration
 
 _MINUTE = 60_000

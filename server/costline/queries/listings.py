@@ -6,7 +6,8 @@ from costline.protocol.chat import ChatCost, Summary
 from costline.protocol.listings import Sessions
 from costline.protocol.requests import SessionsParams
 from costline.queries.selection import Selection, select_for_trees
-from costline.queries.summary import name_of, summary, totals
+from costline.queries.summary import name_of, summary
+from costline.queries.totals import totals
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
 

@@ -4,19 +4,19 @@ import os
 from typing import TYPE_CHECKING
 
 from costline.chats.floors import FloorReason
+from costline.chats.tree import Tree
 from costline.model.facts import SessionFile
 from costline.model.spend import PICO, Spend, total
 from costline.model.tree import Node
 from costline.queries.summary import name_of
+from costline.queries.totals import LEDGER_REPAIRED, doubtful_calls
 from costline.render.text import clean, counted, money
 
 if TYPE_CHECKING:
-    from costline.chats.tree import Tree
     from costline.queries.context import SessionContext
 
 _MOST = 20
 
-LEDGER_REPAIRED = "The ledger was once damaged, and calls from before then may be lost; see `costline doctor`."
 _LEDGER_UNREADABLE = "Without the ledger, the calls of deleted files are missing."
 
 
@@ -30,21 +30,7 @@ def describe_damage(file: SessionFile, name: str) -> str:
     return clean(f"{name} {' and '.join(reasons)}.")
 
 
-def doubtful_calls(spend: Spend) -> list[str]:
-    """How much of a total is in doubt because of calls that were priced, though perhaps too low."""
-    of_all = f"of {counted(spend.calls, 'call')}"
-    found = []
-    if spend.unfinished:
-        found.append(f"The final output count of {spend.unfinished:,} {of_all} was never recorded.")
-    if spend.underpriced:
-        found.append(
-            f"For {spend.underpriced:,} {of_all}, a fee, tier or regional premium has no known rate and is left out;"
-            " prices.toml can name it."
-        )
-    return found
-
-
-def notes(context: "SessionContext", tree: "Tree", nodes: list[Node], models: dict[str, Spend]) -> list[str]:
+def notes(context: "SessionContext", tree: Tree, nodes: list[Node], models: dict[str, Spend]) -> list[str]:
     spent = total(models.values())
     found = [
         f"{clean(model)} has no known price for {spend.unpriced:,} of {counted(spent.calls, 'call')};"
@@ -71,7 +57,7 @@ def _who(node: Node, context: "SessionContext") -> str:
     return "The chat" if node.parent is None else f"Subagent {name_of(node, context.title(node)) or clean(node.id)}"
 
 
-def _explain(reason: FloorReason, context: "SessionContext", tree: "Tree") -> str:
+def _explain(reason: FloorReason, context: "SessionContext", tree: Tree) -> str:
     if reason.file:
         chat_folder = os.path.join(os.path.dirname(tree.root.path), "")
         return describe_damage(reason.file, reason.file.path.removeprefix(chat_folder))

@@ -21,7 +21,8 @@ from costline.queries.context import SessionContext, save_chat
 from costline.queries.limits import budget_of, budgets
 from costline.queries.plan_windows import plan_window
 from costline.queries.status import context_fullness
-from costline.queries.summary import summary, totals
+from costline.queries.summary import summary
+from costline.queries.totals import totals
 from costline.render.text import clean, money
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services

@@ -3,8 +3,8 @@
 import time
 from typing import Any
 
-from costline.protocol.listings import Report, Why, WhyParams
-from costline.protocol.requests import ReportParams, ScopeParams
+from costline.protocol.listings import Why, WhyParams
+from costline.protocol.report import Report, ReportParams, ScopeParams
 from costline.queries.dimensions import dimension_names
 from costline.queries.report import report
 from costline.queries.selection import period_of

@@ -14,7 +14,7 @@ from costline.model.tree import Node, SessionStream
 from costline.protocol.chat import PromptCost
 from costline.queries.causes import CallFilter
 from costline.queries.context import SessionContext
-from costline.queries.summary import totals
+from costline.queries.totals import totals
 from costline.queries.trends import prompt_offsets
 from costline.render.text import clean
 

@@ -7,11 +7,10 @@ from functools import cache
 from costline.ledger.sums import ChatSpend
 from costline.model.spend import Spend, total
 from costline.model.sums import Bucket
-from costline.protocol.listings import Report, ReportRow
-from costline.protocol.requests import ReportParams
+from costline.protocol.report import Report, ReportParams, ReportRow
 from costline.queries.dimensions import DIMENSIONS, Dimension, dimension_names
 from costline.queries.selection import UNKNOWN, Selection, select
-from costline.queries.summary import totals
+from costline.queries.totals import totals
 from costline.render.text import SEPARATOR, clean
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
@@ -21,7 +20,7 @@ Keys = tuple[str | None, ...]  # One for each dimension, or for the first few of
 
 def report(services: Services, scope: ReportParams) -> Job[Report]:
     names = dimension_names(scope.by)
-    selection = yield from select(services, scope)
+    selection = yield from select(services, scope, needs_chats=any(DIMENSIONS[name].needs_chats for name in names))
     return (yield from report_of(selection, names))
 
 

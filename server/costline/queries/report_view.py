@@ -1,8 +1,9 @@
 """The `report` view of `costline/render`."""
 
 from costline.protocol.frame import Frame
-from costline.protocol.listings import Report, Why, WhyParams
-from costline.protocol.requests import RenderParams, ReportParams
+from costline.protocol.listings import Why, WhyParams
+from costline.protocol.report import Report, ReportParams
+from costline.protocol.requests import RenderParams
 from costline.queries.report import report
 from costline.queries.why import why
 from costline.render.report_frame import WHY, choice_after_key, report_frame

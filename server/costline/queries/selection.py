@@ -16,11 +16,11 @@ from costline.model.repository import Repository
 from costline.model.rows import Call
 from costline.model.spend import Spend, total
 from costline.model.sums import Bucket
-from costline.protocol.requests import ScopeParams
-from costline.queries.notes import LEDGER_REPAIRED, doubtful_calls
+from costline.protocol.report import ScopeParams
 from costline.queries.origin import Origin, origin_of
 from costline.queries.period import Period, typed_period
 from costline.queries.projects import Projects
+from costline.queries.totals import LEDGER_REPAIRED, doubtful_calls
 from costline.render.text import counted
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
@@ -149,12 +149,21 @@ def period_of(scope: ScopeParams) -> Period:
 
 
 def select(
-    services: Services, scope: ScopeParams, *, also_since: int = FOR_EVER, needs_detail: bool = False
+    services: Services,
+    scope: ScopeParams,
+    *,
+    also_since: int = FOR_EVER,
+    needs_detail: bool = False,
+    needs_chats: bool = True,
 ) -> Job[Selection]:
-    """From the ledger's sums. With `also_since`, its chats reach back to that time, for a comparison."""
+    """From the ledger's sums. With `also_since`, its chats reach back to that time, for a comparison.
+
+    Without `needs_chats`, an entry may stand for many chats of one agent, and there are no trees.
+    """
     period = period_of(scope)
     found = PeriodChats(services, min(period.start, also_since), period.end, needs_detail)
-    yield from found.load([scope.agent] if scope.agent else AGENT_NAMES)
+    needs_chats = needs_chats or scope.cwd is not None or scope.project is not None
+    yield from found.load([scope.agent] if scope.agent else AGENT_NAMES, None if needs_chats else period.day_of)
     share_plan_readings(services, found.linked_trees)
     return Selection(scope, period, found, services.config.team)
 

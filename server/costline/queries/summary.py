@@ -1,31 +1,12 @@
-"""Totals and the description of a session, which every answer begins with."""
+"""The description of a session with its totals, which every answer begins with."""
 
-from typing import TYPE_CHECKING
-
+from costline.chats.tree import Tree
 from costline.model.repository import project_folder
 from costline.model.spend import Spend
 from costline.model.tree import Node
-from costline.protocol.chat import Session, Summary, Totals
-from costline.render.text import clean, money
-
-if TYPE_CHECKING:
-    from costline.chats.tree import Tree
-
-
-def totals(spend: Spend) -> Totals:
-    usd, label = spend.usd, spend.label
-    return Totals(
-        calls=spend.calls,
-        input=spend.input,
-        output=spend.output,
-        cache_read=spend.cache_read,
-        cache_write=spend.cache_write,
-        unpriced_calls=spend.unpriced,
-        usd=usd,
-        text=money(usd, label),
-        label=label,
-        doubtful_calls=spend.doubtful,
-    )
+from costline.protocol.chat import Session, Summary
+from costline.queries.totals import totals
+from costline.render.text import clean
 
 
 def name_of(node: Node, title: str | None) -> str | None:
@@ -41,7 +22,7 @@ def _as_json_text(path: str) -> str:
     return path.encode(errors="replace").decode()
 
 
-def _branch(tree: "Tree", node: Node) -> str | None:
+def _branch(tree: Tree, node: Node) -> str | None:
     if node.main is None:
         return None
     last_call = tree.sums(node.main).last_call
@@ -49,7 +30,7 @@ def _branch(tree: "Tree", node: Node) -> str | None:
     return clean(branch) if branch else None
 
 
-def summary(tree: "Tree | None", node: Node | None, title: str | None) -> Summary:
+def summary(tree: Tree | None, node: Node | None, title: str | None) -> Summary:
     if not (tree and node):
         return Summary(session=None, direct=totals(Spend()), inclusive=totals(Spend()), subagents=0)
     figures = tree.figures()[node.id]

@@ -17,7 +17,7 @@ from costline.model.tree import Node
 from costline.pricing.table import PriceTable
 from costline.protocol.chat import Breakdown, ChatCost
 from costline.protocol.listings import ChatPrompt, UsualPeriod, WhatIf, Why, WhyParams
-from costline.protocol.requests import ScopeParams
+from costline.protocol.report import ScopeParams
 from costline.queries.call_costs import KindCosts, split
 from costline.queries.causes import CallFilter, CauseTally, causes, cost_parts, histories_of
 from costline.queries.context import SessionContext
@@ -26,8 +26,9 @@ from costline.queries.period import Period
 from costline.queries.prices import model_meant
 from costline.queries.prompts import PromptSpend, most_expensive_prompts
 from costline.queries.selection import Selection, period_of, select, select_for_trees
-from costline.queries.summary import totals
-from costline.render.terminal.plain import as_text, why_report
+from costline.queries.totals import totals
+from costline.render.terminal.plain import why_report
+from costline.render.terminal.printing import as_text
 from costline.render.terminal.why import leading_causes
 from costline.render.text import clean
 from costline.runtime.jobs import Job

@@ -1,7 +1,8 @@
 """Words the breakdown for a tooltip."""
 
 from costline.protocol.brief import Brief, BriefRow, BriefSection
-from costline.protocol.chat import Breakdown, Totals
+from costline.protocol.chat import Breakdown
+from costline.protocol.totals import Totals
 from costline.render.alerts import cap_alert, other_limits
 from costline.render.cut_lists import money_together, most_expensive
 from costline.render.terminal.names import cut_names

@@ -7,9 +7,11 @@ from datetime import datetime, tzinfo
 
 from msgspec.structs import replace
 
-from costline.protocol.chat import Session, Summary, Totals
+from costline.protocol.chat import Session, Summary
 from costline.protocol.frame import Line
-from costline.protocol.listings import Report, ReportRow, Sessions
+from costline.protocol.listings import Sessions
+from costline.protocol.report import Report, ReportRow
+from costline.protocol.totals import Totals
 from costline.render.terminal.table import Bar, Column, Row, Table
 from costline.render.text import DASH, SHORT_ID_LENGTH, clean, token_counts
 

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from costline.protocol.frame import Frame, Line, Span
-from costline.protocol.listings import Report, Why
+from costline.protocol.listings import Why
+from costline.protocol.report import Report
 from costline.render.listings import report_table
 from costline.render.terminal import keys
 from costline.render.terminal.cells import flowed, styled, wrap

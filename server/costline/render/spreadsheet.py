@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Sequence
 from typing import TextIO
 
-from costline.protocol.chat import Totals
+from costline.protocol.totals import Totals
 from costline.render.text import clean
 
 TOTALS_HEADINGS = ("calls", "input", "output", "cacheRead", "cacheWrite", "unpricedCalls", "usd", "label")

@@ -29,6 +29,10 @@ class Dispatcher:
         for method, handler in REQUESTS.items():
             state.connection.server.feature(method)(self._feature(handler))
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._running
+
     def cancel_all(self) -> None:
         for request in self._running:
             request.cancel()

@@ -20,6 +20,7 @@ from costline.rpc.change_monitor import ChangeMonitor
 from costline.rpc.connection import Connection, log
 from costline.rpc.dispatch import Dispatcher
 from costline.rpc.follower import Surroundings
+from costline.rpc.idle_work import IdleWork
 from costline.rpc.methods import REQUESTS
 from costline.rpc.plain_editor import show_status
 from costline.rpc.settings_monitor import SettingsMonitor
@@ -85,6 +86,7 @@ class ServerProcess:
         self._settings = SettingsMonitor(self._state)
         self._changes = ChangeMonitor(self._state, self._settings, folders_changed)
         self._dispatcher = Dispatcher(self._state, self._settings)
+        self._idle_work = IdleWork(services, tasks, is_idle=lambda: self._dispatcher.is_idle)
 
     async def serve(self, requests: io.BufferedReader) -> None:
         """Until the server must end. Then cancel the task group, and call `exit`."""
@@ -157,6 +159,7 @@ class ServerProcess:
             try:
                 self._end_if_client_is_gone()
                 self._changes.tick()
+                self._idle_work.tick()
             except Exception:
                 log.exception("Looking for changes failed")
 

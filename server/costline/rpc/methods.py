@@ -14,9 +14,10 @@ from costline.protocol import requests as wire
 from costline.protocol.chat import Breakdown, Status, Trends
 from costline.protocol.doctor import Doctor
 from costline.protocol.frame import Frame
-from costline.protocol.listings import Export, Report, Sessions, Why, WhyParams
+from costline.protocol.listings import Export, Sessions, Why, WhyParams
 from costline.protocol.overview import Overview
 from costline.protocol.prices import Prices
+from costline.protocol.report import Report, ReportParams, ScopeParams
 from costline.queries.budgets import run_budget_command
 from costline.queries.client_settings import client_settings
 from costline.queries.context import SessionContext
@@ -141,7 +142,7 @@ async def _page(server: ServerState, params: wire.PageParams) -> wire.Page:
     from costline.render.page.overview import overview_page
 
     if params.view == "report":
-        scope = wire.ReportParams(by="day", period=params.period)
+        scope = ReportParams(by="day", period=params.period)
         return wire.Page(await run(period_page(server.services, scope, has_host=True, nonce=params.nonce)))
     if params.view == "overview":
         async with server.overview.borrowed(fresh=False) as context:
@@ -213,7 +214,7 @@ async def _sessions(server: ServerState, params: wire.SessionsParams) -> Session
 
 
 @request("report")
-async def _report(server: ServerState, params: wire.ReportParams) -> Report:
+async def _report(server: ServerState, params: ReportParams) -> Report:
     return await run(report(server.services, params))
 
 
@@ -227,7 +228,7 @@ async def _why(server: ServerState, params: WhyParams) -> Why:
 
 
 @request("export")
-async def _export(server: ServerState, params: wire.ScopeParams) -> Export:
+async def _export(server: ServerState, params: ScopeParams) -> Export:
     return await run(export(server.services, params))
 
 

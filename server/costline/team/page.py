@@ -1,7 +1,7 @@
 """`report --html` for the whole team."""
 
 from costline.protocol.listings import WhyParams
-from costline.protocol.requests import ReportParams
+from costline.protocol.report import ReportParams
 from costline.queries.period_page import page_of, scope_fields
 from costline.render.page.period import DIMENSIONS
 from costline.runtime.jobs import Job

@@ -1,7 +1,6 @@
 """`report` for the whole team."""
 
-from costline.protocol.listings import Report
-from costline.protocol.requests import ReportParams
+from costline.protocol.report import Report, ReportParams
 from costline.queries.dimensions import dimension_names
 from costline.queries.report import report_of
 from costline.runtime.jobs import Job

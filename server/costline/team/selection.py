@@ -15,8 +15,7 @@ from costline.model.errors import UserError
 from costline.model.repository import Repository
 from costline.model.spend import Spend
 from costline.model.sums import Bucket
-from costline.protocol.listings import MachineSync
-from costline.protocol.requests import ScopeParams
+from costline.protocol.report import MachineSync, ScopeParams
 from costline.queries.origin import Origin
 from costline.queries.period import Period
 from costline.queries.projects import Projects

@@ -12,7 +12,7 @@ from costline.queries.call_costs import KindCosts
 from costline.queries.causes import CauseTally, MissTally, causes
 from costline.queries.listings import by_cost
 from costline.queries.period import Period
-from costline.queries.summary import totals
+from costline.queries.totals import totals
 from costline.queries.why import OtherModel, earlier_periods, usual_period, with_words
 from costline.render.terminal.why import LARGE_CONTEXT
 from costline.render.text import clean

@@ -9,7 +9,7 @@ from costline.protocol.chat import Breakdown, Status, Trends
 from costline.protocol.overview import Overview
 from costline.protocol.requests import ChatParams, SubscribeParams
 from costline.render.terminal.overview import overview_report
-from costline.render.terminal.plain import as_text
+from costline.render.terminal.printing import as_text
 from costline.tui.client import Client
 from costline.tui.sample import Sample
 

@@ -12,7 +12,8 @@ from msgspec.structs import FieldInfo, fields
 from costline.agents import AGENT_NAMES
 from costline.model.agent_name import AgentName
 from costline.protocol.initialize import Options
-from costline.protocol.requests import Dimension, Grouping, TopicName, ViewName
+from costline.protocol.report import Dimension, Grouping
+from costline.protocol.requests import TopicName, ViewName
 from costline.queries.dimensions import DIMENSIONS, SHORT_FORMS
 from costline.render.terminal.views import VIEW_NAMES
 from costline.rpc import methods

@@ -4,44 +4,18 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
 from costline.agents.agent import Agent, Discovery
 from costline.agents.gemini import names
 from costline.model.facts import Facts, SessionFile, SessionHeader
 from costline.model.tree import Node, SessionStream, note_missing_children
 from costline.settings.paths import from_environment, home
-from costline.sources.files import read_start, stamp_if_any
 from costline.sources.lines import JsonLines
-from costline.sources.source import SessionSource, Stamp
-from costline.sources.supplemented import Extra, SupplementedSource, SupplementState
+from costline.sources.source import SessionSource
 
 if TYPE_CHECKING:
+    from costline.agents.gemini.project_root import ProjectRoot
     from costline.agents.hook import HookInput
     from costline.agents.reader import Reader
-
-_LONGEST_PATH = 4096
-
-
-class ProjectRoot:
-    """The folder that a project's chats ran in. No chat records it."""
-
-    def __init__(self, file: str) -> None:
-        self._file = file
-        self._stamp: Stamp | None = None
-        self._state = SupplementState()
-
-    def state(self) -> SupplementState:
-        if (stamp := stamp_if_any(self._file)) != self._stamp:
-            folder = read_start(self._file, _LONGEST_PATH).decode("utf-8-sig", errors="replace").strip()
-            self._stamp, self._state = stamp, SupplementState(status=msgspec.json.encode({"projectRoot": folder}))
-        return self._state
-
-    def read(self, after: int) -> tuple[SupplementState, list[Extra]]:
-        return self.state(), []
-
-    def time_alone(self) -> int:
-        return 0
 
 
 class GeminiAgent(Agent):
@@ -75,8 +49,12 @@ class GeminiAgent(Agent):
             main = ChatDocument(path)
         if names.parent_id(path):
             return main
+        from costline.sources.supplemented import SupplementedSource
+
         file = names.project_root_file(path)
         if file not in self._project_roots:
+            from costline.agents.gemini.project_root import ProjectRoot
+
             self._project_roots[file] = ProjectRoot(file)
         return SupplementedSource(main, self._project_roots[file], time_of=lambda _: 0)
 

@@ -1,8 +1,8 @@
 """The page of what all chats are spending now, for an editor's panel."""
 
-from costline.protocol.chat import Totals
 from costline.protocol.frame import Span
 from costline.protocol.overview import ActiveChat, Overview
+from costline.protocol.totals import Totals
 from costline.render.alerts import other_limits
 from costline.render.page.document import View, document
 from costline.render.page.parts import LinkedRow, cap_alerts, figure_cards, header, sentence_list, tables, tells_host

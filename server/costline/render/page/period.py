@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from costline.model.spend import Spend
 from costline.protocol.chat import Target
-from costline.protocol.listings import Report, ReportRow, Why
+from costline.protocol.listings import Why
+from costline.protocol.report import Report, ReportRow
 from costline.render.cut_lists import add_cost
 from costline.render.listings import project_path
 from costline.render.page.document import View, full_time

@@ -3,9 +3,10 @@
 from pathlib import PureWindowsPath
 from zlib import crc32
 
-from costline.protocol.chat import Budget, Level, Session, Totals
+from costline.protocol.chat import Budget, Level, Session
 from costline.protocol.frame import Frame, Line, Span, Style
 from costline.protocol.overview import AccountWindow, ActiveChat, Overview
+from costline.protocol.totals import Totals
 from costline.render.terminal.cells import (
     bar,
     clip,

@@ -5,9 +5,8 @@ from itertools import pairwise
 from costline.protocol.chat import Breakdown, Point
 from costline.protocol.frame import Line, Span
 from costline.protocol.listings import Why
-from costline.render.colours import paint
 from costline.render.cut_lists import cut_calls
-from costline.render.terminal.cells import clip, flowed, line_text, styled, tidy, wrap
+from costline.render.terminal.cells import clip, flowed, styled, tidy, wrap
 from costline.render.terminal.charts import Chart, charts
 from costline.render.terminal.describe import NO_CALLS, call_money, detail, events, extent, legend, mark
 from costline.render.terminal.plot import spark
@@ -21,14 +20,6 @@ _MOST_PROMPTS = 10
 _MOST_MARKED_CALLS = 10
 _WIDEST = 110
 _INDENT = 12
-
-
-def as_text(lines: list[Line]) -> str:
-    return "\n".join(map(line_text, lines))
-
-
-def as_ansi(lines: list[Line]) -> str:
-    return "\n".join("".join(paint(span.text, span.style) for span in line) for line in lines)
 
 
 def cost_report(breakdown: Breakdown, width: int = 80) -> list[Line]:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from costline.model.spend import Label
-from costline.protocol.chat import Breakdown, Level, PromptCost, Subagent, Target, ToolUse, Totals
+from costline.protocol.chat import Breakdown, Level, PromptCost, Subagent, Target, ToolUse
 from costline.protocol.frame import Style
+from costline.protocol.totals import Totals
 from costline.render.terminal.describe import call_money, miss_cause
 from costline.render.text import DASH, clean, counted, money, percent, size, token_counts, tokens
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from datetime import date
 
 from costline.model.spend import Label
-from costline.protocol.chat import CacheMisses, Causes, ChatCost, CostParts, MissCause, Totals
+from costline.protocol.chat import CacheMisses, Causes, ChatCost, CostParts, MissCause
 from costline.protocol.listings import Why
+from costline.protocol.totals import Totals
 from costline.render.cut_lists import money_together
 from costline.render.terminal.describe import miss_cause
 from costline.render.terminal.sections import Section, SectionRow, cost_of_other_prompts
