@@ -1,5 +1,6 @@
 """However a large first read is shared among processes, the figures are those of one process."""
 
+import json
 import time
 
 import psutil
@@ -7,6 +8,7 @@ import pytest
 
 from costline.ingest import parallel_read, session_set
 from costline.ingest.source_reading import SourceReading
+from tests.queries.asking import output
 from tests.support.homes import AGENTS, totals
 from tests.support.looking import report
 from tests.support.recordings import totals_faults
@@ -33,12 +35,12 @@ def read_here(monkeypatch):
         queues.append(divide(*arguments))
         return queues[-1]
 
-    def read_slowly(reading, displace):
+    def read_slowly(reading, displace, **options):
         deadline = time.monotonic() + 60
         while any(queues) and time.monotonic() < deadline:
             time.sleep(0.005)
         readings.append(reading)
-        return read(reading, displace)
+        return read(reading, displace, **options)
 
     monkeypatch.setattr(parallel_read, "_divide", divide_and_note)
     monkeypatch.setattr(SourceReading, "read", read_slowly)
@@ -76,3 +78,12 @@ def test_no_worker_outlives_the_read(chats):
 
     assert totals_faults(report()["total"], totals(chats)) == []
     assert set(psutil.Process().children()) <= before
+
+
+def test_a_command_shares_a_large_scan_and_leaves_its_own_output_alone(home):
+    chats = [kind(home).start() for kind in AGENTS.values() for _ in range(2)]
+    for chat in chats:
+        for _ in range(12):
+            chat.add_prompt("x" * 1_000_000).add_call()
+
+    assert totals_faults(json.loads(output(home, "report", "--json"))["total"], totals(chats)) == []

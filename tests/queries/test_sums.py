@@ -3,8 +3,11 @@
 import random
 import shutil
 import sqlite3
-from collections import defaultdict
+import time
+from collections import Counter, defaultdict
 from contextlib import closing
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given, settings
@@ -19,7 +22,7 @@ from costline.ledger.sums import StoredSums, chats_between, read_sums
 from costline.model.errors import UserError
 from costline.model.spend import Spend, total
 from costline.runtime.services import Services
-from tests.queries.asking import run
+from tests.queries.asking import at, run
 from tests.support.homes import AGENTS, Claude, Codex, Pi, Usage, totals
 from tests.support.looking import glance, report, write_settings
 from tests.support.recordings import append, recordings, totals_faults
@@ -253,7 +256,27 @@ def test_a_saved_chat_counts_at_once_and_changes_the_record_of_its_group_alone(h
         assert sorted(before[number] == after[number] for number in after) == [False, True, True]
 
 
-@pytest.mark.parametrize("kind", ["state", "day", "keys", "stamps", "group"])
+@pytest.mark.parametrize("written_in", ["UTC", "Asia/Kathmandu", "America/New_York"])
+def test_the_days_totals_are_right_in_any_zone_whichever_they_were_written_in(written_in, home, monkeypatch):
+    # A chat every 5 hours, across the night on which New York's clocks go back.
+    starts = [at(2026, 10, 30, 0, 2) + hours * 3600 for hours in range(0, 120, 5)]
+    for start in starts:
+        Pi(home, clock=start).start().add_call()
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", written_in)
+            time.tzset()
+            report()
+    finally:
+        time.tzset()
+
+    for zone in ("UTC", "Asia/Kathmandu", "America/New_York", "Pacific/Kiritimati"):
+        expected = Counter(datetime.fromtimestamp(start, ZoneInfo(zone)).date().isoformat() for start in starts)
+        assert {row["key"]: row["totals"]["calls"] for row in report(timezone=zone)["rows"]} == expected
+        assert report(timezone=zone, period="2026-11-01")["total"]["calls"] == expected["2026-11-01"]
+
+
+@pytest.mark.parametrize("kind", ["state", "day", "totals", "keys", "stamps", "group"])
 @pytest.mark.parametrize("is_deleted", [False, True])
 def test_damage_to_the_sums_has_them_made_again(kind, is_deleted, home, ledger):
     chats = [Codex(home).start().add_call() for _ in range(3)]

@@ -12,7 +12,7 @@ from watchdog.observers.api import EventEmitter
 
 from costline import cli
 from costline.queries import activity
-from costline.rpc import change_monitor, chat_follower, jobs, methods, subscriptions, target_follower
+from costline.rpc import change_monitor, chat_follower, idle_work, jobs, methods, subscriptions, target_follower
 
 
 def exhausted():
@@ -63,6 +63,10 @@ def hold():
 def eager():
     """Jobs give way at every pause, as they would in a large chat."""
     jobs._SLICE = -1
+
+
+def idle_at_once():
+    idle_work._FIRST_LOOK = 0
 
 
 def brief_work():

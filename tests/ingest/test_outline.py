@@ -1,0 +1,202 @@
+"""A large first scan passes over tool output. Its totals are exact, and the detail follows when it is wanted."""
+
+import json
+import shutil
+
+import pytest
+
+from costline.agents import AGENT_NAMES
+from costline.chats.filling_in import fill_in_outlines
+from costline.ingest import parallel_read, session_set
+from costline.runtime.services import Services
+from tests.queries.asking import export, run, why
+from tests.rpc.checks import launch, until
+from tests.support.homes import AGENTS, Claude, Pi, totals
+from tests.support.homes.real_shaped import RealShapedClaude
+from tests.support.looking import entries, look, report, sessions
+from tests.support.recordings import append, recordings, totals_faults
+from tests.test_cases import CASES, lay_out
+
+KINDS = [*AGENTS.values(), RealShapedClaude]
+
+
+@pytest.fixture
+def in_bulk(monkeypatch):
+    """Two files are then a large scan."""
+    monkeypatch.setattr(session_set, "_WORTH_SHARING", 0)
+    monkeypatch.setattr(parallel_read, "_processors", lambda: 1)
+
+
+def outlines():
+    services = Services()
+    stored = [services.ledger_of(agent).all_records() for agent in AGENT_NAMES]
+    services.close()
+    return {path for records in stored for path, each in records.items() if each.record.is_outline}
+
+
+def forget_ledger(home):
+    shutil.rmtree(home / ".local/state")
+
+
+def two_chats(kind, home):
+    return [kind(home).start().add_call().add_call().add_prompt().add_call() for _ in range(2)]
+
+
+def results_in(chat):
+    marks = (b'"type":"tool_result"', b'"role":"toolResult"', b'"type":"custom_tool_call_output"')
+    return sum(map(chat.path.read_bytes().count, marks))
+
+
+def figures():
+    return report(["day", "chat", "model", "branch"]), sessions(), export()
+
+
+def assert_outline_changes_no_figure(home, request):
+    Pi(home).start().add_call()
+    in_full = figures(), why()
+    forget_ledger(home)
+    request.getfixturevalue("in_bulk")
+    in_outline = figures()
+    assert outlines()
+    assert (in_outline, why()) == in_full
+    assert not outlines()
+
+
+@pytest.mark.parametrize("recording", [*recordings("pi"), *recordings("claude"), *recordings("codex")], ids=str)
+def test_a_recording_gives_the_same_in_outline(recording, home, request):
+    recording.lay_out(home)
+    assert_outline_changes_no_figure(home, request)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_a_case_gives_the_same_in_outline(case, home, request):
+    lay_out(case, home)
+    assert_outline_changes_no_figure(home, request)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_opening_a_chat_fills_in_its_detail_and_no_other_chats(kind, home, in_bulk):
+    opened, other = two_chats(kind, home)
+    assert totals_faults(report()["total"], totals([opened, other])) == []
+    assert outlines() == {str(opened.path), str(other.path)}
+
+    found = look(opened.path)
+
+    assert (found["allTools"]["finished"], found["notes"]) == (results_in(opened), [])
+    assert all(call["durationMs"] for call in found["calls"])
+    assert outlines() == {str(other.path)}
+    assert totals_faults(report()["total"], totals([opened, other])) == []
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_chat_deleted_before_it_was_opened_keeps_its_calls_and_says_what_it_lacks(kind, home, in_bulk):
+    chat, _ = two_chats(kind, home)
+    results = results_in(chat)
+    report()
+    chat.path.unlink()
+
+    found = look(chat.path)
+
+    assert totals_faults(found["inclusive"], totals([chat])) == []
+    assert sum(call["tools"] for call in found["calls"]) == results
+    assert [call["durationMs"] for call in found["calls"]] == [None] * 3
+    assert [call["prompt"] for call in found["calls"]] == [1, 1, 2]
+    assert any("not the tools' results" in note for note in found["notes"])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_outline_that_grows_or_is_cut_loses_and_doubles_nothing(kind, home, in_bulk):
+    grown, cut = two_chats(kind, home)
+    report()
+    grown.add_call()
+    lines = cut.path.read_bytes().splitlines(keepends=True)
+    cut.path.write_bytes(b"".join(lines[: len(lines) // 2]))
+
+    assert totals_faults(report()["total"], totals([grown, cut])) == []
+    assert not outlines()
+    assert look(grown.path)["allTools"]["finished"] == results_in(grown)
+    assert any("not the tools' results" in note for note in look(cut.path)["notes"])
+
+
+def torn_tool_output(chat):
+    """A call whose longest line of output is cut off in its text, with nothing after it."""
+    chat.text = lambda _: "output " * 500
+    lines = chat.call().splitlines(keepends=True)
+    last_output = max(index for index, line in enumerate(lines) if b"output output" in line)
+    return b"".join(lines[:last_output]) + lines[last_output][:2000]
+
+
+@pytest.mark.parametrize("kind", AGENTS.values())
+def test_a_call_that_shares_a_line_with_torn_tool_output_counts(kind, home, in_bulk):
+    chats = two_chats(kind, home)
+    torn = torn_tool_output(chats[0])
+    lines = chats[0].call().splitlines(keepends=True)
+    last_with_usage = max(index for index, line in enumerate(lines) if b'"usage"' in line)
+    append(chats[0].path, torn + b"".join(lines[last_with_usage:]))
+
+    total = report()["total"]
+
+    assert totals_faults(total, totals(chats)) == []
+    assert "loor" in total["label"]
+
+
+@pytest.mark.parametrize("kind", AGENTS.values())
+@pytest.mark.parametrize("ending", [b"\n", b"\0" * 4096 + b'the end of a later line","userType":"external"}\n'])
+def test_tool_output_that_may_hide_lost_lines_makes_a_floor(kind, ending, home, in_bulk):
+    chat, _ = two_chats(kind, home)
+    append(chat.path, torn_tool_output(chat) + ending)
+    chat.add_call()
+
+    assert "loor" in report()["total"]["label"]
+
+
+@pytest.mark.parametrize("kind", AGENTS.values())
+@pytest.mark.parametrize("style", [{"sort_keys": True}, {"separators": (", ", ": ")}], ids=["sorted", "spaced"])
+def test_another_order_of_keys_or_spacing_gives_the_same_total(kind, style, home, in_bulk):
+    chats = two_chats(kind, home)
+    for chat in chats:
+        lines = [json.dumps(entry, **{"separators": (",", ":")} | style) for entry in entries(chat.path)]
+        chat.path.write_text("\r\n".join([*lines, ""]), newline="")
+
+    assert totals_faults(report()["total"], totals(chats)) == []
+
+
+def test_usage_in_the_result_of_one_of_pis_own_tools_counts(home, in_bulk):
+    chat, other = two_chats(Pi, home)
+    usage = b'"usage":{"input":1000,"output":10,"cost":{"total":0.25}},"isError"'
+    append(chat.path, chat.call().replace(b'"isError"', usage))
+
+    assert report()["total"]["usd"] == pytest.approx(float(totals([chat, other])["usd"]) + 0.25)
+
+
+def test_a_chat_that_moves_to_a_gateway_with_short_ids_is_read_in_full(home, in_bulk):
+    chat, other = two_chats(Claude, home)
+    chat.hex_id = lambda _: "1"
+    chat.add_call().add_call()
+
+    assert totals_faults(report()["total"], totals([chat, other])) == []
+    assert outlines() == {str(other.path)}
+
+
+def test_filling_in_keeps_the_detail_of_chats_that_are_deleted_later(home, in_bulk):
+    chats = [chat for kind in KINDS for chat in two_chats(kind, home)]
+    report()
+
+    run(fill_in_outlines, in_parallel=False)
+
+    results = list(map(results_in, chats))
+    for chat in chats:
+        chat.path.unlink()
+    assert [look(chat.path)["allTools"]["finished"] for chat in chats] == results
+    assert totals_faults(report()["total"], totals(chats)) == []
+
+
+def test_an_idle_server_fills_in_every_outline(home, in_bulk):
+    chats = [chat for kind in KINDS for chat in two_chats(kind, home)]
+    report()
+    assert len(outlines()) == len(chats)
+
+    with launch(home, "idle_at_once"):
+        until(lambda: not outlines(), "the outlines to be filled in")
+
+    assert totals_faults(report()["total"], totals(chats)) == []
