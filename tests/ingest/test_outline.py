@@ -17,6 +17,7 @@ from tests.support.looking import entries, look, report, sessions
 from tests.support.recordings import append, recordings, totals_faults
 from tests.test_cases import CASES, lay_out
 
+OUTLINED = ("pi", "claude", "codex", "copilot", "qwen")
 KINDS = [*AGENTS.values(), RealShapedClaude]
 
 
@@ -62,7 +63,7 @@ def assert_outline_changes_no_figure(home, request):
     assert not outlines()
 
 
-@pytest.mark.parametrize("recording", [*recordings("pi"), *recordings("claude"), *recordings("codex")], ids=str)
+@pytest.mark.parametrize("recording", [each for agent in OUTLINED for each in recordings(agent)], ids=str)
 def test_a_recording_gives_the_same_in_outline(recording, home, request):
     recording.lay_out(home)
     assert_outline_changes_no_figure(home, request)
@@ -200,3 +201,12 @@ def test_an_idle_server_fills_in_every_outline(home, in_bulk):
         until(lambda: not outlines(), "the outlines to be filled in")
 
     assert totals_faults(report()["total"], totals(chats)) == []
+
+
+def test_only_the_first_report_reads_in_outline(home, in_bulk):
+    first = two_chats(Claude, home)
+    report()
+    later = two_chats(Claude, home)
+
+    assert totals_faults(report()["total"], totals([*first, *later])) == []
+    assert outlines() == {str(chat.path) for chat in first}

@@ -43,14 +43,13 @@ def update_sums(
 ) -> Job[dict[AgentName, SumsUpdate]]:
     """With `reads`, first look at every source that still exists, and read what is new.
 
-    With `needs_detail`, whatever it has to read or link is read in full.
+    With `needs_detail`, even a first scan reads in full.
     """
     books, waiting = services.ledger.books(), paths_not_summed(services.ledger)
     updates = {}
     for agent in agents:
         if books and agent in books.sums:
-            not_summed = waiting.get(agent, [])
-            update = yield from _sum_what_changed(services, agent, books, not_summed, reads, needs_detail)
+            update = yield from _sum_what_changed(services, agent, books, waiting.get(agent, []), reads=reads)
             if update:
                 updates[agent] = update
     others = [agent for agent in agents if agent not in updates]
@@ -72,7 +71,7 @@ def sum_everything(
 
 
 def _sum_what_changed(
-    services: Services, agent: AgentName, books: Books, not_summed: list[str], reads: bool, needs_detail: bool
+    services: Services, agent: AgentName, books: Books, not_summed: list[str], *, reads: bool
 ) -> Job[SumsUpdate | None]:
     """None if that is not enough."""
     outstanding = yield from find_outstanding(services, agent, books, reads=reads)
@@ -83,5 +82,5 @@ def _sum_what_changed(
         return SumsUpdate(linked=None)
     from costline.chats.summing import sum_changed_chats
 
-    linked = yield from sum_changed_chats(services, agent, outstanding, books, reads=reads, needs_detail=needs_detail)
+    linked = yield from sum_changed_chats(services, agent, outstanding, books, reads=reads)
     return SumsUpdate(linked) if linked else None

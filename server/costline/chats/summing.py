@@ -61,12 +61,13 @@ def _store_whole(services: Services, whole_sums: dict[AgentName, tuple[NewSums, 
 
 
 def sum_changed_chats(
-    services: Services, agent: AgentName, outstanding: Outstanding, books: Books, *, reads: bool, needs_detail: bool
+    services: Services, agent: AgentName, outstanding: Outstanding, books: Books, *, reads: bool
 ) -> Job[LinkedChats | None]:
     """None if that is not enough."""
     ledger, table, state = services.ledger, services.table, outstanding.state
     failed_reads, is_repriced = ledger.failed_reads, state.prices != table.fingerprint
-    sessions = SessionSet(services, services.agent(agent), needs_detail)
+    # Only a first scan is in outline. Someone who just runs a report each week would otherwise never keep any detail.
+    sessions = SessionSet(services, services.agent(agent), needs_detail=reads)
     sessions.discovery = outstanding.discovery or sessions.discovery
     repriced_models = _repriced_models(services, state) if is_repriced else set()
     groups = read_sums(ledger, agent, partial(_groups_that_used, models=repriced_models))

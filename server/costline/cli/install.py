@@ -72,7 +72,7 @@ def _read_history() -> None:
         if not any(os.path.isdir(root) for name in AGENT_NAMES for root in services.agent(name).roots):
             return
         held_before = books.calls if (books := services.ledger.books()) else 0
-        chats = len(with_progress(scan_all_chats(services)).trees)
+        chats = len(with_progress(scan_all_chats(services, needs_detail=True)).trees)
         books = services.ledger.books()
         if books and books.calls > held_before:
             print(f"Saved the history of {counted(chats, 'chat')} in the ledger; see `costline report`.")

@@ -21,7 +21,7 @@ from costline.settings import paths
 
 def doctor(services: Services, clients: dict[str, str]) -> Job[Doctor]:
     services.ledger.check()
-    all_chats = yield from scan_all_chats(services)
+    all_chats = yield from scan_all_chats(services, needs_detail=True)
     unpriced = Counter[str]()
     for tree in all_chats.trees:
         for bucket in tree.buckets(tree.nodes):

@@ -1,9 +1,10 @@
 """Reads a Copilot chat: its events, with the rows of the usage table among them in order of time."""
 
+import re
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-from msgspec import field
+from msgspec import Struct, field
 
 from costline.agents.copilot import names
 from costline.agents.copilot.keys import Key, Origin, likeness
@@ -30,7 +31,7 @@ class Lane(State):
     turn_index: int | None = None
 
 
-class Occasion(NamedTuple):
+class Occasion(Struct, gc=False):
     """One event, and where its rows go."""
 
     id: str
@@ -48,6 +49,8 @@ class EventReader(Reader[Event]):
     """A call's row and its event become one call, whichever comes first and even if the other never does."""
 
     decoder = decode_event
+    tool_output = rb'\{"type":"tool\.execution_(?:start|complete)","data":\{'
+    key_counts = ((b'"data":{', 1),)
 
     session: str = ""
     started: int = 0  # A fork's events from before this time are copies.
@@ -75,6 +78,12 @@ class EventReader(Reader[Event]):
     @staticmethod
     def words(entry: dict[str, Any]) -> str | None:
         return words_in(dig(entry, "data", "content"))
+
+    def pass_over(self, opening: re.Match[bytes], facts: Facts) -> bool:
+        if facts.id is None:
+            return False
+        facts.lacks_tool_results = True
+        return True
 
     def take(self, entry: Event, line: bytes, position: int, out: Batch) -> None:
         handle = _HANDLERS.get(entry.type)

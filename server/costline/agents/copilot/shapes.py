@@ -1,5 +1,6 @@
 """The parts of Copilot's events that are read. A row of its database comes as an event too."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from msgspec import Meta, Raw
@@ -117,10 +118,18 @@ _ORDERED = frozenset(
         "user.message",
     }
 )
+_OFTEN_UNORDERED = (b'{"type":"assistant.turn_', b'{"type":"tool.execution_start"', b'{"type":"session.usage_record"')
+_TOOL_END = b'{"type":"tool.execution_complete"'
 
 
 def time_of_event(line: bytes) -> int:
     """0 for an event that may come on either side of a row."""
+    # Copilot writes the type first and the time nearly last, so most lines need not be decoded whole.
+    if line.startswith(_OFTEN_UNORDERED):
+        return 0
+    if line.startswith(_TOOL_END):
+        with suppress(*DECODE_ERRORS):
+            return milliseconds(decode_event.decode(b"{" + line[line.rindex(b'"timestamp"') :]).timestamp)
     try:
         event = decode_event.decode(line)
     except DECODE_ERRORS:

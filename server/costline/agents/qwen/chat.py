@@ -1,5 +1,6 @@
 """Reads a Qwen Code chat. Its telemetry lines are the only ones that hold every call, and hold each once."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -8,7 +9,7 @@ from msgspec.json import Decoder
 
 from costline.agents.decoding import NO_TEXT, Count, Name, Shape, Time, dig, milliseconds, words_in
 from costline.agents.reader import Batch, Reader, remember
-from costline.model.facts import MAIN, Link
+from costline.model.facts import MAIN, Facts, Link
 from costline.model.rows import Call, CallKind, Compaction, Jump, Outcome, Prompt, Tool, Unrecorded
 
 _ID_LENGTH = 13  # This much of a uuid's random end is unique within one file.
@@ -66,6 +67,8 @@ class Line(Shape, rename="camel"):
 class ChatReader(Reader[Line]):
     decoder = Decoder(Line)
     usage_fields = ("token_count", "systemPayload")
+    tool_output = rb'\{"uuid":[^{]*?"type":"tool_result"'
+    key_counts = ((b'"parentUuid"', 1),)
 
     replies: dict[str, Call] = {}  # The last of each stream.
     requests: int = 0  # As the CLI counts them: with those that failed, and those that a fork copied.
@@ -78,6 +81,10 @@ class ChatReader(Reader[Line]):
         payload = entry.get("systemPayload")
         named = dig(payload, "customTitle") or dig(payload, "uiEvent", "subagent_task_name")
         return words_in(named or dig(entry, "message", "parts"))
+
+    def pass_over(self, opening: re.Match[bytes], facts: Facts) -> bool:
+        # No detail is lost, since what is known of a tool comes from another line.
+        return bool(facts.id and facts.cwd)
 
     def take(self, entry: Line, line: bytes, position: int, out: Batch) -> None:
         if entry.exit_total:
