@@ -56,7 +56,7 @@ class Recording:
         return dict(sorted(files))
 
     @cached_property
-    def _writes(self):
+    def writes(self):
         """The agent's own transactions, if they were recorded."""
         path = FOLDER / self.name / "writes.sql.gz"
         return gzip.decompress(path.read_bytes()).decode().splitlines() if path.exists() else None
@@ -64,7 +64,7 @@ class Recording:
     @property
     def deletes_rows(self):
         """If so, whoever follows it live sees calls that a later reader finds only in a total, or not at all."""
-        return any("DELETE FROM" in transaction for transaction in self._writes or ())
+        return any("DELETE FROM" in transaction for transaction in self.writes or ())
 
     def files(self, home):
         """Each file's path and content as they would be under `home`. A stored `x.db.sql` is a dump of `x.db`."""
@@ -104,7 +104,7 @@ class Recording:
             for path, data in files.items():
                 if path.suffix == ".db":
                     writer, log = stack.enter_context(databases.Writer(path)), Path(f"{path}-wal")
-                    transactions = self._writes or databases.row_by_row(data, files.get(log))
+                    transactions = self.writes or databases.row_by_row(data, files.get(log))
                     pending.append([(log, partial(writer.run, transaction)) for transaction in transactions])
                 elif path.suffix != ".db-wal":
                     pieces = [data[start:end] for start, end in pairwise([0, *sorted(cuts(path, data)), len(data)])]

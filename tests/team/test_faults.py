@@ -131,11 +131,11 @@ def test_a_migration_waits_for_a_running_sync_and_then_stops_older_releases(
     ana = member("ana")
     ana.chat(3)
     ana.run("sync", "--setup")
-    (tmp_path / "2.sql").write_text(
-        "ALTER TABLE costline.held_calls ADD COLUMN later text; ALTER TABLE costline.unmatched ADD COLUMN later text"
-    )
+    (tmp_path / "3.sql").write_text("""
+        ALTER TABLE costline.held_calls ADD COLUMN later text; ALTER TABLE costline.unmatched ADD COLUMN later text;
+        UPDATE costline.version SET number = 3""")
     monkeypatch.setattr(team_database, "_MIGRATIONS", tmp_path)
-    monkeypatch.setattr(team_database, "SCHEMA_VERSION", 2)
+    monkeypatch.setattr(team_database, "SCHEMA_VERSION", 3)
     with server.connect(database) as newer_release:
         migration = threading.Thread(target=team_database.migrate, args=(newer_release,))
         with syncs_held_before_their_commit(server, database):
@@ -147,7 +147,7 @@ def test_a_migration_waits_for_a_running_sync_and_then_stops_older_releases(
         migration.join()
     assert dollars_by_person() == {"ana": 3}
     for command in (["sync"], ["report", "--team"]):
-        assert "has schema 2, and this costline knows only up to 1: upgrade costline" in ana.failure(*command)
+        assert "has schema 3, and this costline knows only up to 2: upgrade costline" in ana.failure(*command)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
-"""`costline sync`."""
+"""`costline sync`. Most syncs have nothing to send, so the rest is imported only when needed."""
 
 import sys
+from typing import TYPE_CHECKING
 
 from msgspec import json
 from msgspec.structs import asdict
@@ -8,19 +9,23 @@ from msgspec.structs import asdict
 from costline.cli.options import parser, write_json
 from costline.cli.running import started, with_progress
 from costline.render.text import counted
-from costline.runtime.services import Services
-from costline.team.call_row import CallRow
-from costline.team.changes import Changes, Sent, find_changes
-from costline.team.local import LocalLedger, read_ledger
+from costline.team.forgotten import forgotten_chats
+from costline.team.glance import Glance, glancing
+
+if TYPE_CHECKING:
+    from costline.queries.origin import Origin
+    from costline.team.changes import Changes
+    from costline.team.local import LocalLedger, Machine
 
 
-def _summary(local: LocalLedger, changes: Changes) -> str:
-    calls = counted(changes.new_calls, "new call")
-    sender = f"{local.machine.person} on {local.machine.machine}"
-    return f"{calls}, {changes.revised_calls:,} revised and {len(changes.removed_ids):,} removed, as {sender}."
+def _summary(sender: "Origin | Machine", new: int = 0, revised: int = 0, removed: int = 0) -> str:
+    figures = f"{counted(new, 'new call')}, {revised:,} revised and {removed:,} removed"
+    return f"{figures}, as {sender.person} on {sender.machine}."
 
 
-def _print_preview(local: LocalLedger, changes: Changes) -> None:
+def _print_preview(local: "LocalLedger", changes: "Changes") -> None:
+    from costline.team.call_row import CallRow
+
     def write(kind: str, record: object) -> None:
         write_json(json.encode({kind: record}) + b"\n")
 
@@ -31,22 +36,60 @@ def _print_preview(local: LocalLedger, changes: Changes) -> None:
         write("call", asdict(json.decode(call, type=CallRow)))
     for call_id in changes.removed_ids:
         write("remove", call_id)
+    for chat in changes.removed_chats:
+        write("forget", chat)
     sys.stdout.flush()
-    print(f"Nothing was sent. A sync would send {_summary(local, changes)}", file=sys.stderr)
+    print(f"Nothing was sent. A sync would send {_summary(local.machine, *changes.counts)}", file=sys.stderr)
 
 
-def _use_database(services: Services, *, is_dry_run: bool, is_setup: bool) -> None:
-    from costline.team.database import connected, migrate
-    from costline.team.sync import preview, sync
+def _dry_run() -> None:
+    from costline.team.changes import Changes, Sent, find_changes
+    from costline.team.local import read_ledger
 
-    with connected(services.config.team) as connection:
-        if is_setup:
-            migrate(connection)
-            print("The team's database is ready.")
-        elif is_dry_run:
-            _print_preview(*with_progress(preview(services, connection)))
+    with started() as services:
+        if services.config.team.database:
+            from costline.team.database import connected
+            from costline.team.sync import preview
+
+            with connected(services.config.team) as connection:
+                local, changes = with_progress(preview(services, connection))
         else:
-            print(f"Sent {_summary(*with_progress(sync(services, connection)))}")
+            # People can see what they would share before they have a database or psycopg.
+            local, changes = with_progress(read_ledger(services)), Changes()
+            with_progress(find_changes(local, Sent(), changes))
+        _print_preview(local, changes)
+
+
+def _set_up() -> None:
+    from costline.team.database import connected, migrate
+
+    with started() as services, connected(services.config.team) as connection:
+        migrate(connection)
+    print("The team's database is ready.")
+
+
+def _glance() -> Glance:
+    from costline.team.local import glance_at_ledger
+
+    with started() as services:
+        return with_progress(glance_at_ledger(services))
+
+
+def _sync() -> None:
+    with glancing(_glance) as wait_for_glance, started() as services:
+        from costline.team.database import connected, migrate
+        from costline.team.unchanged import note_sync_if_unchanged
+
+        with connected(services.config.team) as connection:
+            migrate(connection)
+            glance = wait_for_glance()
+            if glance and not forgotten_chats() and note_sync_if_unchanged(connection, glance):
+                print(f"Sent {_summary(glance.origin)}")
+                return
+            from costline.team.sync import sync
+
+            local, changes = with_progress(sync(services, connection))
+            print(f"Sent {_summary(local.machine, *changes.counts)}")
 
 
 def run(arguments: list[str]) -> int:
@@ -55,12 +98,10 @@ def run(arguments: list[str]) -> int:
     mode.add_argument("--dry-run", action="store_true", help="print what would be sent, as JSON Lines")
     mode.add_argument("--setup", action="store_true", help="only create or migrate the schema, as its owner")
     options = command.parse_args(arguments)
-    with started() as services:
-        if options.dry_run and not services.config.team.database:
-            # People can see what they would share before they have a database or psycopg.
-            local, changes = with_progress(read_ledger(services)), Changes()
-            with_progress(find_changes(local, Sent(), changes))
-            _print_preview(local, changes)
-        else:
-            _use_database(services, is_dry_run=options.dry_run, is_setup=options.setup)
+    if options.dry_run:
+        _dry_run()
+    elif options.setup:
+        _set_up()
+    else:
+        _sync()
     return 0

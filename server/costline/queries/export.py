@@ -7,7 +7,6 @@ from costline.agents.agent import Agent
 from costline.chats.tree import Tree
 from costline.model.rows import Call
 from costline.model.spend import spend_of
-from costline.model.tree import Node
 from costline.protocol.listings import Export, ExportRow
 from costline.protocol.report import ScopeParams
 from costline.queries.selection import Selection, select_for_trees
@@ -15,10 +14,10 @@ from costline.runtime.jobs import Job
 from costline.runtime.services import Services
 
 
-def call_id_prefix(tree: Tree, node: Node) -> str:
+def call_id_prefix(tree: Tree, session_id: str) -> str:
     """This and a call's key make its id."""
     # Where a call can be copied between sessions its key is unique alone, and its owner is left out of the id.
-    return f"{tree.agent.name}:" if tree.agent.repeats_across_sessions else f"{tree.agent.name}:{node.id}:"
+    return f"{tree.agent.name}:" if tree.agent.repeats_across_sessions else f"{tree.agent.name}:{session_id}:"
 
 
 def distinct_key(agent: Agent, call: Call) -> str:
@@ -33,7 +32,7 @@ def rows_of(tree: Tree, selection: Selection) -> Iterator[ExportRow]:
     calls_by_path: dict[str, dict[str, list[Call]]] = {}
     used_ids: set[str] = set()
     for node in tree.nodes:
-        prefix = call_id_prefix(tree, node)
+        prefix = call_id_prefix(tree, node.id)
         for stream in node.streams:
             if stream.file.path not in calls_by_path:
                 calls_by_path[stream.file.path] = tree.tracked(stream).calls()

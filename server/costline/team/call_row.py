@@ -16,6 +16,8 @@ class CallRow(Struct, array_like=True, gc=False):
     by_subagent: bool = False
     part: int | None = None  # See `agents/parts.py`.
     is_summary: bool = False  # It stands for calls that another machine may hold under other ids.
+    parent_chat: str | None = None  # For a subagent whose chat this machine lacks.
+    alias: str | None = None  # Set if other machines may hold the call under another id, such as this one.
     cache_write_1h: int = 0
     searches: int = 0
     # These are the fields of `Spend`, in its order.

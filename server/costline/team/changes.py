@@ -11,8 +11,6 @@ from costline.runtime.jobs import Job
 from costline.team.local import LocalLedger
 from costline.team.names import chat_name, project_name
 
-Chat = tuple[str, str]  # Its agent and its name.
-
 
 class SentGroup(NamedTuple):
     agent: str
@@ -37,7 +35,12 @@ class Changes(MutableStruct):
     removed_ids: list[str] = []
     new_groups: dict[str, SentGroup] = {}
     old_versions: list[str] = []
-    removed_chats: list[Chat] = []
+    removed_chats: list[str] = []
+
+    @property
+    def counts(self) -> tuple[int, int, int]:
+        """Of the calls that are new, revised and removed."""
+        return self.new_calls, self.revised_calls, len(self.removed_ids)
 
 
 def find_changes(local: LocalLedger, sent: Sent, changes: Changes) -> Job[None]:
@@ -49,12 +52,9 @@ def find_changes(local: LocalLedger, sent: Sent, changes: Changes) -> Job[None]:
     if changes.new_groups:
         yield from _add_calls(changes, local, sent, seen)
     changes.removed_ids = sorted(sent.digests.keys() - seen)
-    earlier = {chat for version in changes.old_versions for chat in _chats_of(sent.groups[version])}
-    changes.removed_chats = sorted(earlier.difference(*map(_chats_of, changes.new_groups.values())))
-
-
-def _chats_of(group: SentGroup) -> list[Chat]:
-    return [(group.agent, chat) for chat in group.chats]
+    earlier = {chat for version in changes.old_versions for chat in sent.groups[version].chats}
+    gone = earlier.difference(*(group.chats for group in changes.new_groups.values()))
+    changes.removed_chats = sorted(gone.union(local.forgotten))
 
 
 def _add_calls(changes: Changes, local: LocalLedger, sent: Sent, seen: set[str]) -> Job[None]:

@@ -20,7 +20,7 @@ except ImportError:
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 
-SCHEMA_VERSION = 1  # `migrations/N.sql` leads from version N - 1 to N.
+SCHEMA_VERSION = 2  # `migrations/N.sql` leads from version N - 1 to N.
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _SCHEMA_LOCK = int.from_bytes(b"costline")  # An advisory lock. A migration holds it alone, and syncs share it.
@@ -92,13 +92,15 @@ def _first_line(error: Exception) -> str:
 
 
 def schema_version(connection: Connection) -> int:
-    """0 if there is no schema yet. Raises UserError for one that is newer than this release."""
+    """0 if there is no schema yet. Raises UserError for one that this release is too old to use."""
     # Unlike `to_regclass`, this sees a table that was made while the transaction waited for its lock.
     exists = "SELECT FROM pg_tables WHERE schemaname = 'costline' AND tablename = 'version'"
     if not connection.execute(exists).rowcount:
         return 0
-    [(version,)] = connection.execute("SELECT number FROM costline.version")
-    if version > SCHEMA_VERSION:
+    # Schema 1 has only the first column.
+    [(needed, *later)] = connection.execute("TABLE costline.version")
+    version = later[0] if later else needed
+    if needed > SCHEMA_VERSION:
         raise UserError(
             f"the team's database has schema {version}, and this costline knows only up to {SCHEMA_VERSION}: "
             "upgrade costline"
@@ -108,17 +110,17 @@ def schema_version(connection: Connection) -> int:
 
 def migrate(connection: Connection) -> None:
     """Create the schema or bring it up to date, in one transaction. Any number of machines can try at once."""
-    if schema_version(connection) == SCHEMA_VERSION:
+    if schema_version(connection) >= SCHEMA_VERSION:
         return
     with _locked(connection, "pg_advisory_xact_lock"):
         for version in range(schema_version(connection) + 1, SCHEMA_VERSION + 1):
             connection.execute((_MIGRATIONS / f"{version}.sql").read_bytes())
-            connection.execute("UPDATE costline.version SET number = %s", [version])
+        connection.execute("UPDATE costline.version SET latest = greatest(latest, %s)", [SCHEMA_VERSION])
 
 
 @contextmanager
 def transaction(connection: Connection) -> Iterator[None]:
-    """Within it the schema is this release's, and stays so."""
+    """Within it the schema is one that this release can use, and stays so."""
     with _locked(connection, "pg_advisory_xact_lock_shared"):
         _require_current_schema(connection)
         yield

@@ -22,19 +22,20 @@ def rows_of_chat(tree: Tree, project: str | None) -> Job[list[CallRow]]:
     chat = CallRow(id="", time=0, agent=tree.agent.name, chat=chat_name(tree.root.id), project=project)
     parts = tree.agent.parts_of(tree.nodes)
     rows: list[CallRow] = []
-    # Sessions that spent nothing known, each with the place of the call before it.
+    # Sessions with spend that is in no record, each with the place of the call before it.
     missing: list[tuple[Node, int]] = []
     yield from tree.load_histories(tree.nodes)
     for node in tree.nodes:
         own = []
         for stream in node.streams:
             own += _rows_of_stream(stream, tree, node, chat, parts)
-        if tree.floor_reasons(node):
+        rows += own
+        if reasons := tree.floor_reasons(node):
             for row in own:
                 row.gaps = 1
-            if not own:
+            # An older copy of the session can have all its calls, and not know of a request that left no usage.
+            if not own or any(reason.kind == "unrecorded" and reason.what != "compaction" for reason in reasons):
                 missing.append((node, max(len(rows) - 1, 0)))
-        rows += own
         yield None
     tree.drop_histories()
     chat.time = tree.root.started
@@ -55,6 +56,7 @@ def _gap(tree: Tree, node: Node, beside: CallRow, parts: Parts) -> CallRow:
         by_subagent=node is not tree.root,
         part=membership.part,
         is_summary=membership.is_summary,
+        parent_chat=membership.parent_chat and chat_name(membership.parent_chat),
         gaps=1,
     )
 
@@ -63,13 +65,14 @@ def _rows_of_stream(stream: SessionStream, tree: Tree, node: Node, chat: CallRow
     history, table = tree.history(stream), tree.sessions.services.table
     if history is None:
         return []
-    prefix, by_subagent = call_id_prefix(tree, node), node is not tree.root
+    prefix, by_subagent = call_id_prefix(tree, node.id), node is not tree.root
     rows: dict[str, CallRow] = {}
     for step in history.steps:
         call, cost = step.call, step.cost
         if call.inherited:
             continue
-        membership = parts.of_call(node, stream, call.key)
+        membership = parts.of_call(node, stream, history, call)
+        owner = membership.possible_owner
         # With keywords, making the row takes several times as long.
         row = rows[call.key] = CallRow(
             digest(prefix + distinct_key(tree.agent, call)),
@@ -82,6 +85,8 @@ def _rows_of_stream(stream: SessionStream, tree: Tree, node: Node, chat: CallRow
             by_subagent,
             membership.part,
             membership.is_summary,
+            membership.parent_chat and chat_name(membership.parent_chat),
+            owner and digest(call_id_prefix(tree, owner) + call.key),
             call.cache_write_1h,
             call.searches,
             *astuple(step.spend),

@@ -21,7 +21,8 @@ from costline.runtime.jobs import Job
 from costline.runtime.services import Services
 from costline.team.changes import Changes, Sent, SentGroup, find_changes
 from costline.team.database import Connection, migrate, schema_version, transaction
-from costline.team.local import LocalLedger, ledger_unusable, read_ledger
+from costline.team.forgotten import drop_notes
+from costline.team.local import LocalLedger, ledger_unusable, read_ledger, state_of
 
 _MARKS_KEPT = 32  # For the other databases that this ledger may be sent to.
 _ATTEMPTS = 3
@@ -43,6 +44,7 @@ def sync(services: Services, connection: Connection) -> Job[tuple[LocalLedger, C
             local = yield from read_ledger(services)
             changes = yield from _send(connection, local, _fetch_sent(connection, local))
             if changes is not None:
+                drop_notes(local.forgotten)
                 return local, changes
     raise UserError("nothing was sent, because a copy of this ledger kept syncing at the same time; try again")
 
@@ -87,7 +89,7 @@ def _fetch_sent(connection: Connection, local: LocalLedger) -> Sent:
 
 def _send(connection: Connection, local: LocalLedger, sent: Sent) -> Job[Changes | None]:
     """None, and nothing has changed, if the database no longer holds `sent`."""
-    changes = Changes()
+    changes = Changes(removed_chats=local.forgotten)
     is_unchanged = sent.place == local.machine.place and sent.groups.keys() == local.groups.keys()
     mark = sent.mark if is_unchanged and sent.mark is not None else random_number()
     with transaction(connection):
@@ -126,7 +128,7 @@ def _note_mark(local: LocalLedger, sent: Sent, mark: int) -> None:
 
 def _write_machine(connection: Connection, local: LocalLedger, sent: Sent, mark: int) -> int | None:
     """Returns the ledger's id, or None if another sync has changed its mark."""
-    fields = asdict(local.machine) | {"mark": mark}
+    fields = asdict(local.machine) | {"mark": mark, "state": state_of(local.books, local.machine)}
     columns, values = ", ".join(fields), ", ".join(f"%({name})s" for name in fields)
     if sent.ledger is None:
         query = f"INSERT INTO costline.ledgers ({columns}) VALUES ({values}) RETURNING id"
@@ -151,15 +153,16 @@ def _write_groups(connection: Connection, ledger: int, changes: Changes) -> None
 def _remove_from_earlier_ledgers(connection: Connection, ledger: int, local: LocalLedger, changes: Changes) -> None:
     """A chat that is forgotten goes also from what this machine sent before its ledger was restored or replaced."""
     query = """
-        WITH removed AS (
-            SELECT ledgers.id AS ledger, agent, chat
-            FROM costline.ledgers, unnest(%(agents)s::text[], %(chats)s::text[]) AS chats (agent, chat)
-            WHERE role = current_user AND place = %(place)s AND id < %(ledger)s
+        WITH earlier AS (
+            SELECT id FROM costline.ledgers WHERE role = current_user AND place = %(place)s AND id < %(ledger)s
         ), outdated AS (
             -- If that ledger is in fact a clone that is still in use, this makes it send the chat again.
-            UPDATE costline.chat_groups AS groups SET version = 'outdated ' || md5(version) FROM removed
-            WHERE groups.ledger = removed.ledger AND groups.agent = removed.agent AND removed.chat = ANY(groups.chats)
+            UPDATE costline.chat_groups SET version = 'outdated ' || md5(version)
+            WHERE ledger IN (TABLE earlier) AND chats && %(chats)s::text[]
         )
-        DELETE FROM costline.held_calls WHERE (ledger, agent, chat) IN (TABLE removed)"""
-    agents, chats = map(list, zip(*changes.removed_chats, strict=True))
-    connection.execute(query, {"agents": agents, "chats": chats, "place": local.machine.place, "ledger": ledger})
+        DELETE FROM costline.held_calls WHERE ledger IN (TABLE earlier) AND chat = ANY(%(chats)s::text[])
+        RETURNING replace(id::text, '-', '')"""
+    removed = connection.execute(
+        query, {"chats": changes.removed_chats, "place": local.machine.place, "ledger": ledger}
+    )
+    changes.removed_ids = sorted({*changes.removed_ids, *(call_id for (call_id,) in removed)})

@@ -16,6 +16,7 @@ from costline.sources.source import SessionSource, Stamp
 
 if TYPE_CHECKING:
     from costline.agents.hook import HookInput
+    from costline.agents.parts import Parts
     from costline.agents.reader import Reader
 
 _XCODE_HOME = ("Library", "Developer", "Xcode", "CodingAssistant", "codex")
@@ -101,6 +102,11 @@ class CodexAgent(Agent):
         from costline.agents.codex.hook import Input
 
         return Input
+
+    def parts_of(self, nodes: list[Node]) -> "Parts":
+        from costline.agents.codex.parts import UnmarkedCopies
+
+        return UnmarkedCopies()
 
     def link(self, files: dict[str, SessionFile]) -> list[Node]:
         from costline.agents.codex.linking import link

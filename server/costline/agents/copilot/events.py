@@ -19,7 +19,6 @@ _HAS_USAGE_TABLE = (1, 0, 92)  # The oldest release seen with it.
 _BILLED_EVENTS = ("", "store.row", "session.usage_record", "session.compaction_complete", "session.shutdown")
 _MOST_UNPAIRED = 16
 _NO_DATA = Data()
-_ANSWERED = "answered"  # Names the place of the last reply that the events still hold.
 
 
 class Lane(State):
@@ -155,7 +154,7 @@ class EventReader(Reader[Event]):
 
     def _take_info(self, event: Occasion) -> None:
         if event.data.info_type == "rewind":
-            event.out.rows.append(Jump(_ANSWERED))
+            event.out.rows.append(Jump(names.ANSWERED))
             event.lane.reply = None
             if not (self.has_rows or event.inherited):
                 event.out.rows.append(Unrecorded("rewound turn"))
@@ -205,7 +204,7 @@ class EventReader(Reader[Event]):
             self._note_shortfall(event.out)
         lane.reply, lane.is_streaming = None, False
         if event.stream == MAIN:
-            event.rows.append(_ANSWERED)
+            event.rows.append(names.ANSWERED)
 
     def _take_tool_start(self, event: Occasion) -> None:
         remember(self.tool_names, event.data.tool_call_id, event.data.tool_name)

@@ -5,6 +5,7 @@ import os
 EVENTS = "events.jsonl"
 SESSIONS = "session-state"
 STORE = "session-store.db"
+ANSWERED = "answered"  # Names the place of the last reply that the events still hold.
 
 
 def session_id(path: str) -> str | None:

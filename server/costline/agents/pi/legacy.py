@@ -23,10 +23,10 @@ def same_calls(keys: Set[str], other_keys: Set[str]) -> Set[str]:
     if not unmatched:
         return same
     times_of_any = Counter(_time(key) for key in other_keys if key not in same)
-    times_of_counted = Counter(_time(key) for key in other_keys if key not in same and _is_counted(key))
+    times_of_counted = Counter(_time(key) for key in other_keys if key not in same and is_counted(key))
     for key in unmatched:
         time = _time(key)
-        candidates = times_of_any if _is_counted(key) else times_of_counted
+        candidates = times_of_any if is_counted(key) else times_of_counted
         if time != "0" and candidates[time] > 0:
             candidates[time] -= 1
             same.add(key)
@@ -37,6 +37,7 @@ def _time(key: str) -> str:
     return key.rpartition("-")[2]
 
 
-def _is_counted(key: str) -> bool:
+def is_counted(key: str) -> bool:
+    """Whether it is a key of version 1."""
     entry = key.partition("-")[0]
     return entry.isdecimal() and len(entry) < _ENTRY_ID_LENGTH and not entry.startswith("0")

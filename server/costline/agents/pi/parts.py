@@ -1,26 +1,52 @@
 """A part of a Pi chat is one run of a subagent."""
 
+import os
 from collections.abc import Iterator
 
 from costline.agents.parts import ANY_PART, Membership, Parts, part_named
 from costline.agents.pi.family import Family
+from costline.agents.pi.legacy import is_counted
+from costline.agents.pi.names import id_in_name, run_of
 from costline.model.facts import MAIN
 from costline.model.forks import COPIED
+from costline.model.history import History
+from costline.model.rows import Call
 from costline.model.tree import Node, SessionStream
 
 
 class SubagentRuns(Parts):
     def __init__(self, nodes: list[Node]) -> None:
-        self._of_subagents = dict(_parts_of_subagents(nodes))
+        self._parent_chat: str | None = None
+        if missing_parent := _missing_parent(nodes[0]):
+            self._parent_chat, part = missing_parent
+            self._of_subagents = {node.id: part for node in nodes}
+        else:
+            self._of_subagents = dict(_parts_of_subagents(nodes))
 
-    def of_call(self, node: Node, stream: SessionStream, key: str) -> Membership:
+    def of_call(self, node: Node, stream: SessionStream, history: History, call: Call) -> Membership:
         if stream.name == COPIED or (stream.name == MAIN and not node.is_stand_in):
-            return Membership(self._of_subagents.get(node.id))
-        return Membership(self._of_subagents.get(node.id, ANY_PART), is_summary=True)
+            # A fork's source may have copied the call in its turn, and Pi gives new ids to a file of version 1.
+            owner = node.id if stream.name == COPIED or is_counted(call.key) else None
+            return Membership(self._of_subagents.get(node.id), parent_chat=self._parent_chat, possible_owner=owner)
+        return Membership(self._of_subagents.get(node.id, ANY_PART), is_summary=True, parent_chat=self._parent_chat)
 
     def of_missing_calls(self, node: Node) -> Membership:
         part = self._of_subagents.get(node.id)
-        return Membership(part, is_summary=part is not None)
+        return Membership(part, is_summary=part is not None, parent_chat=self._parent_chat)
+
+
+def _missing_parent(root: Node) -> tuple[str, int] | None:
+    """For a subagent that is taken for a chat: the chat that it belongs to, and its part of that."""
+    names = root.path.split(os.sep)
+    for depth, folder in enumerate(names[:-1]):
+        # A chat's own folder holds `<run>/run-<n>/` and `forks/<run>/`, and nested subagents lie further down.
+        if chat := id_in_name(f"{folder}.jsonl"):
+            run = run_of(os.sep.join(names[depth : depth + 4]))
+            return chat, part_named(run if ":" in run else f"{run}:0") if run else ANY_PART
+    facts = root.titled.facts if root.titled else None
+    if facts and facts.role and facts.parent and (chat := id_in_name(facts.parent)):
+        return chat, part_named(facts.marks[0]) if len(facts.marks) == 1 else ANY_PART
+    return None
 
 
 def _parts_of_subagents(nodes: list[Node]) -> Iterator[tuple[str, int]]:

@@ -1,0 +1,195 @@
+-- Matches what machines file differently because each lacks some of the other's files. No id changes, and releases that
+-- know only schema 1 go on working: their rows leave the new columns empty.
+
+-- `number` is from now on the oldest schema that a release must know.
+ALTER TABLE costline.version ADD latest integer NOT NULL DEFAULT 1;
+UPDATE costline.version SET number = 1;
+
+-- A digest of the ledger as of its last sync. While that is the same, there is nothing to send.
+ALTER TABLE costline.ledgers ADD state uuid;
+
+-- `parent_chat` is the chat of a subagent that its ledger takes for a chat of its own. An `alias` marks a call that
+-- others may hold under another id.
+ALTER TABLE costline.held_calls ADD parent_chat text COLLATE "C", ADD alias uuid;
+ALTER TABLE costline.unmatched ADD parent_chat text COLLATE "C", ADD alias uuid;
+CREATE INDEX ON costline.held_calls (parent_chat) WHERE parent_chat IS NOT NULL;
+CREATE INDEX ON costline.held_calls (alias) WHERE alias IS NOT NULL;
+CREATE INDEX ON costline.held_calls (time) WHERE alias IS NOT NULL;
+CREATE INDEX ON costline.unmatched (parent_chat) WHERE parent_chat IS NOT NULL;
+
+-- The ids that different ledgers have for one call, each with the least of them.
+CREATE TABLE costline.twins (id uuid PRIMARY KEY, shared_id uuid NOT NULL);
+CREATE INDEX ON costline.twins (shared_id);
+
+-- A call with an alias is the same as one with that id or alias, or with the same millisecond and the same tokens.
+CREATE FUNCTION costline.find_twins(ids uuid[]) RETURNS TABLE (id uuid, twin uuid) LANGUAGE sql STABLE AS $$
+SELECT held.id, other.id FROM unnest(ids) AS wanted (id) JOIN costline.held_calls AS held USING (id), LATERAL (
+    SELECT id, ledger FROM costline.held_calls WHERE id = held.alias
+    UNION ALL SELECT id, ledger FROM costline.held_calls WHERE alias IN (held.id, held.alias)
+    UNION ALL SELECT id, ledger FROM (
+        SELECT * FROM costline.held_calls WHERE alias IS NOT NULL
+        UNION ALL SELECT * FROM costline.held_calls WHERE held.alias IS NOT NULL
+    ) AS candidates
+    WHERE time = held.time AND NOT is_summary AND NOT held.is_summary AND calls > 0
+        AND (agent, input, output, cache_read, cache_write)
+            = (held.agent, held.input, held.output, held.cache_read, held.cache_write)
+) AS other WHERE other.id <> held.id AND other.ledger <> held.ledger
+$$;
+
+-- The rows of some chats with those of their subagents, whichever chat those are filed under.
+CREATE FUNCTION costline.calls_of(chats text[]) RETURNS SETOF costline.held_calls LANGUAGE sql STABLE AS $$
+SELECT * FROM costline.held_calls WHERE chat = ANY(chats) AND parent_chat IS NULL
+UNION ALL SELECT * FROM costline.held_calls WHERE parent_chat = ANY(chats)
+$$;
+
+-- Each ledger's account of a part repeats nothing. Nor does account 0, which has all the ledgers' calls and the
+-- summaries that they agree on. The fullest account counts.
+CREATE OR REPLACE FUNCTION costline.find_unmatched(chats text[]) RETURNS TABLE (id uuid, ledger integer, is_gap boolean)
+LANGUAGE sql STABLE AS $$
+WITH sent AS (
+    SELECT
+        coalesce(parent_chat, chat) AS chat, ledger, id AS own_id, coalesce(shared_id, id) AS id, time, part, is_summary,
+        by_subagent OR parent_chat IS NOT NULL AS by_subagent,
+        picodollars AS cost, input + output + cache_read + cache_write AS tokens,
+        -- A subagent without its chat can name its run otherwise than the chat does.
+        part = 0 OR bool_and(parent_chat IS NOT NULL) OVER (PARTITION BY coalesce(parent_chat, chat), part)
+            AND bool_or(parent_chat IS NULL) OVER (PARTITION BY coalesce(parent_chat, chat)) AS is_any_part
+    FROM costline.calls_of(chats) LEFT JOIN costline.twins USING (id)
+), held AS (
+    SELECT
+        chat, ledger, own_id, id, time, by_subagent, is_summary, cost, tokens,
+        CASE WHEN part IS NOT NULL AND bool_or(is_any_part) OVER (PARTITION BY chat) THEN 0 ELSE part END AS part
+    FROM sent
+), parts AS (
+    SELECT chat, part, array_agg(DISTINCT ledger) AS all_holders FROM held WHERE part IS NOT NULL
+    GROUP BY chat, part HAVING bool_or(is_summary) AND count(DISTINCT ledger) > 1
+), records AS (
+    SELECT
+        chat, part, id, is_summary, min(time) AS time, max(cost) AS cost, max(tokens) AS tokens,
+        array_agg(ledger) AS holders, array_agg(own_id) AS own_ids,
+        array_agg(ledger) || CASE WHEN NOT is_summary OR array_agg(ledger) @> all_holders THEN ARRAY[0] END AS accounts
+    FROM held JOIN parts USING (chat, part)
+    -- A summary with other figures stands for other calls, such as those that its ledger lacks.
+    GROUP BY chat, part, all_holders, id, is_summary, CASE WHEN is_summary THEN ARRAY[tokens, cost] END
+), fullest AS (
+    SELECT DISTINCT ON (chat, part) chat, part, account FROM records, unnest(accounts) AS account
+    GROUP BY chat, part, account
+    ORDER BY
+        chat, part, round(sum(cost), -3) DESC,  -- Summaries are added up in floats.
+        sum(tokens) DESC, count(*) FILTER (WHERE NOT is_summary) DESC, account <> 0, array_agg(id ORDER BY id)
+), judged AS (
+    SELECT records.*, account = ANY(accounts) AS counts FROM records JOIN fullest USING (chat, part)
+), shared AS (
+    -- Until then, all the holders have the same history of the chat.
+    SELECT chat, max(time) AS until FROM (
+        SELECT chat, min(time) AS time FROM held JOIN parts USING (chat)
+        WHERE parts.part = 0 AND NOT by_subagent AND NOT is_summary
+        GROUP BY chat, id, all_holders HAVING array_agg(ledger) @> all_holders
+    ) AS calls GROUP BY chat
+), covered AS (
+    -- The ledgers that have no more spend in that history than is counted.
+    SELECT chat, ledger, until FROM judged JOIN shared USING (chat) JOIN parts USING (chat), unnest(all_holders) AS ledger
+    WHERE time <= until GROUP BY chat, ledger, until
+    HAVING round(sum(cost * (counts::int - (ledger = ANY(holders))::int)), -3) >= 0
+)
+-- A part other than 0 is one run of a subagent or a process, so its fullest account lacks nothing that the others have.
+SELECT own_id, holder, part = 0 AND (is_summary AND time <= until) IS NOT TRUE
+FROM judged CROSS JOIN unnest(own_ids, holders) AS copies (own_id, holder)
+LEFT JOIN covered ON (covered.chat, covered.ledger) = (judged.chat, holder)
+WHERE NOT counts
+$$;
+
+-- For a ledger's changed calls, and their chats. The rankings depend only on what the ledgers hold, so the order of
+-- their syncs cannot change who gets a call.
+CREATE OR REPLACE FUNCTION costline.find_duplicates(changed_ledger integer, ids uuid[], chats text[]) RETURNS void
+LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    related uuid[] := '{}';
+    summarised text[];
+BEGIN
+    -- Two syncs that bring the same call take turns from here to their commits, so the second sees the first's copy.
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        RAISE 'costline''s tables can be changed only at the isolation level READ COMMITTED';
+    END IF;
+    LOCK TABLE costline.duplicates IN SHARE ROW EXCLUSIVE MODE;
+
+    DELETE FROM costline.duplicates USING unnest(ids) AS changed (id)
+    WHERE duplicates.id = changed.id AND ledger = changed_ledger;
+
+    -- The changed calls that had twins or have them now, with those twins.
+    related := ARRAY(
+        SELECT id FROM costline.twins
+        WHERE shared_id IN (SELECT shared_id FROM costline.twins JOIN unnest(ids) AS changed (id) USING (id))
+    );
+    IF EXISTS (SELECT FROM costline.held_calls WHERE alias IS NOT NULL) THEN
+        related := related || ARRAY(SELECT unnest(ARRAY[id, twin]) FROM costline.find_twins(ids));
+    END IF;
+    IF related <> '{}' THEN
+        DELETE FROM costline.twins WHERE id IN (SELECT unnest(related));
+        INSERT INTO costline.twins
+        SELECT DISTINCT ON (id) id, least(id, twin) FROM costline.find_twins(related) ORDER BY id, twin;
+        chats := chats || ARRAY(
+            SELECT DISTINCT coalesce(parent_chat, chat) FROM costline.held_calls WHERE id IN (SELECT unnest(related))
+        );
+    END IF;
+
+    -- Most calls have one holder, and need no ranking.
+    ids := related || ARRAY(
+        SELECT id FROM costline.held_calls JOIN unnest(ids) AS changed (id) USING (id) WHERE ledger <> changed_ledger
+    );
+
+    summarised := ARRAY(
+        SELECT coalesce(parent_chat, chat) FROM costline.calls_of(ARRAY(
+            SELECT DISTINCT coalesce(parent_chat, chat) FROM costline.held_calls
+            WHERE is_summary AND (chat = ANY(chats) OR parent_chat = ANY(chats))
+        )) GROUP BY 1 HAVING min(ledger) < max(ledger)
+        UNION SELECT coalesce(parent_chat, chat) FROM costline.unmatched WHERE chat = ANY(chats) OR parent_chat = ANY(chats)
+    );
+    IF summarised <> '{}' THEN
+        DELETE FROM costline.unmatched
+        WHERE (chat = ANY(summarised) AND parent_chat IS NULL) OR parent_chat = ANY(summarised);
+        INSERT INTO costline.unmatched
+            (ledger, time, digest, id, agent, chat, parent_chat, project, branch, model, by_subagent, is_summary, gaps)
+        SELECT
+            ledger, time, digest, id, agent, chat, parent_chat, project, branch, model, by_subagent, is_summary, is_gap::int
+        FROM costline.find_unmatched(summarised) JOIN costline.held_calls USING (id, ledger);
+        ids := ids || ARRAY(SELECT id FROM costline.calls_of(summarised));
+    END IF;
+
+    ids := ids || ARRAY(
+        SELECT id FROM costline.twins
+        WHERE shared_id IN (SELECT shared_id FROM costline.twins WHERE id IN (SELECT unnest(ids)))
+    );
+    DELETE FROM costline.duplicates WHERE id IN (SELECT unnest(ids));
+    INSERT INTO costline.duplicates
+    SELECT id, ledger, time FROM (
+        -- A ledger's own rows are never each other's duplicates.
+        SELECT id, ledger, time, is_unmatched, first_value(ledger) OVER (
+            PARTITION BY coalesce(shared_id, id)
+            ORDER BY
+                is_unmatched, input + output + cache_read + cache_write DESC, unpriced, unfinished + underpriced + gaps,
+                alias IS NOT NULL, person COLLATE "C", machine COLLATE "C", ledger DESC
+        ) AS best_ledger
+        FROM (
+            -- A call that a summary stands for is left out also where it is filed under an unrelated chat.
+            SELECT
+                held.*, person, machine,
+                unmatched.id IS NOT NULL
+                OR bool_or(unmatched.id IS NOT NULL AND NOT held.is_summary) OVER (PARTITION BY held.id) AS is_unmatched
+            FROM costline.held_calls AS held
+            JOIN costline.ledgers ON ledgers.id = held.ledger
+            LEFT JOIN costline.unmatched ON (unmatched.id, unmatched.ledger) = (held.id, held.ledger)
+            WHERE held.id IN (SELECT unnest(ids))
+        ) AS copies LEFT JOIN costline.twins USING (id)
+    ) AS ranked WHERE is_unmatched OR ledger <> best_ledger;
+END $$;
+
+CREATE OR REPLACE FUNCTION costline.calls_changed() RETURNS trigger LANGUAGE plpgsql
+SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    INSERT INTO costline.pending
+    SELECT ledger, array_agg(id), array_agg(DISTINCT coalesce(parent_chat, chat)) FROM changed GROUP BY ledger;
+    RETURN NULL;
+END $$;
+
+REVOKE ALL ON FUNCTION costline.find_twins, costline.calls_of FROM PUBLIC;
