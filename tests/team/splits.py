@@ -1,6 +1,6 @@
 """Divides a recording's files among machines, and holds the team's total against that of one home with them all.
 
-The two must be equal, or else the team's must be a floor and no more. To try every recording and case:
+The two must be equal, or else the team's must be a floor and no more. `Teams.verdict` has two exceptions. To try every recording and case:
 
     python -m tests.team.splits [PART_OF_A_NAME ...]
 """
@@ -36,6 +36,7 @@ _FIGURES = ("usd", "calls", "input", "output", "cache_read", "cache_write")
 _FLOORS = ("floor", "estimatedFloor", "unpriced", "absent")
 # Settings, Qwen Code's totals at exit, and the pieces of OpenCode's sessions, which are read only with their session.
 _IN_COMMON = re.compile(r"\.toml$|/usage_record\.jsonl$|/storage/(session/)?(message|part)/")
+_PI_STRAYS = frozenset(("subagent-artifacts", "subagent-sessions"))
 _BY_AGENT = ReportParams(by=["agent"])
 _ROUNDING = 1e-9  # Pi records binary floats.
 
@@ -115,6 +116,10 @@ def files_of_recording(recording, home):
     return Files(recording.files(home), recording.writes)
 
 
+def files_in(home):
+    return Files({path: path.read_bytes() for path in sorted(home.rglob("*")) if path.is_file()})
+
+
 def files_of_case(case, home):
     sources = sorted(path for path in (case / "home").rglob("*") if path.is_file())
     contents = {home / path.relative_to(case / "home"): path.read_bytes() for path in sources}
@@ -145,15 +150,15 @@ class Teams:
 
     def verdict(self, split):
         """EQUAL, LOWER, or else what is wrong."""
-        team, one_home = self._total(split), self._total_of_one_home(*_in_one_home(split))
+        team, one_home = self.total(split), self._total_of_one_home(*_in_one_home(split))
         is_floor, most, least = team.label in _FLOORS, one_home, one_home
         if is_floor and _exceeds(team, one_home):
             # A home goes by a file that is cut short, even where a fork or a summary shows that it went on.
             whole = frozenset((path, WHOLE) for holding in split for path, _ in holding)
             most = self._total_of_one_home(*_in_one_home([*split, whole]))
         if not is_floor and _exceeds(one_home, team):
-            found_alone = [frozenset(file for file in holding if not _needs_its_chat(file[0])) for holding in split]
-            least = self._total_of_one_home(*_in_one_home(found_alone))
+            totals = (self._total_of_one_home(*_in_one_home(each)) for each in _without_strays(split))
+            least = min(one_home, *totals, key=lambda total: total.usd or 0)
         if _exceeds(team, most):
             return f"{_described(team)} is more than {_described(most)}"
         if not is_floor and _exceeds(least, team):
@@ -164,7 +169,7 @@ class Teams:
 
     def leaves_no_trace(self, split):
         """Whether removing the first machine's rows leaves what the others give alone, in the reverse order."""
-        return self._total(split, removed=split[0]) == self._total(split[:0:-1])
+        return self.total(split, removed=split[0]) == self.total(split[:0:-1])
 
     def _sync(self, holding):
         """Its rows are put aside, for the teams that it will be in."""
@@ -184,7 +189,7 @@ class Teams:
                     total = finish(report(services, _BY_AGENT)).total
         return total
 
-    def _total(self, split, removed=None):
+    def total(self, split, removed=None):
         sql, ledgers = self._sql, list(map(self._ledger_of, split))
         with sql.transaction(force_rollback=True), _machine(self._home), _services() as services:
             sql.execute("DELETE FROM costline.ledgers WHERE id <> ALL(%s::int[])", [ledgers])
@@ -205,9 +210,12 @@ def _in_one_home(split):
     return *older, frozenset(dict(files).items())
 
 
-def _needs_its_chat(path):
-    """No machine counts these files of Pi's unless it has a chat that names them."""
-    return not {"subagent-artifacts", "subagent-sessions"}.isdisjoint(path.parts)
+def _without_strays(split):
+    """Some of Pi's files count only beside a chat that names them. This leaves them out on each machine, and on all."""
+    stripped = [frozenset(file for file in holding if _PI_STRAYS.isdisjoint(file[0].parts)) for holding in split]
+    yield stripped
+    for place, holding in enumerate(stripped):
+        yield [*split[:place], holding, *split[place + 1 :]]
 
 
 def _exceeds(total, other):

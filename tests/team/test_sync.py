@@ -94,6 +94,46 @@ def test_an_older_or_empty_ledger_takes_nothing_from_the_team(member, dollars_by
     ana.forget(kept)
     ana.sync()
     assert dollars_by_person() == {"ana": 330}
+    assert "there is no file, folder or chat" in ana.failure("forget", "too-short", "--yes")
+    assert "The ledger has no chat" in ana.run("forget", only_in_the_database.id, stdin="y\n")
+    assert json.dumps({"forget": only_in_the_database.id}, separators=(",", ":")) in ana.run("sync", "--dry-run")
+    assert ana.sync() == (0, 0, 1)
+    assert dollars_by_person() == {"ana": 300}
+    assert not any((ana.state / "forgotten").iterdir())
+
+
+def test_a_chat_that_is_forgotten_before_a_new_ledgers_first_sync_goes_from_this_machine_only(
+    member, dollars_by_person
+):
+    ana, bo = member("ana"), member("bo")
+    chat = ana.chat(3)
+    bo.copy(chat)
+    ana.sync(), bo.sync()
+    shutil.rmtree(ana.state)
+    ana.run("report")
+    ana.forget(chat)
+    assert ana.sync() == (0, 0, 1)
+    assert dollars_by_person() == {"bo": 3}
+
+
+def test_a_sync_with_nothing_new_notes_its_time_and_refills_a_restored_database(member, sql, dollars_by_person):
+    ana = member("ana")
+    ana.chat(3)
+    ana.sync()
+    tables = "ledgers", "chat_groups", "held_calls"
+    for table in tables:
+        sql.execute(f"CREATE TEMP TABLE old_{table} AS TABLE costline.{table}")
+    ana.chat(30)
+    ana.sync()
+    sql.execute("UPDATE costline.ledgers SET synced = '2026-01-01Z'")
+    assert ana.sync() == (0, 0, 0)
+    assert sql.execute("SELECT synced > '2026-01-01Z' FROM costline.machines").fetchall() == [(True,)]
+
+    sql.execute("DELETE FROM costline.ledgers")
+    for table in tables:
+        sql.execute(f"INSERT INTO costline.{table} OVERRIDING SYSTEM VALUE TABLE old_{table}")
+    assert ana.sync() == (1, 0, 0)
+    assert dollars_by_person() == {"ana": 33}
 
 
 def test_a_clone_with_the_same_names_loses_and_doubles_nothing(member, dollars_by_person):

@@ -23,6 +23,7 @@ from costline.team.changes import Changes, Sent, SentGroup, find_changes
 from costline.team.database import Connection, migrate, schema_version, transaction
 from costline.team.forgotten import drop_notes
 from costline.team.local import LocalLedger, ledger_unusable, read_ledger, state_of
+from costline.team.names import digest
 
 _MARKS_KEPT = 32  # For the other databases that this ledger may be sent to.
 _ATTEMPTS = 3
@@ -128,7 +129,9 @@ def _note_mark(local: LocalLedger, sent: Sent, mark: int) -> None:
 
 def _write_machine(connection: Connection, local: LocalLedger, sent: Sent, mark: int) -> int | None:
     """Returns the ledger's id, or None if another sync has changed its mark."""
-    fields = asdict(local.machine) | {"mark": mark, "state": state_of(local.books, local.machine)}
+    # An older release changes the mark and leaves the state, which must then fit no ledger.
+    state = digest(f"{state_of(local.books, local.machine)}{mark}")
+    fields = asdict(local.machine) | {"mark": mark, "state": state}
     columns, values = ", ".join(fields), ", ".join(f"%({name})s" for name in fields)
     if sent.ledger is None:
         query = f"INSERT INTO costline.ledgers ({columns}) VALUES ({values}) RETURNING id"

@@ -5,7 +5,7 @@
 ALTER TABLE costline.version ADD latest integer NOT NULL DEFAULT 1;
 UPDATE costline.version SET number = 1;
 
--- A digest of the ledger as of its last sync. While that is the same, there is nothing to send.
+-- A digest of the ledger as of its last sync, with the mark. While that is the same, there is nothing to send.
 ALTER TABLE costline.ledgers ADD state uuid;
 
 -- `parent_chat` is the chat of a subagent that its ledger takes for a chat of its own. An `alias` marks a call that
