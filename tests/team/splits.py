@@ -1,6 +1,7 @@
 """Divides a recording's files among machines, and holds the team's total against that of one home with them all.
 
-The two must be equal, or else the team's must be a floor and no more. `Teams.verdict` has two exceptions. To try every recording and case:
+The two must be equal, or else the team's must be a floor and no more. `Teams.verdict` has two exceptions.
+To try every recording and case:
 
     python -m tests.team.splits [PART_OF_A_NAME ...]
 """

@@ -16,6 +16,7 @@ CREATE INDEX ON costline.held_calls (parent_chat) WHERE parent_chat IS NOT NULL;
 CREATE INDEX ON costline.held_calls (alias) WHERE alias IS NOT NULL;
 CREATE INDEX ON costline.held_calls (time) WHERE alias IS NOT NULL;
 CREATE INDEX ON costline.unmatched (parent_chat) WHERE parent_chat IS NOT NULL;
+ANALYZE costline.held_calls (parent_chat, alias);  -- The planner would otherwise expect them in most rows.
 
 -- The ids that different ledgers have for one call, each with the least of them.
 CREATE TABLE costline.twins (id uuid PRIMARY KEY, shared_id uuid NOT NULL);
@@ -23,17 +24,24 @@ CREATE INDEX ON costline.twins (shared_id);
 
 -- A call with an alias is the same as one with that id or alias, or with the same millisecond and the same tokens.
 CREATE FUNCTION costline.find_twins(ids uuid[]) RETURNS TABLE (id uuid, twin uuid) LANGUAGE sql STABLE AS $$
-SELECT held.id, other.id FROM unnest(ids) AS wanted (id) JOIN costline.held_calls AS held USING (id), LATERAL (
-    SELECT id, ledger FROM costline.held_calls WHERE id = held.alias
-    UNION ALL SELECT id, ledger FROM costline.held_calls WHERE alias IN (held.id, held.alias)
-    UNION ALL SELECT id, ledger FROM (
-        SELECT * FROM costline.held_calls WHERE alias IS NOT NULL
-        UNION ALL SELECT * FROM costline.held_calls WHERE held.alias IS NOT NULL
-    ) AS candidates
-    WHERE time = held.time AND NOT is_summary AND NOT held.is_summary AND calls > 0
-        AND (agent, input, output, cache_read, cache_write)
-            = (held.agent, held.input, held.output, held.cache_read, held.cache_write)
-) AS other WHERE other.id <> held.id AND other.ledger <> held.ledger
+WITH wanted AS MATERIALIZED (
+    SELECT id, ledger, alias, time, is_summary, calls, agent, input, output, cache_read, cache_write
+    FROM costline.held_calls WHERE id IN (SELECT unnest(ids))
+), alike AS NOT MATERIALIZED (
+    SELECT wanted.id, wanted.ledger, wanted.alias, other.id AS twin, other.ledger AS holder, other.alias AS twins_alias
+    FROM wanted JOIN costline.held_calls AS other USING (time, is_summary, agent, input, output, cache_read, cache_write)
+    WHERE NOT is_summary AND wanted.calls > 0
+)
+-- Few calls have an alias. With a join for each case, the planner can begin from those.
+SELECT id, twin FROM (
+    SELECT id, ledger, twin, holder FROM alike WHERE alias IS NOT NULL
+    UNION ALL SELECT id, ledger, twin, holder FROM alike WHERE twins_alias IS NOT NULL
+    UNION ALL SELECT wanted.id, wanted.ledger, other.id, other.ledger
+    FROM wanted JOIN costline.held_calls AS other ON other.id = wanted.alias WHERE wanted.alias IS NOT NULL
+    UNION ALL SELECT wanted.id, wanted.ledger, other.id, other.ledger
+    FROM wanted CROSS JOIN LATERAL (VALUES (wanted.id), (wanted.alias)) AS names (name)
+    JOIN costline.held_calls AS other ON other.alias = name WHERE other.alias IS NOT NULL
+) AS pairs WHERE twin <> id AND holder <> ledger
 $$;
 
 -- The rows of some chats with those of their subagents, whichever chat those are filed under.
@@ -122,7 +130,7 @@ BEGIN
         WHERE shared_id IN (SELECT shared_id FROM costline.twins JOIN unnest(ids) AS changed (id) USING (id))
     );
     IF EXISTS (SELECT FROM costline.held_calls WHERE alias IS NOT NULL) THEN
-        related := related || ARRAY(SELECT unnest(ARRAY[id, twin]) FROM costline.find_twins(ids));
+        related := related || ARRAY(SELECT DISTINCT unnest(ARRAY[id, twin]) FROM costline.find_twins(ids));
     END IF;
     IF related <> '{}' THEN
         DELETE FROM costline.twins WHERE id IN (SELECT unnest(related));
