@@ -40,6 +40,9 @@ def _print_preview(local: "LocalLedger", changes: "Changes") -> None:
         write("forget", chat)
     sys.stdout.flush()
     print(f"Nothing was sent. A sync would send {_summary(local.machine, *changes.counts)}", file=sys.stderr)
+    if changes.removed_chats:
+        chats = counted(len(changes.removed_chats), "forgotten chat")
+        print(f"It would also remove what an earlier ledger of this machine sent of {chats}.", file=sys.stderr)
 
 
 def _dry_run() -> None:
