@@ -102,9 +102,7 @@ def test_an_older_or_empty_ledger_takes_nothing_from_the_team(member, dollars_by
     assert not any((ana.state / "forgotten").iterdir())
 
 
-def test_a_chat_forgotten_before_a_new_ledgers_first_sync_goes_from_this_machine_only(
-    member, dollars_by_person
-):
+def test_a_chat_forgotten_before_a_new_ledgers_first_sync_goes_from_this_machine_only(member, dollars_by_person):
     ana, bo = member("ana"), member("bo")
     chat = ana.chat(3)
     bo.copy(chat)

@@ -28,6 +28,7 @@ def glancing(look: Callable[[], Glance]) -> Iterator[Callable[[], Glance | None]
     process = _fork()
     if process == 0:
         try:
+            signal.signal(signal.SIGINT, _interrupt_once)
             os.close(reading)
             with open(writing, "wb") as pipe:
                 pipe.write(msgpack.encode(look()))
@@ -54,6 +55,12 @@ def glancing(look: Callable[[], Glance]) -> Iterator[Callable[[], Glance | None]
             if process:
                 with suppress(ChildProcessError):
                     os.waitpid(process, 0)
+
+
+def _interrupt_once(*_: object) -> None:
+    """Ctrl-C reaches the second process twice, and the repeat must not cut its cleaning up short."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def _fork() -> int | None:
