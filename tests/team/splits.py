@@ -19,7 +19,7 @@ from itertools import combinations
 from pathlib import Path
 from unittest import mock
 
-from costline.protocol.requests import ReportParams
+from costline.protocol.report import ReportParams
 from costline.queries.report import report, report_of
 from costline.runtime.jobs import finish
 from costline.runtime.services import Services
