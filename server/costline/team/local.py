@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 from msgspec import Struct, msgpack
 
 from costline.agents import AGENT_NAMES
+from costline.chats.filling_in import fill_in_outlines
 from costline.chats.floors import history_incomplete_before
 from costline.chats.period_chats import trees_of_groups
 from costline.chats.period_sums import update_sums
@@ -94,7 +95,9 @@ def state_of(books: Books, machine: Machine) -> str:
 
 
 def _update(services: Services) -> Job[Books]:
-    updates = yield from update_sums(services, AGENT_NAMES, reads=True)
+    # Cache misses are sent too, and an outline does not show all their causes.
+    yield from fill_in_outlines(services, in_parallel=True)
+    updates = yield from update_sums(services, AGENT_NAMES, reads=True, needs_detail=True)
     books = services.ledger.books()
     if books is None or not all(update.is_stored for update in updates.values()):
         raise ledger_unusable(services)
