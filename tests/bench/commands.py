@@ -93,6 +93,11 @@ def report(bench):
         row("the same, peak memory", peak, "MiB", ("ccusage", daily.peak_memory()), within=0.5 if has_targets else None)
         row(f"{work}, later runs", later, versus=("ccusage", ccusage), faster=15 if has_targets else None)
         row("the same", later, versus=("tokscale, later runs", tokscale[1]))
+        in_full = costline(home.path, "doctor", "--json", check=partial(checks.doctor, home=home))
+        from_nothing, after_report = replace(in_full, before=scan.before), replace(in_full, before=scan)
+        whole, filled_in = medians(sizes.slow_rounds, from_nothing, after_report)
+        row("a first scan with all detail, by `doctor`", whole, versus=("ccusage", ccusage))
+        row("filling in the detail after a first report", filled_in, versus=("ccusage", ccusage))
         with home.without_session_files():
             daily_report(home)()
         line("the total, before and after its session files are gone", "exact", target="exact", result="met")

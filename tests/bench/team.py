@@ -65,7 +65,7 @@ def team(bench):
 
 
 def _time_syncs(bench, home, sql, psql, start_afresh):
-    daily_report(home)()  # The ledger of a home in use holds all of it.
+    # The ledger of a home in use holds all of it. The first sync here is not timed, and reads what it lacks.
     first_sync, rows = costline(home.path, "sync", before=start_afresh), bench.folder / "team-rows"
     first_sync()
     psql(rf"\copy costline.held_calls TO '{rows}'")()

@@ -134,8 +134,8 @@ def test_a_fixed_reader_replaces_what_the_old_one_made_of_the_same_bytes_and_kee
         # It gave the call another key, so keys alone cannot tell that the fixed reader's call is the same one.
         feed = ClaudeAgent([]).reader(str(chat.path)).feed
 
-        def feed_with_wrong_keys(reader, block, facts):
-            batch = feed(reader, block, facts)
+        def feed_with_wrong_keys(reader, block, facts, *options):
+            batch = feed(reader, block, facts, *options)
             for row in batch.rows:
                 if hasattr(row, "key"):
                     row.key += "-wrong"
