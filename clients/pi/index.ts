@@ -1,13 +1,14 @@
 /** costline in Pi. The server counts, formats and decides; this connects it to Pi's events and commands. */
 
-import { resolve } from "node:path";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Chat } from "../shared/chat.ts";
 import { complaint } from "../shared/sidecar.ts";
-import guardSubagent from "./child.ts";
 import { Display } from "./display.ts";
 import { Guard } from "./guard.ts";
+import { Member } from "./member.ts";
+import { memory } from "./memory.ts";
 import { say } from "./paint.ts";
+import { guardWorkers } from "./workers.ts";
 
 type Session = { chat: Chat; display: Display; guard: Guard };
 
@@ -19,10 +20,8 @@ const WIDGET_CHOICES = new Map([
 ]);
 
 export default function costline(pi: ExtensionAPI): void {
-  if (process.env.PI_SUBAGENT_CHILD === "1") {
-    guardSubagent(pi);
-    return;
-  }
+  guardWorkers();
+  if (process.env.PI_SUBAGENT_CHILD === "1") return;
   let session: Session | undefined;
   /** Whether the user was told why requests are refused. Each subagent that finishes tries to start a turn. */
   let hasExplained = false;
@@ -76,11 +75,16 @@ export default function costline(pi: ExtensionAPI): void {
   pi.registerFlag("budget", { type: "string", description: "Cap each chat's cost in dollars, subagents included" });
 
   // This comes again after /new, /resume, /fork and /reload. Nothing here waits for the server.
-  pi.on("session_start", (_event, ctx) => {
+  pi.on("session_start", ({ reason }, ctx) => {
     end();
-    const file = ctx.sessionManager.getSessionFile();
-    const chat = new Chat(ctx.cwd, file ? { file: resolve(file) } : { sessionId: ctx.sessionManager.getSessionId() });
-    session = { chat, display: new Display(ctx, chat), guard: new Guard(pi, ctx, chat) };
+    const member = Member.of(ctx.sessionManager);
+    const isSwitch = reason !== "startup" && reason !== "reload" && !memory.inherited;
+    const isUsersOwn = ctx.mode === "tui" || isSwitch || pi.getFlag("budget") !== undefined;
+    // A subagent that loads extensions loads this one too. It is held to its chat's caps, and needs no server.
+    if (member.isWorker && !isUsersOwn) return;
+    member.openAsChat();
+    const chat = new Chat(ctx.cwd, { file: member.file });
+    session = { chat, display: new Display(ctx, chat), guard: new Guard(pi, ctx, chat, member) };
     chat.hint("caps", { enforcesCaps: true });
     hintModel(ctx.model);
     chat.hint("effort", { effort: pi.getThinkingLevel() });
@@ -101,6 +105,9 @@ export default function costline(pi: ExtensionAPI): void {
   pi.on("turn_start", async (_event, ctx) => {
     if (await isRefused(ctx, { byUser: false })) ctx.abort();
   });
+  // Another extension can forbid extensions in subagents at any time.
+  pi.on("tool_call", () => session?.guard.guardSubagents());
+  pi.events.on("subagent:async-started", (run) => session?.guard.noteRun((run as { asyncDir?: string }).asyncDir));
   pi.on("agent_end", async (_event, ctx) => {
     const saved = session?.guard.save();
     // A script's Pi is about to exit. Any other would only seem busy for longer.

@@ -94,6 +94,15 @@ class Pi(Rig):
     def delegating(self, task, background=False):
         return Reply(tool="subagent", arguments={"agent": "delegate", "task": task, "async": background})
 
+    def use_extension(self, path):
+        """In place of pi-subagents."""
+        settings = self.home / ".pi/agent/settings.json"
+        write(settings, json.loads(settings.read_bytes()) | {"packages": [], "extensions": [str(path)]})
+
+    def define_agent(self, name, settings=""):
+        definition = f"---\nname: {name}\ndescription: Checks\n{settings}\n---\nCheck it.\n"
+        write(self.home / f".pi/agent/agents/{name}.md", definition)
+
     def servers(self, terminal):
         found = []
         for process in terminal.processes():

@@ -1,10 +1,11 @@
 """An index of some Pi files: which session each holds, and what they say of one another's subagents."""
 
 import os
+from operator import ge
 
 from msgspec.structs import replace
 
-from costline.agents.pi.names import artifact_link, kind_of, portable_name, run_of
+from costline.agents.pi.names import artifact_link, is_tintinweb_run, is_usage_file, kind_of, portable_name, run_of
 from costline.agents.reader import merged
 from costline.model.facts import Link, SessionFile
 from costline.model.spend import Spend
@@ -19,6 +20,14 @@ ROUNDING = 10**6  # Picodollars. Extensions add up binary floats.
 
 def token_count(spend: Spend) -> int:
     return spend.input + spend.output + spend.cache_read + spend.cache_write
+
+
+def token_counts(spend: Spend) -> tuple[int, int, int, int]:
+    return spend.input, spend.output, spend.cache_read, spend.cache_write
+
+
+def reported_at(stream: SessionStream) -> int:
+    return max((bucket.last for bucket in stream.file.sums[stream.name].buckets), default=0)
 
 
 def fullest(copies: list[SessionStream]) -> Spend:
@@ -59,6 +68,7 @@ class Family:
     def __init__(self, files: dict[str, SessionFile]) -> None:
         self.sessions: dict[str, list[SessionFile]] = {}  # The copies of each, by its id.
         self.children: dict[tuple[str, str], Child] = {}  # By lineage and the link's key.
+        self.unclaimed: dict[str, SessionFile] = {}  # The usage files that no run is tied to, by session id.
         self._artifacts: list[SessionFile] = []
         self._statuses: dict[str, SessionFile] = {}
         self._by_path: dict[str, str] = {}
@@ -77,12 +87,16 @@ class Family:
             for path, session in self._by_path.items():
                 for run in filter(None, (run_of(path), *files[path].facts.marks)):
                     self._by_run[self.lineage(session), run] = session
+            if self.unclaimed:
+                self._claim_usage_files()
 
     def _index(self, path: str, file: SessionFile, session: str) -> None:
         kind = kind_of(path)
         if kind == "session":
             self.sessions.setdefault(session, []).append(file)
             self._by_path[path] = session
+            if is_usage_file(path):
+                self.unclaimed[session] = file
             self._by_portable_name[portable_name(path)] = session
         elif kind == "status":
             self._statuses[session] = file
@@ -148,6 +162,27 @@ class Family:
             if status := self._statuses.get(link.run):
                 for step in (status.facts.links or {}).values():
                     self._mention(step, owner, file.facts.started)
+
+    def _claim_usage_files(self) -> None:
+        """A report that names no file stands for the smallest usage file that holds all its tokens."""
+        unplaced = []
+        for child in self.children.values():
+            if session := self.session_of(child):
+                self.unclaimed.pop(session, None)
+            elif child.summaries and not (child.link.file or is_tintinweb_run(child.link.run)):
+                unplaced.append(child)
+        held = {session: token_counts(fullest([SessionStream(file)])) for session, file in self.unclaimed.items()}
+        smallest_first = sorted(held, key=lambda session: (sum(held[session]), self.unclaimed[session].facts.started))
+        for child in sorted(unplaced, key=lambda child: reported_at(child.summaries[0])):
+            lineage, time = self.lineage(child.owner), reported_at(child.summaries[0])
+            reported = token_counts(fullest(child.summaries))
+            for session in smallest_first:
+                is_possible = self.lineage(session) == lineage and self.unclaimed[session].facts.started <= time
+                if is_possible and session != child.owner and all(map(ge, held[session], reported)):
+                    self._by_run[lineage, child.link.key] = session
+                    smallest_first.remove(session)
+                    del self.unclaimed[session]
+                    break
 
     def _attach_artifacts(self) -> None:
         owners_of_runs: dict[str, str] = {}

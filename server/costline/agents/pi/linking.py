@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from functools import partial
 
-from costline.agents.pi.family import FROM_SUMMARY, ROUNDING, Child, Family, fullest, token_count
+from costline.agents.pi.family import FROM_SUMMARY, ROUNDING, Child, Family, fullest, reported_at, token_count, token_counts
 from costline.agents.pi.names import (
     POOLED_USAGE,
     SUBAGENT_USAGE,
@@ -129,25 +129,39 @@ def _replace_streams(node: Node, streams: list[SessionStream]) -> None:
             node.started = buckets[0].first
 
 
-def _token_counts(stream: SessionStream) -> tuple[int, int, int, int]:
-    spend = fullest([stream])
-    return spend.input, spend.output, spend.cache_read, spend.cache_write
-
-
 def _add_usage_entries(family: Family, nodes: dict[str, Node]) -> None:
-    """An extension's `usage` entry names no file. It counts unless a child's own file has the same totals."""
+    """An extension's `usage` entry names no file. It counts unless a child's own file has the same totals.
+
+    One that came after a usage file was begun counts only as far as it exceeds those files.
+    """
     for session, copies in family.sessions.items():
         names = {name for file in copies for name in file.sums if name.startswith(SUBAGENT_USAGE)}
         if not names or nodes[session].is_stand_in:
             continue
-        children = [node for node in nodes.values() if node.parent == session and node.id in family.sessions]
-        counted = [_token_counts(child.streams[0]) for child in children if child.streams]
+        children = _by_parent(nodes)
+        with_file = [node for node in children.get(session, ()) if node.id in family.sessions]
+        unclaimed = [node for node in with_file if node.id in family.unclaimed]
+        others = [node for node in with_file if node.streams and node.id not in family.unclaimed]
+        counted = [token_counts(fullest(node.streams[:1])) for node in others]
+        overlapping = []
         for name in sorted(names):
             streams = [SessionStream(file, name) for file in copies if name in file.sums]
-            if _token_counts(streams[0]) in counted:
-                counted.remove(_token_counts(streams[0]))
+            reported = token_counts(fullest(streams[:1]))
+            if reported in counted:
+                counted.remove(reported)
+            elif any(node.started <= reported_at(streams[0]) for node in unclaimed):
+                overlapping.append(streams[0])
             else:
                 nodes[session].streams += streams
+        if overlapping:
+            _count_excess(nodes[session], overlapping, overlaps=_streams_from(unclaimed, children))
+
+
+def _by_parent(nodes: dict[str, Node]) -> dict[str | None, list[Node]]:
+    children: dict[str | None, list[Node]] = {}
+    for node in nodes.values():
+        children.setdefault(node.parent, []).append(node)
+    return children
 
 
 def _reconcile_with_tintinweb(family: Family, nodes: dict[str, Node], runs_by_node: dict[str, list[Child]]) -> None:
@@ -166,9 +180,7 @@ def _reconcile_with_tintinweb(family: Family, nodes: dict[str, Node], runs_by_no
             workflows[child.owner] += child.link.tokens
     if not (pools or reports or workflows):
         return
-    children: dict[str | None, list[Node]] = {}
-    for node in nodes.values():
-        children.setdefault(node.parent, []).append(node)
+    children = _by_parent(nodes)
     spent = _inclusive_spend(nodes)
     for node_id, reported in reports.items():
         node, runs = nodes[node_id], runs_by_node[node_id]

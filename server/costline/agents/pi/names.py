@@ -12,6 +12,8 @@ ARTIFACTS = "subagent-artifacts"
 SUBAGENT_USAGE = "usage "  # Begins the stream of a `usage` entry that stands for a subagent.
 POOLED_USAGE = "pooled usage"  # The stream of what tintinweb's extension reports for all of a chat's children.
 WORKFLOW = "wf_"  # Begins the id of a run of that extension's workflows.
+# The type of an entry from costline's extension. After it, a tool's `usage` can repeat calls that usage files hold.
+MAY_REPEAT = b"costline-usage-files"
 
 # OpenClaw renames a session that is over by adding one of these and a time.
 _ARCHIVE_ENDINGS = (".jsonl.reset.", ".jsonl.deleted.")
@@ -29,6 +31,11 @@ def kind_of(path: str) -> Kind:
     if path.endswith("_meta.json"):
         return "meta"
     return "status" if path.endswith("status.json") else "session"
+
+
+def is_usage_file(path: str) -> bool:
+    """costline's extension keeps one for each session whose calls are in no file of its chat. It has no words."""
+    return os.path.basename(os.path.dirname(path)) == "costline-usage"
 
 
 def artifact_link(path: str) -> Link:

@@ -6,7 +6,7 @@ from functools import partial
 
 from costline.agents.agent import Agent, Discovery
 from costline.agents.pi.family import Child, Family
-from costline.agents.pi.names import ARTIFACTS, artifact_link, created, kind_of, portable_name, run_of
+from costline.agents.pi.names import ARTIFACTS, artifact_link, created, is_usage_file, kind_of, portable_name, run_of
 from costline.model.facts import SessionFile
 from costline.model.forks import COPIED
 
@@ -40,7 +40,7 @@ class Search:
         known_names = set(map(portable_name, sessions))
         for path, file in sessions.items():
             # Every subagent is given a name, so an unnamed fork is the user's and its source can stay unread.
-            may_be_subagent = file.facts.role or file.facts.title is not None or run_of(path)
+            may_be_subagent = file.facts.role or file.facts.title is not None or run_of(path) or is_usage_file(path)
             parent = file.facts.parent if may_be_subagent else None
             # Headers lead up a whole chain in one pass.
             while parent and portable_name(parent) not in known_names:

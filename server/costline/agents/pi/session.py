@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from costline.agents.decoding import dig, milliseconds, parse, words_in
 from costline.agents.pi import children, tintinweb
-from costline.agents.pi.names import SUBAGENT_USAGE, created, id_without_header
+from costline.agents.pi.names import MAY_REPEAT, SUBAGENT_USAGE, created, id_without_header
 from costline.agents.pi.shapes import Entry, Message, RareFields, Usage, call_of, reply_of, tool_of
 from costline.agents.reader import Batch, Reader
 from costline.model.facts import Facts
@@ -46,6 +46,7 @@ class SessionReader(Reader[Entry]):
     named: bool = False
     is_tintinweb_child: bool = False
     reported_children: dict[str, tintinweb.Reported] = {}
+    has_usage_files: bool = False
 
     @classmethod
     def start(cls, path: str, facts: Facts) -> "SessionReader":
@@ -98,6 +99,8 @@ class SessionReader(Reader[Entry]):
                 self._take_message(entry, entry.message, time, position, out)
         elif entry.type in _RARE_ENTRIES:
             self._take_rare(entry, parse(line, RareFields) or RareFields(), time, position, out)
+        elif entry.type == "custom" and MAY_REPEAT in line:
+            self.has_usage_files = not self.inherited
         if entry_id is not None:
             out.rows.append(entry_id)
             self.last_id = entry_id
@@ -176,6 +179,8 @@ class SessionReader(Reader[Entry]):
         elif roll_up := children.roll_up_in(message.details):
             if not self.inherited:
                 children.take_roll_up(roll_up, self._key(entry, time), time, out)
+        elif message.usage and self.has_usage_files:
+            self._take_subagent_usage(message.usage, self._key(entry, time), time, out, provider=None, model=None)
         elif message.usage:
             # The result does not say which model the tool called.
             self._take_spend(message.usage, self._key(entry, time), time, out, provider=None, model=None)
@@ -183,9 +188,7 @@ class SessionReader(Reader[Entry]):
     def _take_rare(self, entry: Entry, fields: RareFields, time: int, position: int, out: Batch) -> None:
         key = self._key(entry, time)
         if entry.type == "usage" and fields.kind == "subagent":
-            if not self.inherited and (call := call_of(entry.usage, key, time, fields.provider, fields.model)):
-                call.kind = "side"
-                out.stream(SUBAGENT_USAGE + key).append(call)
+            self._take_subagent_usage(entry.usage, key, time, out, provider=fields.provider, model=fields.model)
         elif entry.type == "usage":
             self._take_spend(entry.usage, key, time, out, provider=fields.provider, model=fields.model)
         elif entry.type == "branch_summary":
@@ -206,6 +209,14 @@ class SessionReader(Reader[Entry]):
                 tintinweb.take_notice(fields.details, time, self.reported_children, out)
             elif fields.custom_type.startswith("subagent-"):
                 children.take_notice(fields, key, time, out)
+
+    def _take_subagent_usage(
+        self, usage: Usage | None, key: str, time: int, out: Batch, *, provider: str | None, model: str | None
+    ) -> None:
+        """For usage that a subagent's file may hold too. The linker decides whether it counts."""
+        if not self.inherited and (call := call_of(usage, key, time, provider, model)):
+            call.kind = "side"
+            out.stream(SUBAGENT_USAGE + key).append(call)
 
     def _take_compaction(self, usage: Usage | None, summary: str, key: str, time: int, out: Batch) -> None:
         # A compaction in the middle of a turn summarises that turn in a request of its own.
