@@ -4,10 +4,12 @@ import re
 import subprocess
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from costline.cli import hook as hook_command
+from costline.cli import late_records
 from tests.support.homes import Claude, Codex, Pi, Usage
 from tests.support.looking import report
 from tests.support.recordings import append
@@ -61,7 +63,7 @@ def command(chat, name, arguments="", env=None):
 def hook_in_process(given, monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(json.dumps(given).encode())))
     assert hook_command.run(["claude"]) == 0
-    return json.loads(capsys.readouterr().out)
+    return json.loads(capsys.readouterr().out or "{}")
 
 
 def configure(home, text):
@@ -164,6 +166,13 @@ def test_a_codex_chat_with_no_file_is_still_held_to_the_daily_cap(home):
     assert "daily budget" in hook(Codex(home), transcript_path=None)["reason"]
 
 
+def test_an_ephemeral_codex_chat_is_named_as_unseen_while_the_hook_that_counts_it_is_missing(home):
+    chat = Codex(home)
+    assert "costline install codex" in hook(chat, env=ONE_DOLLAR, transcript_path=None)["systemMessage"]
+    run_costline(home, "install", "codex")
+    assert hook(Codex(home), env=ONE_DOLLAR, transcript_path=None) == {}
+
+
 def test_a_running_claude_turn_is_stopped_with_no_words_for_the_model(home):
     reply = hook(over_a_dollar(Claude, home), "PostToolBatch", ONE_DOLLAR)
     assert reply == {"continue": False, "systemMessage": reply["systemMessage"]}
@@ -175,16 +184,70 @@ def test_a_claude_subagent_leaves_the_warning_for_the_chat(home):
     assert "(84%)" in hook(chat, "PostToolBatch", ONE_DOLLAR)["systemMessage"]
 
 
-@pytest.mark.parametrize(("calls_on_disk", "late_output"), [(2, 28_000), (0, 84_000)])
-def test_near_the_cap_the_hook_waits_for_a_call_that_is_not_yet_on_disk(
-    home, monkeypatch, capsys, calls_on_disk, late_output
-):
-    chat = spend(Claude(home).start(), calls_on_disk)
-    late = chat.call(Usage(output=late_output))
-    given = event(chat, "PostToolBatch", tool_calls=[{"tool_use_id": re.findall(r"toolu_[\w-]+", late.decode())[0]}])
+@pytest.fixture
+def clock(monkeypatch):
+    """Time passes only while the hook sleeps. `at` has what happens meanwhile, by the second."""
+    clock = SimpleNamespace(now=0.0, at={})
+
+    def sleep(seconds):
+        clock.now += seconds
+        for second in [second for second in clock.at if second <= clock.now]:
+            clock.at.pop(second)()
+
+    monkeypatch.setattr(late_records, "time", SimpleNamespace(sleep=sleep, monotonic=lambda: clock.now))
+    return clock
+
+
+def batch_after(call, chat, **fields):
+    tool_calls = [{"tool_use_id": re.findall(r"toolu_[\w-]+", call.decode())[0]}]
+    return event(chat, "PostToolBatch", tool_calls=tool_calls, **fields)
+
+
+@pytest.mark.parametrize("delay", [0.1, 8])
+def test_far_from_the_cap_the_hook_waits_for_a_call_that_is_not_yet_on_disk(home, monkeypatch, capsys, clock, delay):
+    chat = spend(Claude(home).start(), 1)
+    late = chat.call(Usage(output=2_000_000))
+    clock.at[delay] = lambda: append(chat.path, late)
+    monkeypatch.setenv("COSTLINE_BUDGET", "30")
+    assert "spent ~$30.42" in hook_in_process(batch_after(late, chat), monkeypatch, capsys)["systemMessage"]
+
+
+def test_the_hook_waits_for_a_subagents_file_that_is_not_there_yet(home, monkeypatch, capsys, clock):
+    chat = Claude(home).start()
+    child = spend(chat.spawn(), 3)
+    late = child.path.read_bytes()
+    child.path.unlink()
+    clock.at[2] = lambda: append(child.path, late)
     monkeypatch.setenv("COSTLINE_BUDGET", "1")
-    monkeypatch.setattr(hook_command.time, "sleep", lambda _: append(chat.path, late))
-    assert "spent ~$1.26" in hook_in_process(given, monkeypatch, capsys)["systemMessage"]
+    given = batch_after(late, chat, agent_id=child.id, agent_type="general-purpose")
+    assert hook_in_process(given, monkeypatch, capsys)["continue"] is False
+
+
+def test_a_record_that_never_comes_is_waited_for_once_and_named_until_one_is_on_time(home, monkeypatch, capsys, clock):
+    chat = spend(Claude(home).start(), 1)
+    late = chat.call()
+    command(chat, "budget", "100")
+    assert "No cap sees" in hook_in_process(batch_after(late, chat), monkeypatch, capsys)["systemMessage"]
+    assert hook_in_process(batch_after(late, chat), monkeypatch, capsys) == {}
+    assert 10 < clock.now < 11
+    assert "No cap sees this chat's newest calls" in command(chat, "budget")
+
+    append(chat.path, late)
+    assert hook_in_process(batch_after(late, chat), monkeypatch, capsys) == {}
+    assert "No cap sees" not in command(chat, "budget")
+
+
+def test_with_no_cap_the_hook_does_not_wait_for_a_call(home, monkeypatch, capsys, clock):
+    chat = Claude(home).start()
+    assert (hook_in_process(batch_after(chat.call(), chat), monkeypatch, capsys), clock.now) == ({}, 0)
+
+
+def test_web_searches_are_named_once_there_is_a_cap_that_cannot_see_them(home):
+    chat = spend(Claude(home).start(), 1)
+    assert hook(chat, "PreToolUse", tool_name="WebSearch", agent_id="a1") == {}
+    assert hook(chat) == {}
+    assert "No cap sees what this chat's web searches cost." in command(chat, "budget", "5")
+    assert ["web searches" in str(hook(chat)) for _ in range(2)] == [True, False]
 
 
 def test_claudes_hook_passes_on_the_context_window(home):
@@ -199,7 +262,8 @@ def test_of_claudes_recorded_events_only_those_before_a_request_are_refused(home
         given = json.loads(sample.read_bytes()) | {"session_id": chat.id, "transcript_path": str(chat.path)}
         if run_costline(home, "hook", "claude", stdin=given, env=ONE_DOLLAR).stdout:
             refused.add(sample.stem.removeprefix("hook-"))
-    assert refused == {"UserPromptSubmit", "UserPromptSubmit-task-notification", "PostToolBatch"}
+    prompts = {"UserPromptSubmit", "UserPromptSubmit-task-notification"}
+    assert refused == prompts | {"PostToolBatch", "PreToolUse", "PreToolUse-in-subagent"}
 
 
 def test_a_finished_claude_subagents_result_is_not_blocked_and_the_refusal_is_worded_once(home):
@@ -222,11 +286,11 @@ def test_the_end_of_a_turn_saves_the_chat_and_never_keeps_the_agent_working(home
     assert report()["total"]["usd"] == 1.26
 
 
-def test_at_the_end_of_a_claude_turn_the_hook_waits_for_the_last_reply(home, monkeypatch):
+def test_at_the_end_of_a_claude_turn_the_hook_waits_for_the_last_reply(home, monkeypatch, clock):
     chat = spend(Claude(home).start(), 1).add_prompt()
     late = chat.call(forty_two_cents(chat)).splitlines(keepends=True)
     reply = b"".join(line for line in late if b'"role":"assistant"' in line)
-    monkeypatch.setattr(hook_command.time, "sleep", lambda _: append(chat.path, reply))
+    clock.at[0.1] = lambda: append(chat.path, reply)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(json.dumps(event(chat, "Stop")).encode())))
     hook_command.run(["claude"])
     chat.path.unlink()

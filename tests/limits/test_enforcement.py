@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -147,3 +148,14 @@ def test_the_hooks_of_the_first_release_are_out_of_date_also_in_their_own_answer
     assert client_states()["codex"].startswith("out of date")
     typed = {"hook_event_name": event[0], "transcript_path": str(chat.path), "prompt": "costline budget 2"}
     assert "cannot stop a running turn" in run_costline(home, "hook", "codex", stdin=typed).stdout
+
+
+def test_a_chat_that_spends_and_never_asks_is_named_although_the_settings_are_in_order(home):
+    run_costline(home, "install", "claude")
+    earlier, chat = Claude(home).start().add_call(), Claude(home, clock=time.time() + 60).start()
+    assert (why_unenforced(earlier), why_unenforced(chat)) == (None, None)
+    assert "without asking costline" in why_unenforced(chat.add_call())
+
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": chat.id, "transcript_path": str(chat.path)}
+    run_costline(home, "hook", "claude", stdin=event)
+    assert why_unenforced(chat) is None

@@ -18,7 +18,7 @@ COMMANDS = ("cost", "trends", "budget")
 class HookInput(ClientInput):
     """One event. It only interprets the agent's JSON and words the replies; the decisions are the hook's."""
 
-    longest_disk_lag: ClassVar[float] = 0.3  # Seconds to wait, close to a cap, while `is_ahead_of_disk`.
+    longest_disk_lag: ClassVar[float] = 10  # Seconds to wait, under a cap, for a record that is due.
 
     hook_event_name: str = ""  # From the command line, for an agent that does not send it.
     agent_id: str | None = None
@@ -46,6 +46,21 @@ class HookInput(ClientInput):
     def is_ahead_of_disk(self, files: Collection[str]) -> bool:
         """Whether the response that led to this event has yet to reach the chat's files."""
         return False
+
+    def follows_a_call(self) -> bool:
+        """Whether a response has surely ended just before this event, so that its record is due."""
+        return False
+
+    def writes_no_records(self) -> bool:
+        """Whether this run is known to store nothing. Asked only once a record is late."""
+        return False
+
+    def record_call(self, roots: list[str]) -> None:
+        """Write down a call that the event tells of and the agent does not store. Raises OSError."""
+
+    def unseen_spend(self, roots: list[str]) -> str | None:
+        """Spend that this event shows and no record will, as the end of "No cap sees ..."."""
+        return None
 
     def refusal(self, reason: str) -> Reply:
         return {"decision": "block", "reason": reason}

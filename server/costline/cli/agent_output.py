@@ -12,15 +12,14 @@ import psutil
 
 from costline.agents.hook import HookInput
 from costline.queries.context import SessionContext
-from costline.queries.gate import gate
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "fish")
 _SAVE_CURSOR, _RESTORE_CURSOR = "\x1b7", "\x1b8"
 _REVERSE, _PLAIN, _ERASE_LINE = "\x1b[0;7m", "\x1b[0m", "\x1b[2K"
 
 
-def tell_scripted_run(context: SessionContext, given: HookInput, ending: str = "") -> None:
-    """If the agent runs with no screen, put the reason on its standard error, once however many workers stop."""
+def tell_scripted_run(context: SessionContext, given: HookInput, text: str, topic: str = "reached") -> None:
+    """If the agent runs with no screen, put the text on its standard error, once however many workers say it."""
     if sys.platform == "win32":
         return
     with suppress(psutil.Error, OSError):
@@ -28,11 +27,12 @@ def tell_scripted_run(context: SessionContext, given: HookInput, ending: str = "
         if agent is None or not given.is_scripted(agent.cmdline()):
             return
         chat = context.chat_names[0] if context.chat_names else ""
-        if context.services.shared_state.claim(chat, f"told {agent.pid} {agent.create_time()} {context.caps}"):
+        occasion = f"told {topic} {agent.pid} {agent.create_time()} {context.caps}"
+        if context.services.shared_state.claim(chat, occasion):
             # Only Linux lets a process open another's standard error. Elsewhere the terminal has to do.
             path = f"/proc/{agent.pid}/fd/2" if sys.platform == "linux" else _terminal_of(agent)
             if path:
-                _write(path, f"{gate(context, notices=False).reason}{ending}\n")
+                _write(path, f"{text}\n")
 
 
 class Banner:

@@ -30,7 +30,7 @@ def hold(context: SessionContext, given: HookInput, check_again: Callable[[], Se
     with closing(Banner(given)) as banner:
         shown = None
         while reason := gate(context, notices=False).reason:
-            tell_scripted_run(context, given, ending=f" {_PAUSED}")
+            tell_scripted_run(context, given, f"{reason} {_PAUSED}")
             if reason != shown and (line := given.while_holding(f"{reason} {_PAUSED}")):
                 print(msgspec.json.encode(line).decode(), flush=True)
                 shown = reason

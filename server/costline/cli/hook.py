@@ -12,17 +12,15 @@ from costline.agents import AGENT_NAMES, agent_class
 from costline.agents.decoding import parse
 from costline.agents.hook import HookInput, Reply
 from costline.cli.client_chat import open_client_chat, save_and_close
+from costline.cli.late_records import waited_for_record
 from costline.limits import agent_reports
 from costline.model.agent_name import AgentName
 from costline.model.errors import UserError
-from costline.model.spend import PICO
 from costline.queries.context import SessionContext
 from costline.render.text import clean
 from costline.runtime.jobs import finish
 
-_SEARCH_FOR_OTHER_CHATS = 5.0  # Seconds, like the one below.
-_DISK_POLL = 0.02
-_EXPENSIVE_CALL = 5 * PICO  # Hardly any one call costs more.
+_SEARCH_FOR_OTHER_CHATS = 5.0  # Seconds.
 _USAGE = "usage: costline hook AGENT [EVENT] < JSON\n\nAn agent's hook; `costline install` sets it up."
 
 
@@ -89,6 +87,10 @@ def _open(agent: AgentName, given: HookInput) -> SessionContext:
     context.hints.enforces_caps = True
     if context.chat and (windows := given.windows()):
         agent_reports.note_context_windows(context.services, context.chat.names[0], windows, metered=None)
+    roots = context.services.agent(agent).roots
+    given.record_call(roots)
+    if context.chat and (unseen := given.unseen_spend(roots)):
+        agent_reports.note_unseen(context.services, context.chat.names[0], unseen)
     return context
 
 
@@ -96,7 +98,7 @@ def _save(agent: AgentName, given: HookInput) -> None:
     context = _open(agent, given)
     if context.chat:
         finish(context.chat.update())
-        if _waited_for_disk(context, given):
+        if waited_for_record(context, given):
             finish(context.chat.update())
     save_and_close(context)
 
@@ -105,8 +107,11 @@ def _checked(agent: AgentName, given: HookInput) -> SessionContext:
     """The chat with its caps and what is spent against them, read and saved."""
     context = _open(agent, given)
     finish(context.update(_SEARCH_FOR_OTHER_CHATS))
-    if _is_close_to_a_cap(context) and _waited_for_disk(context, given):
+    # One call can cost any amount, so no cap is too far away for it.
+    if context.caps and "error" not in _levels(context) and waited_for_record(context, given):
         finish(context.update(_SEARCH_FOR_OTHER_CHATS))
+    if context.chat_names:
+        agent_reports.note_check(context.services, context.chat_names[0])
     save_and_close(context)
     return context
 
@@ -115,28 +120,9 @@ def _levels(context: SessionContext) -> set[str]:
     return {cap.level(context.spent(cap.scope)) for cap in context.caps}
 
 
-def _is_close_to_a_cap(context: SessionContext) -> bool:
-    """Whether the newest call, which may not be counted yet, could change the decision."""
-    if "error" in _levels(context):
-        return False
-    room = [cap.picodollars - context.spent(cap.scope).picodollars for cap in context.caps]
-    return "warning" in _levels(context) or any(left < _EXPENSIVE_CALL for left in room)
-
-
-def _waited_for_disk(context: SessionContext, given: HookInput) -> bool:
-    """Give the agent a moment to write its newest call. True if the chat must then be updated again."""
-    chat, began = context.chat, time.monotonic()
-    if chat is None or chat.sessions is None:
-        return False
-    while given.is_ahead_of_disk(chat.sessions.tracked) and time.monotonic() - began < given.longest_disk_lag:
-        time.sleep(_DISK_POLL)
-    chat.poll()
-    return not chat.is_current
-
-
 def _warning(context: SessionContext, given: HookInput) -> Reply:
     """Whatever the user has not yet been told. It stops nothing."""
-    has_blind_spot = any(context.spent(cap.scope).unpriced for cap in context.caps)
+    has_blind_spot = any(context.unseen or context.spent(cap.scope).unpriced for cap in context.caps)
     if not given.shows_notices() or (_levels(context) <= {"ok"} and not (context.problems or has_blind_spot)):
         return {}  # There is nothing to say, so the words need not be imported.
     from costline.queries.gate import gate
@@ -153,7 +139,7 @@ def _refusal(context: SessionContext, given: HookInput) -> Reply:
     if given.silent_program():
         from costline.cli.agent_output import tell_scripted_run
 
-        tell_scripted_run(context, given)
+        tell_scripted_run(context, given, gate(context, notices=False).reason or "")
     # Whatever the event, a refusal that the user sees counts as the one that told them.
     is_news = given.shows_notices() and _is_first_refusal(context)
     if not is_news and (wordless := given.repeated_refusal()):

@@ -1,5 +1,6 @@
 """What agents report beside their files: context windows for a chat, and plan windows for an account."""
 
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -27,6 +28,8 @@ class AgentReport(Struct):
     window: int | None = None  # The context window of the model now chosen.
     metered: bool = False  # The chat is billed by the token, so no plan window applies.
     levels: list[tuple[int, float, int | None]] = []  # Of its plan windows, to tell a new report from a repeat.
+    unseen: list[str] = []  # Spend that is in no record, each as the end of "No cap sees ...".
+    is_checked: bool = False  # The agent's client has asked about this chat, so it does run there.
 
 
 def last_report(services: Services, chat_name: str) -> AgentReport:
@@ -43,6 +46,34 @@ def note_context_windows(services: Services, chat_name: str, windows: dict[str, 
         metered=old.metered if metered is None else metered,
     )
     _save_report(services, chat_name, old, new)
+
+
+def note_check(services: Services, chat_name: str) -> None:
+    old = last_report(services, chat_name)
+    if not old.is_checked:
+        _save_report(services, chat_name, old, replace(old, is_checked=True))
+        checks_noted_since(services)
+
+
+def checks_noted_since(services: Services) -> int:
+    """In Unix milliseconds. An earlier chat may have been checked by a release that kept no note of it."""
+    since = services.shared_state.read("checks", "", int)
+    if since is None:
+        since = int(time.time() * 1000)
+        with suppress(OSError):
+            services.shared_state.write("checks", "", since)
+    return since
+
+
+def note_unseen(services: Services, chat_name: str, spend: str) -> None:
+    old = last_report(services, chat_name)
+    if spend not in old.unseen:
+        _save_report(services, chat_name, old, replace(old, unseen=[*old.unseen, spend]))
+
+
+def note_seen(services: Services, chat_name: str, spend: str) -> None:
+    old = last_report(services, chat_name)
+    _save_report(services, chat_name, old, replace(old, unseen=[each for each in old.unseen if each != spend]))
 
 
 def _save_report(services: Services, chat_name: str, old: AgentReport, new: AgentReport) -> None:

@@ -9,7 +9,7 @@ from costline.protocol.chat import Budget
 from costline.protocol.requests import Budgets
 from costline.queries.context import SessionContext
 from costline.queries.gate import how_to_raise
-from costline.queries.limits import blind_spot, budgets, rough_duration
+from costline.queries.limits import blind_spot, budgets, rough_duration, unseen_spend
 from costline.render.text import clean, percent
 from costline.runtime.jobs import Job
 
@@ -77,5 +77,5 @@ def _what_is_not_stopped(context: SessionContext) -> list[str]:
     agents = [own, *others] if own else others
     unenforced = context.unenforced + (why_unenforced(others, context.cwd) if others else [])
     unenforced += why_unenforced_on_a_closer_look(agents, context.cwd)
-    gaps = enforcement_gaps(agents)
+    gaps = enforcement_gaps(agents) + [unseen_spend(what) for what in context.unseen]
     return [clean(sentence) for sentence in dict.fromkeys(unenforced + gaps)]

@@ -50,6 +50,7 @@ class SessionContext:
         self.settings = Settings()
         self.caps: list[Cap] = []
         self.unenforced: list[str] = []  # Why nothing would stop the chat at those caps; with no chat, any agent.
+        self.unseen: list[str] = []  # What the chat has spent that is in no record, as its hooks found.
         self._chat_id = chat_id
         self._has_period_caps = has_period_caps
         self.updates = 0  # It rises with each update, for whoever keeps results.
@@ -124,6 +125,7 @@ class SessionContext:
 
     def _load_agent_report(self, chat: Chat) -> None:
         self._agent_report = agent_reports.last_report(self.services, chat.names[0])
+        self.unseen = self._agent_report.unseen
         if self.tree and self.node is not self.tree.root:
             self._agent_report.window = None  # It is the chat's, and a subagent can run another model.
         self._plan_readings = agent_reports.plan_readings(chat, self._agent_report.metered)
@@ -143,10 +145,13 @@ class SessionContext:
     def _find_unenforced(self) -> list[str]:
         if not self.caps or self.hints.enforces_caps:
             return []
-        from costline.limits.enforcement import agents_in_use, why_unenforced
+        from costline.limits.enforcement import agents_in_use, why_unchecked, why_unenforced
 
         sessions = self.chat.sessions if self.chat else None
-        return why_unenforced([sessions.agent] if sessions else agents_in_use(self.services), self.cwd)
+        causes = why_unenforced([sessions.agent] if sessions else agents_in_use(self.services), self.cwd)
+        if causes or self.tree is None or self._agent_report.is_checked:
+            return causes
+        return why_unchecked(self.services, self.tree)
 
     @property
     def chat_names(self) -> list[str]:

@@ -7,7 +7,7 @@ from costline.model.caps import ADJECTIVES, Scope
 from costline.protocol.chat import Budget
 from costline.protocol.requests import Gate
 from costline.queries.context import SessionContext
-from costline.queries.limits import blind_spot, budgets, cap_text
+from costline.queries.limits import blind_spot, budgets, cap_text, unseen_spend
 from costline.render.text import clean, percent
 
 _SPENDERS: dict[Scope, str] = {
@@ -36,6 +36,7 @@ def gate(context: SessionContext, command: str | None = None, notices: bool = Tr
             to_say.append(f"{_standing(cap, budget)} ({percent(budget.percent)}).")
         if budget.spent.unpriced_calls and is_first_time("unpriced", period):
             to_say.append(blind_spot(budget))
+    to_say += [unseen_spend(what) for what in context.unseen if context.caps and is_first_time(what)]
     to_say += [clean(problem) for problem in context.problems if is_first_time(problem)]
     return Gate(allow=not reasons, reason=_signed(reasons), notice=_signed(to_say))
 

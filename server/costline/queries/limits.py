@@ -46,6 +46,10 @@ def blind_spot(budget: Budget) -> str:
     return f"The {ADJECTIVES[budget.scope]} cap cannot see {unpriced} with no known price."
 
 
+def unseen_spend(what: str) -> str:
+    return clean(f"No cap sees {what}.")
+
+
 def rough_duration(milliseconds: int) -> str:
     # Whole minutes, so that the text changes, and is pushed, at most once a minute.
     return duration(max(milliseconds // _MINUTE, 1) * _MINUTE)

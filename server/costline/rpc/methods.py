@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import UNSET, Struct
 
-from costline.limits.agent_reports import replace_plan_readings
+from costline.limits.agent_reports import note_check, replace_plan_readings
 from costline.model.caps import BudgetCommand, parse_budget_command, parse_cap
 from costline.model.errors import UserError
 from costline.model.facts import PlanReading
@@ -186,6 +186,7 @@ async def _gate(server: ServerState, params: wire.GateParams) -> wire.Gate:
             context.chat.include_in_reports()
             await run(context.update())
             await run(context.save())
+            note_check(server.services, context.chat.names[0])
         return gate(context, params.command, params.notices)
 
 

@@ -113,6 +113,44 @@ def test_print_mode_in_a_loop_stops_at_the_daily_cap(claude):
     assert "spent ~$2.55 of the $2.50 daily budget" in stopped.stderr
 
 
+def test_the_call_that_passes_the_cap_starts_no_subagent_and_compact_is_refused(claude):
+    claude.settings("[budget]\nchat = 0.1\n")
+    done = claude.run("-p", claude.model.script("chat", claude.delegating(claude.model.script("child"))))
+    assert "spent ~$0.12 of the $0.10 budget" in done.stderr
+    assert "spent ~$0.12 of the $0.10 budget" in claude.run("-p", "--continue", "/compact").stdout
+    assert claude.model.tags() == ["chat"]
+
+
+def test_a_workflows_next_subagent_waits_until_the_cap_is_raised(claude):
+    claude.settings("[budget]\nchat = 1\n")
+    terminal, idle = claude.start("--allowedTools", "Workflow"), Event()
+    tasks = claude.model.script("one", Reply(90, hold=idle)), claude.model.script("two")
+    script = 'export const meta = {name: "check", description: "Check"};'
+    script += "".join(f'await agent("{task}");' for task in tasks)
+    workflow = Reply(tool="Workflow", arguments={"script": script})
+    terminal.enter(claude.model.script("chat", workflow, Reply(text="It is running.")))
+    terminal.expect("It is running.")
+    idle.set()
+    terminal.expect("spent ~$1.14 of the $1.00 budget", "Paused")
+    assert "two" not in claude.model.tags()
+    claude.costline("budget", "5")
+    wait_for(lambda: "two" in claude.model.tags(), terminal.screen)
+
+
+def test_a_turn_waits_after_a_compaction_that_passes_the_cap(claude):
+    claude.settings("[budget]\nchat = 1.5\n")
+    claude.env["CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"] = "30"
+    replies = claude.reading(12), claude.reading(12), claude.reading(105), Reply(30, "<summary>Read.</summary>")
+    terminal = claude.in_terminal("-p", claude.model.script("chat", *replies))
+    terminal.expect("spent ~$1.59 of the $1.50 budget", "Paused")
+    assert claude.model.billed() == Decimal("1.59")
+
+
+def test_a_run_that_stores_no_transcript_says_that_no_cap_sees_it(claude):
+    claude.costline("budget", "--day", "2")
+    assert "No cap sees" in claude.run("-p", "--no-session-persistence", claude.model.script("chat")).stderr
+
+
 def test_an_open_chat_whose_file_is_swept_keeps_its_calls_with_no_cap_and_no_status_line(claude):
     path = claude.home / ".claude/settings.json"
     write(path, {key: value for key, value in json.loads(path.read_bytes()).items() if key != "statusLine"})

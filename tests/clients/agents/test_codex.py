@@ -88,6 +88,22 @@ def test_a_scripted_run_says_why_it_waits_or_is_refused_and_its_last_reply_is_sa
     assert (codex.total(), codex.model.tags()) == (1.02, ["chat", "chat", "other"])
 
 
+def test_an_ephemeral_chat_and_its_subagent_are_counted_and_held(codex):
+    codex.start().close()
+    codex.settings("[budget]\nchat = 0.8\n")
+    waits = Event()
+    task = codex.model.script("child", codex.working(60, hold=waits), Reply())
+    prompt = codex.model.script("chat", codex.delegating(task), codex.waiting(), Reply(text="Went on."))
+    terminal = codex.in_terminal(*EXEC, "--ephemeral", prompt)
+    wait_for(lambda: codex.model.tags().count("chat") == 2 and codex.total() == 0.24, terminal.screen)
+    waits.set()
+    terminal.expect("spent ~$0.84 of the $0.80 budget", "Paused")
+    assert codex.total() == 0.84
+    codex.costline("budget", "5")
+    terminal.expect("Went on.", "tokens used")
+    assert codex.total() == float(codex.model.billed())
+
+
 def test_the_footer_shows_the_cost_and_offers_the_model_nothing(codex):
     codex.costline("install", "codex", "--statusline")
     codex.settings("[budget]\nchat = 2\n")

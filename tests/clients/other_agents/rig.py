@@ -24,7 +24,7 @@ class OtherRig(Rig):
         terminal.enter(text, pause=0.5)
 
     def wait_until_held(self, terminal):
-        """Until one of costline's hooks has waited for longer than it ever waits for the disk."""
+        """Until one of costline's hooks has waited for far longer than the disk lags."""
 
         def hooks():
             with suppress(psutil.Error):

@@ -8,6 +8,7 @@ from itertools import pairwise
 from costline.agents.client_settings import first_setting, read_settings
 
 _PLUGIN = "costline@skills-dir"
+_NO_RECORDS = "--no-session-persistence"
 _MANAGED_FOLDERS = {"darwin": "/Library/Application Support/ClaudeCode", "win32": r"C:\Program Files\ClaudeCode"}
 MANAGED_FOLDER = _MANAGED_FOLDERS.get(sys.platform, "/etc/claude-code")
 
@@ -42,20 +43,31 @@ def why_a_running_copy_has_no_hooks(cwd: str | None) -> str | None:
 
     for process in psutil.process_iter(["cmdline"]):
         program, *arguments = process.info["cmdline"] or [""]
-        if os.path.basename(program) in ("claude", "claude.exe") and (option := _option_without_hooks(arguments)):
+        if os.path.basename(program) in ("claude", "claude.exe") and (option := _option_without_caps(arguments)):
             with suppress(psutil.Error):
                 if cwd and process.cwd() == os.path.realpath(cwd):
-                    return f"process {process.pid} runs in this folder with {option}, which loads no plugin"
+                    return f"process {process.pid} runs in this folder with {option}"
     return None
 
 
-def _option_without_hooks(arguments: list[str]) -> str | None:
+def is_run_without_records() -> bool:
+    """Whether the Claude Code that started this hook was told to store no transcript."""
+    import psutil
+
+    with suppress(psutil.Error):
+        return any(_NO_RECORDS in process.cmdline() for process in psutil.Process().parents()[:2])
+    return False
+
+
+def _option_without_caps(arguments: list[str]) -> str | None:
     words = [word for argument in arguments for word in argument.split("=", 1)]
     if "--bare" in words:
-        return "--bare"
+        return "--bare, which loads no plugin"
+    if _NO_RECORDS in words:
+        return f"{_NO_RECORDS}, which leaves nothing to count"
     for option, value in pairwise(words):
         if option == "--setting-sources" and "user" not in value.split(","):
-            return "--setting-sources that leave out user"
+            return "--setting-sources that leave out user, which loads no plugin"
     return None
 
 

@@ -32,7 +32,9 @@ class CopilotAgent(Agent):
     version = 1
     subfolders = (names.SESSIONS,)
     has_header = False
-    cap_gap = "a running turn is paused rather than ended, and /compact and /ask are not stopped"
+    cap_gap = (
+        "a running turn is paused rather than ended, compaction is not stopped, and /ask is neither stopped nor counted"
+    )
 
     def __init__(self, configured_roots: Iterable[str]) -> None:
         super().__init__(configured_roots)

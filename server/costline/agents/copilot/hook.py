@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Collection
-from typing import ClassVar
 
 from costline.agents.copilot import names
 from costline.agents.hook import Duty, HookInput, Reply
@@ -23,8 +22,6 @@ _DUTIES: dict[str, Duty] = {
 
 
 class Input(HookInput):
-    longest_disk_lag: ClassVar[float] = 2.5  # On a busy machine, a call can be written a second after its hook starts.
-
     sessionId: str = ""  # Inside a subagent, the subagent's.
     parentAgentId: str | None = None  # The chat, or the subagent that started this one.
     timestamp: int = 0
@@ -58,11 +55,14 @@ class Input(HookInput):
         is_typed = self.hook_event_name == _PROMPT and not self.parentAgentId
         return command_in_prompt(self.prompt, self.sessionId) if is_typed else None
 
+    def follows_a_call(self) -> bool:
+        starts_a_subagent = self.hook_event_name == _PROMPT and self.parentAgentId
+        return bool(self.timestamp and (self.duty() == "hold" or starts_a_subagent))
+
     def is_ahead_of_disk(self, files: Collection[str]) -> bool:
         """Copilot logs the start of each hook among its events, after the calls that led to it."""
-        follows_a_call = self.duty() == "hold" or (self.hook_event_name == _PROMPT and self.parentAgentId)
         own_start = b'"timestamp":%d' % self.timestamp
-        return bool(follows_a_call and self.timestamp) and not any(own_start in read_tail(path) for path in files)
+        return self.follows_a_call() and not any(own_start in read_tail(path) for path in files)
 
     def silent_program(self) -> str:
         return "copilot"

@@ -4,7 +4,16 @@ import os
 from collections import Counter
 from functools import partial
 
-from costline.agents.pi.family import FROM_SUMMARY, ROUNDING, Child, Family, fullest, reported_at, token_count, token_counts
+from costline.agents.pi.family import (
+    FROM_SUMMARY,
+    ROUNDING,
+    Child,
+    Family,
+    fullest,
+    reported_at,
+    token_count,
+    token_counts,
+)
 from costline.agents.pi.names import (
     POOLED_USAGE,
     SUBAGENT_USAGE,

@@ -27,7 +27,10 @@ class QwenAgent(Agent):
     version = 1
     subfolders = ("projects",)
     has_header = False
-    cap_gap = "a running subagent is paused rather than ended, and /compress, /btw and suggestions are not stopped"
+    cap_gap = (
+        "a running subagent is paused rather than ended, compression and memory extraction are not stopped,"
+        " and /btw and suggestions are neither stopped nor counted"
+    )
     resembles_another = True
 
     def __init__(self, configured_roots: Iterable[str]) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from typing import ClassVar
 
 from costline.agents.hook import COMMANDS, Duty, HookInput, Reply
 from costline.sources.tail import read_tail
@@ -19,16 +18,16 @@ _AFTER_A_TOOL = ("PostToolUse", "PostToolUseFailure")
 
 
 class Input(HookInput):
-    longest_disk_lag: ClassVar[float] = 2.5  # On a busy machine, a call can be written a second after its hook starts.
-
     command_name: str = ""
     command_args: str = ""
     prompt_id: str = ""  # In a subagent, each request has its own.
     tool_call_id: str = ""
 
     def duty(self) -> Duty:
-        if self.agent_id and self.hook_event_name in _AFTER_A_TOOL:
-            return "hold"  # No reply stops a subagent.
+        if self.hook_event_name in _AFTER_A_TOOL:
+            # No reply stops a subagent. The chat is refused by the event that follows, which cannot tell whether the
+            # newest call is on disk, so this one waits for that.
+            return "hold" if self.agent_id else "warn"
         return _DUTIES.get(self.hook_event_name, "ignore")
 
     def command(self) -> list[str] | None:
@@ -40,8 +39,11 @@ class Input(HookInput):
     def budget_command(self) -> str:
         return "/budget"
 
+    def follows_a_call(self) -> bool:
+        return bool(self.tool_call_id)
+
     def is_ahead_of_disk(self, files: Collection[str]) -> bool:
-        if not self.tool_call_id:
+        if not self.follows_a_call():
             return False
         # A subagent's tool calls are not in the chat's file, but its usage is.
         sign = f'"{self.prompt_id if self.agent_id else self.tool_call_id}"'.encode(errors="replace")
