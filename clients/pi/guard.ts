@@ -11,6 +11,7 @@ import type { Member } from "./member.ts";
 import { memory } from "./memory.ts";
 import { say } from "./paint.ts";
 import { deniesExtensions, foreignSubagents, requireGuardInSubagents } from "./subagents.ts";
+import { CAN_GUARD_WORKERS } from "./workers.ts";
 
 /** After this, a hook is asked in place of the server. */
 const PATIENCE = 3000;
@@ -31,7 +32,7 @@ export class Guard {
   private readonly said = new Set<string>();
   private releaseSubagents?: () => void;
   /** Why some subagents were started without the guard. */
-  private gap?: string;
+  private gap = CAN_GUARD_WORKERS ? undefined : "this Pi is older than 0.80.8";
   private isUnchecked = false;
   private isOverdue = false;
   private closed = false;
@@ -83,7 +84,7 @@ export class Guard {
   }
 
   /** Also with no cap, since one can be set while they run. */
-  guardSubagents(): void {
+  guardSubagents({ isStartingOne } = { isStartingOne: false }): void {
     if (this.closed) return;
     try {
       if (this.hasCap || !deniesExtensions(this.pi, this.session)) {
@@ -91,7 +92,7 @@ export class Guard {
       } else {
         this.releaseSubagents?.();
         this.releaseSubagents = undefined;
-        this.gap = "another extension forbids extensions in subagents";
+        if (isStartingOne) this.gap = "another extension forbids extensions in subagents";
       }
     } catch (error) {
       this.gap = (error as Error).message;

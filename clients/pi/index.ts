@@ -106,7 +106,7 @@ export default function costline(pi: ExtensionAPI): void {
     if (await isRefused(ctx, { byUser: false })) ctx.abort();
   });
   // Another extension can forbid extensions in subagents at any time.
-  pi.on("tool_call", () => session?.guard.guardSubagents());
+  pi.on("tool_call", ({ toolName }) => session?.guard.guardSubagents({ isStartingOne: toolName === "subagent" }));
   pi.events.on("subagent:async-started", (run) => session?.guard.noteRun((run as { asyncDir?: string }).asyncDir));
   pi.on("agent_end", async (_event, ctx) => {
     const saved = session?.guard.save();

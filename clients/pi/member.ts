@@ -23,8 +23,6 @@ export class Member {
   /** How many entries it had before it ran here. */
   private readonly earlierEntries: number;
   private usageFile?: UsageFile;
-  /** Ends its turn. Only a session that was seen to start has this. */
-  abort?: () => void;
   /** Whether the whole extension runs in it, and asks its own server before each turn. */
   isOpenChat = false;
 

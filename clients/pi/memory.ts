@@ -17,7 +17,7 @@ type Memory = {
   members: WeakMap<object, Member>;
   /** The session on whose behalf the present code runs. */
   running: AsyncLocalStorage<Member>;
-  /** The prototypes that have been wrapped. One process can hold several copies of Pi's classes. */
+  /** The prototypes and sessions that are watched. One process can hold several copies of Pi's classes. */
   wrapped: WeakSet<object>;
 };
 

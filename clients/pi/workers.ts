@@ -17,10 +17,12 @@ type RequestOptions = { sessionId?: string; transformHeaders?: (headers: object)
 /** The parent's model can read this. It has no figure, since Pi would take a "500" or a "429" for a reason to retry. */
 const STOPPED = "Stopped: a spending cap was reached.";
 
+/** Pi has had ModelRuntime since 0.80.8. */
+export const CAN_GUARD_WORKERS = ModelRuntime !== undefined;
+
 export function guardWorkers(): void {
   guardSpawnedCopies();
-  // An older Pi has no ModelRuntime, and so none of the options that a check hangs on.
-  if (!ModelRuntime || memory.wrapped.has(AgentSession.prototype)) return;
+  if (!CAN_GUARD_WORKERS || memory.wrapped.has(AgentSession.prototype)) return;
   memory.wrapped.add(AgentSession.prototype);
 
   // Timers that an extension sets as its session starts then belong to that session too.
@@ -49,8 +51,8 @@ async function runAs(member: Member, proceed: () => unknown): Promise<unknown> {
 
 function watch(session: AgentSession): Member {
   const member = Member.of(session.sessionManager);
-  if (member.abort) return member;
-  member.abort = () => void session.abort().catch(() => {});
+  if (memory.wrapped.has(session)) return member;
+  memory.wrapped.add(session);
   session.subscribe((event) => {
     if (event.type === "tool_execution_end" && event.result?.usage && member.hasUsageFiles) {
       session.sessionManager.appendCustomEntry(MAY_REPEAT);
@@ -78,10 +80,8 @@ function withCheck(options: RequestOptions): RequestOptions {
     ...options,
     async transformHeaders(headers) {
       record(member);
-      if (await ask(member, "turn_start")) {
-        if (!member.isOpenChat) member.abort?.();
-        throw new Error(STOPPED);
-      }
+      // An abort would do too, but some extensions then tell the parent that its subagent has completed the task.
+      if (await ask(member, "turn_start")) throw new Error(STOPPED);
       return (await options.transformHeaders?.(headers)) ?? headers;
     },
   };
