@@ -5,7 +5,8 @@ import { within } from "../shared/patience.ts";
 import type { Gate } from "../shared/protocol.ts";
 import { complaint } from "../shared/sidecar.ts";
 
-const PATIENCE = 10_000;
+/** After this, a new server is asked. */
+const PATIENCE = 3000;
 /** A server that is already overdue hardly holds the agent up again. */
 const SHORT_PATIENCE = 250;
 /** A new server that takes this long too has hung. */
@@ -20,6 +21,7 @@ export class Guard {
   private readonly log: (message: string) => void;
   private readonly checked = new Set<string>();
   private isOverdue = false;
+  private hasAdmitted = false;
 
   constructor(directory: string, log: (message: string) => void) {
     shared ??= { chat: new Chat(directory), users: 0 };
@@ -38,7 +40,7 @@ export class Guard {
       this.isOverdue = !gate;
       gate ??= await this.askAnotherServer(sessionId);
     } catch (error) {
-      this.log(`${complaint(error)}. No cap is checked until costline works again.`);
+      this.admit(error);
     }
     if (gate?.reason) throw new Error(gate.reason);
   }
@@ -52,6 +54,14 @@ export class Guard {
     if (shared?.chat !== this.chat || --shared.users) return;
     shared.chat.close();
     shared = undefined;
+  }
+
+  private admit(error: unknown): void {
+    const message = `${complaint(error)}. No cap is checked until costline works again.`;
+    this.log(message);
+    // A script has no terminal part to say so.
+    if (!this.hasAdmitted && process.argv[2] === "run") process.stderr.write(`${message}\n`);
+    this.hasAdmitted = true;
   }
 
   /** A request must not go ahead just because the shared server is slow. */

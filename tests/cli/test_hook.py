@@ -250,6 +250,13 @@ def test_web_searches_are_named_once_there_is_a_cap_that_cannot_see_them(home):
     assert ["web searches" in str(hook(chat)) for _ in range(2)] == [True, False]
 
 
+@pytest.mark.parametrize(("reply", "is_unseen"), [("It is a shop.", True), ("<summary>A shop.</summary>", False)])
+def test_a_side_question_is_named_as_unseen_and_a_compaction_is_not(home, reply, is_unseen):
+    chat = spend(Claude(home).start(), 1)
+    hook(chat, "SubagentStop", agent_id="a1", agent_type="", last_assistant_message=reply)
+    assert ("/btw" in command(chat, "budget", "5")) == is_unseen
+
+
 def test_claudes_hook_passes_on_the_context_window(home):
     chat = Claude(home).start().add_call(Usage(input=90_000, output=10_000))
     hook(chat, "PostToolBatch", model=f"{chat.model}[1m]", context_window={"context_window_size": 1_000_000})

@@ -78,6 +78,13 @@ class Rig:
         terminal.expect(self.ready)
         return terminal
 
+    def servers(self, terminal):
+        found = []
+        for process in terminal.processes():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                found += [process] if process.cmdline()[-1:] == ["serve"] else []
+        return found
+
     def close(self):
         for terminal in self._terminals:
             terminal.close()
@@ -102,13 +109,6 @@ class Pi(Rig):
     def define_agent(self, name, settings=""):
         definition = f"---\nname: {name}\ndescription: Checks\n{settings}\n---\nCheck it.\n"
         write(self.home / f".pi/agent/agents/{name}.md", definition)
-
-    def servers(self, terminal):
-        found = []
-        for process in terminal.processes():
-            with contextlib.suppress(psutil.NoSuchProcess):
-                found += [process] if process.cmdline()[-1:] == ["serve"] else []
-        return found
 
     def configure(self):
         folder = self.home / ".pi" / "agent"

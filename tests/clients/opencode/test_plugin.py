@@ -1,9 +1,11 @@
 from contextlib import closing
 from decimal import Decimal
+from threading import Event
 
 import pytest
 
 from tests.clients.agents.model import Reply
+from tests.clients.agents.rig import write
 from tests.clients.agents.terminal import wait_for
 from tests.clients.opencode.programs import Kilo, OpenCode1, OpenCode2
 
@@ -64,5 +66,26 @@ def test_a_daily_cap_stops_a_run_with_no_terminal(agent):
     agent.settings("[budget]\nday = 0.50\n")
     done = agent.run(agent.model.script("chat", *(agent.reading(30) for _ in range(5))))
     assert "Today's chats have spent $0.60 of the $0.50 daily budget" in done.stdout + done.stderr
-    assert agent.model.tags() == ["chat", "chat"]
+    assert (done.returncode, agent.model.tags()) == (1, ["chat", "chat"])
     assert "not enforced" not in agent.costline("status")
+
+
+@pytest.mark.parametrize("agent", [OpenCode1], indirect=True)
+def test_a_server_that_does_not_answer_lets_no_call_past_the_cap_and_a_run_says_if_there_is_none(agent):
+    agent.settings("[budget]\nchat = 0.25\n")
+    first, stalled = agent.reading(30), Event()
+    first.hold = stalled
+    terminal = agent.in_terminal("run", agent.model.script("chat", first))
+    wait_for(agent.model.tags, terminal.screen)
+    [server] = agent.servers(terminal)
+    server.suspend()
+    try:
+        stalled.set()
+        terminal.expect("spent $0.30 of the $0.25 budget")
+    finally:
+        server.resume()
+    assert agent.model.tags() == ["chat"]
+
+    command = {"command": [str(agent.home / "removed" / "costline")]}
+    write(agent.home / ".config/opencode/plugins/costline/costline-server.json", command)
+    assert agent.run(agent.model.script("next")).stderr.count("No cap is checked") == 1

@@ -112,7 +112,13 @@ class Input(HookInput):
         return is_run_without_records()
 
     def unseen_spend(self, roots: list[str]) -> str | None:
-        return "what this chat's web searches cost" if self.tool_name == "WebSearch" else None
+        if self.tool_name == "WebSearch":
+            return "what this chat's web searches cost"
+        # Of Claude Code's own errands, only a compaction is recorded.
+        is_errand = self.hook_event_name == "SubagentStop" and not self.agent_type and self._last_words
+        if is_errand and b"<summary>" not in bytes(self.last_assistant_message):
+            return "what this chat's side requests cost, such as /btw"
+        return None
 
     def refusal(self, reason: str) -> Reply:
         if self.hook_event_name == "PreToolUse":
