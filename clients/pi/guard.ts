@@ -61,7 +61,8 @@ export class Guard {
     try {
       const gate = await within(patience, this.ask());
       this.isOverdue = !gate && !uncapped;
-      const reason = this.isOverdue ? await this.askHook() : gate?.reason;
+      // A cap can have been set since the server last spoke.
+      const reason = gate ? gate.reason : await (uncapped ? within(PATIENCE, this.askHook()) : this.askHook());
       this.isUnchecked = false;
       return reason ?? undefined;
     } catch (error) {

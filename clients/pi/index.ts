@@ -78,8 +78,10 @@ export default function costline(pi: ExtensionAPI): void {
   pi.on("session_start", ({ reason }, ctx) => {
     end();
     const member = Member.of(ctx.sessionManager);
-    const isSwitch = reason !== "startup" && reason !== "reload" && !memory.inherited;
-    const isUsersOwn = ctx.mode === "tui" || isSwitch || pi.getFlag("budget") !== undefined;
+    // A chat of the user's can begin on another's behalf too: in a terminal that it opened, or by /new.
+    const isUsersOwn = memory.inherited
+      ? ctx.mode === "tui" || pi.getFlag("budget") !== undefined
+      : reason !== "startup" && reason !== "reload";
     // A subagent that loads extensions loads this one too. It is held to its chat's caps, and needs no server.
     if (member.isWorker && !isUsersOwn) return;
     member.openAsChat();

@@ -17,34 +17,33 @@ function ownFolder(file: string): string {
 }
 
 export class Member {
+  readonly id: string;
   private readonly manager: Manager;
   /** A chat has none. */
   private above?: Lineage;
-  /** How many entries it had before it ran here. */
-  private readonly earlierEntries: number;
+  /** How many entries it had when it began to work here. */
+  private earlierEntries?: number;
   private usageFile?: UsageFile;
   /** Whether the whole extension runs in it, and asks its own server before each turn. */
   isOpenChat = false;
 
   private constructor(manager: Manager) {
     this.manager = manager;
-    this.earlierEntries = manager.getEntries().length;
+    this.id = manager.getSessionId();
     this.above = memory.running.getStore()?.lineageOfChildren ?? memory.inherited ?? this.lineageOfStrayRun;
     if (this.isOlderChat) this.above = undefined;
   }
 
   static of(manager: Manager): Member {
-    const member = memory.members.get(manager) ?? new Member(manager);
+    const known = memory.members.get(manager);
+    // A session with no file is forked within its own manager.
+    const member = known?.id === manager.getSessionId() ? known : new Member(manager);
     memory.members.set(manager, member);
     return member;
   }
 
   get isWorker(): boolean {
     return this.above !== undefined;
-  }
-
-  get id(): string {
-    return this.manager.getSessionId();
   }
 
   get cwd(): string {
@@ -79,6 +78,7 @@ export class Member {
 
   /** Before it does any work. By then it has been opened as a chat, if it is one. */
   settle(): void {
+    this.earlierEntries ??= this.manager.getEntries().length;
     if (!this.above && !this.isOpenChat && memory.chat !== this && !this.isOlderChat) {
       this.above = memory.chat?.lineageOfChildren;
     }
@@ -89,10 +89,8 @@ export class Member {
 
   /** Writes down its newest calls, unless Pi keeps them where costline counts them for the chat. */
   record(): void {
-    if (this.isCounted) return;
-    if (this.usageFile?.path !== this.usagePath) {
-      this.usageFile = new UsageFile(this.usagePath, this.manager, this.above?.parent, this.earlierEntries);
-    }
+    if (this.earlierEntries === undefined || this.id !== this.manager.getSessionId() || this.isCounted) return;
+    this.usageFile ??= new UsageFile(this.usagePath, this.manager, this.above?.parent, this.earlierEntries);
     this.usageFile.catchUp();
   }
 

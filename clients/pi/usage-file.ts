@@ -35,7 +35,7 @@ function withoutWords(entry: SessionEntry): object | undefined {
 }
 
 export class UsageFile {
-  readonly path: string;
+  private readonly path: string;
   private readonly manager: Manager;
   private readonly parent?: string;
   private entriesDone: number;

@@ -103,13 +103,25 @@ def test_a_chat_with_no_session_file_counts_against_its_own_cap_and_the_days(pi)
     assert pi.total() == 1.32
 
 
+def test_a_clone_of_a_chat_with_no_session_file_does_not_repeat_its_calls(pi):
+    terminal = pi.start("--no-session")
+    terminal.enter(pi.model.script("first", Reply(30, "First done.")))
+    terminal.expect("First done.")
+    terminal.enter("/clone")
+    terminal.expect("Cloned")
+    terminal.enter(pi.model.script("second", Reply(60, "Second done.")))
+    terminal.expect("Second done.")
+    wait_for(lambda: pi.total() == 0.9, terminal.screen)
+
+
 def test_a_server_that_does_not_answer_lets_no_call_past_the_cap(pi):
-    terminal, stalled = pi.start("--budget", "0.50"), Event()
+    terminal, stalled = pi.start(), Event()
     terminal.enter(pi.model.script("chat", pi.reading(30, hold=stalled), *[pi.reading(30)] * 9))
     wait_for(pi.model.tags, terminal.screen)
     [server] = pi.servers(terminal)
     server.suspend()
     try:
+        pi.costline("budget", "0.50")
         stalled.set()
         terminal.expect("spent $0.60 of the $0.50 budget", "`/budget off`")
     finally:
