@@ -173,6 +173,18 @@ def test_an_ephemeral_codex_chat_is_named_as_unseen_while_the_hook_that_counts_i
     assert hook(Codex(home), env=ONE_DOLLAR, transcript_path=None) == {}
 
 
+@pytest.mark.parametrize(("settings", "times"), [(None, 1), ('service_tier = "fast"\n', 2), ("not = toml =", 1)])
+def test_an_ephemeral_codex_chat_is_priced_at_the_tier_in_codexs_settings(settings, times, home):
+    chat = Codex(home)
+    if settings:
+        append(home / ".codex/config.toml", settings.encode())
+    call = {"model": chat.model, "response_id": "resp_1", "token_usage": {"input_tokens": 100_000}}
+
+    hook(chat, "PostModelRequest", transcript_path=None, **call)
+
+    assert report()["total"]["usd"] == pytest.approx(times * 100_000 * chat.nanodollars.input / 1e9)
+
+
 def test_a_running_claude_turn_is_stopped_with_no_words_for_the_model(home):
     reply = hook(over_a_dollar(Claude, home), "PostToolBatch", ONE_DOLLAR)
     assert reply == {"continue": False, "systemMessage": reply["systemMessage"]}
