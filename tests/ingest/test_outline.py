@@ -7,7 +7,7 @@ import pytest
 
 from costline.agents import AGENT_NAMES
 from costline.chats.filling_in import fill_in_outlines
-from costline.ingest import parallel_read, session_set
+from costline.ingest import in_turn, parallel_read, session_set
 from costline.runtime.services import Services
 from tests.queries.asking import export, run, why
 from tests.rpc.checks import launch, until
@@ -26,6 +26,12 @@ def in_bulk(monkeypatch):
     """Two files are then a large scan."""
     monkeypatch.setattr(session_set, "_WORTH_SHARING", 0)
     monkeypatch.setattr(parallel_read, "_processors", lambda: 1)
+
+
+@pytest.fixture
+def saving_at_every_step(monkeypatch):
+    monkeypatch.setattr(in_turn, "_MOST_SOURCES_IN_A_SAVE", 0)
+    monkeypatch.setattr(in_turn, "_SOURCES_IN_A_SAVE", 0)
 
 
 def outlines():
@@ -210,3 +216,24 @@ def test_only_the_first_report_reads_in_outline(home, in_bulk):
 
     assert totals_faults(report()["total"], totals([*first, *later])) == []
     assert outlines() == {str(chat.path) for chat in first}
+
+
+def test_outlines_are_filled_in_after_the_ledger_is_repaired(home, in_bulk):
+    chats = two_chats(Claude, home)
+    report()
+    (home / ".local/state/costline/ledger.sqlite3").write_bytes(b"")
+    assert outlines() == {str(chat.path) for chat in chats}
+
+    run(fill_in_outlines, in_parallel=False)
+
+    assert not outlines()
+
+
+def test_an_outline_that_was_saved_before_its_first_tool_output_is_filled_in(home, in_bulk, saving_at_every_step):
+    chats = [Claude(home).start().add_prompt("a pasted image " * 40_000).add_call() for _ in range(2)]
+    report()
+    assert outlines() == {str(chat.path) for chat in chats}
+
+    run(fill_in_outlines, in_parallel=False)
+
+    assert not outlines()

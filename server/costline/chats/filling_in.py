@@ -13,9 +13,9 @@ _SOURCES_AT_ONCE = 20  # For a server. What it has done is kept if it ends, and 
 def fill_in_outlines(services: Services, *, in_parallel: bool) -> Job[None]:
     """It costs one look at the ledger if there are none."""
     books = services.ledger.books()
-    if books is None or books.outlined_at == books.filled_in_to:
+    if books is None or books.outlines_saved == books.filled_in_to:
         return
-    outlined_at, failed_reads = books.outlined_at, services.ledger.failed_reads
+    outlines_saved, failed_reads = books.outlines_saved, services.ledger.failed_reads
     for agent in books.inventory:
         paths = services.ledger_of(agent).paths_without_reader_state()
         step = max(len(paths), 1) if in_parallel else _SOURCES_AT_ONCE
@@ -25,7 +25,7 @@ def fill_in_outlines(services: Services, *, in_parallel: bool) -> Job[None]:
                 return
 
     def note_done(_: sqlite3.Connection, now: Books) -> None:
-        now.filled_in_to = outlined_at
+        now.filled_in_to = outlines_saved
 
     services.ledger.write(note_done)
     # Or the next hook under a period's cap would have to link all these chats again.

@@ -60,7 +60,7 @@ class Books(Struct):
     sums: dict[str, int] = {}  # By agent, the checksum of its sums. Without an entry, they must all be made again.
     repairs: list[Repair] = []
     sync_marks: list[int] = []  # Those of the latest syncs. `team.sync` says what they are for.
-    outlined_at: int = 0  # The latest change that saved a source in outline,
+    outlines_saved: int = 0  # How often a source has been saved in outline,
     filled_in_to: int = 0  # and what that was when all outlines were last filled in.
 
 

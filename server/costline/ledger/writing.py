@@ -40,7 +40,8 @@ def apply_change(connection: sqlite3.Connection, books: Books, change: Change) -
         """INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET
         id = excluded.id, revision = excluded.revision, change = excluded.change, calls = excluded.calls,
         chunks = excluded.chunks, from_client = excluded.from_client, summed = excluded.summed,
-        header = excluded.header, record = excluded.record, reader = coalesce(excluded.reader, reader)""",
+        header = excluded.header, record = excluded.record,
+        reader = CASE WHEN ? THEN NULL ELSE coalesce(excluded.reader, reader) END""",
         (
             name,
             facts.id,
@@ -53,10 +54,11 @@ def apply_change(connection: sqlite3.Connection, books: Books, change: Change) -
             header and with_checksum(json.encode(StoredHeader(header, record.reader_version)), name),
             with_checksum(encode_record(record), name),
             change.reader and with_checksum(change.reader, name),
+            record.is_outline,  # Outlines are found by their lack of a reader's state, which an earlier save can leave.
         ),
     )
     if record.is_outline:
-        books.outlined_at = books.change
+        books.outlines_saved += 1
     books.calls += calls
     books.inventory[agent] = books.inventory.get(agent, 0) + inventory_term(name, calls)
     return True
