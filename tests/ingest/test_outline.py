@@ -1,7 +1,9 @@
 """A large first scan passes over tool output. Its totals are exact, and the detail follows when it is wanted."""
 
 import json
+import re
 import shutil
+from contextlib import closing
 
 import pytest
 
@@ -12,6 +14,7 @@ from costline.runtime.services import Services
 from tests.queries.asking import export, run, why
 from tests.rpc.checks import launch, until
 from tests.support.homes import AGENTS, Claude, Pi, totals
+from tests.support.homes.copilot import Copilot
 from tests.support.homes.real_shaped import RealShapedClaude
 from tests.support.looking import entries, look, report, sessions
 from tests.support.recordings import append, recordings, totals_faults
@@ -237,3 +240,16 @@ def test_an_outline_that_was_saved_before_its_first_tool_output_is_filled_in(hom
     run(fill_in_outlines, in_parallel=False)
 
     assert not outlines()
+
+
+def test_filling_in_keeps_the_calls_whose_rows_copilot_has_lost(home, in_bulk):
+    chats = two_chats(Copilot, home)
+    chats[0].path.write_bytes(re.sub(rb".*session.usage_record.*\n", b"", chats[0].path.read_bytes()))
+    report()
+    with closing(chats[0].connect()) as connection, connection:
+        connection.execute("DELETE FROM assistant_usage_events WHERE id = 1")
+
+    run(fill_in_outlines, in_parallel=False)
+
+    assert not outlines()
+    assert totals_faults(report()["total"], totals(chats)) == []

@@ -1,6 +1,6 @@
 """All that is known of one source: its record, its rows, and the sums that are kept in step with them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from costline.agents.agent import Agent
 from costline.ingest import accumulate, git_facts
@@ -14,7 +14,7 @@ from costline.model.facts import Facts, SessionFile
 from costline.model.rows import Row
 from costline.model.sums import Sums
 from costline.runtime.services import Services
-from costline.sources.source import Checkpoint
+from costline.sources.source import Checkpoint, Stamp
 
 
 class SessionRows:
@@ -55,6 +55,10 @@ class SessionRows:
     @property
     def must_sum_again(self) -> bool:
         return bool(self.unplaced) or self.record.prices != self._services.table.fingerprint
+
+    def must_fill_in(self, needs_detail: bool, stamp_now: Callable[[], Stamp | None]) -> bool:
+        """Whether it is an outline that has to be read in full. Nothing can be appended to one."""
+        return self.record.is_outline and (needs_detail or self.record.checkpoint.stamp != stamp_now())
 
     @property
     def progress(self) -> object:

@@ -45,9 +45,11 @@ class SourceReading:
         record, source = self._rows.record, self._source
         checkpoint = record.checkpoint
         has_earlier_content = record.file.sums or record.file.facts.id or record.has_kept_rows
-        must_fill_in = record.is_outline and (needs_detail or checkpoint.stamp != source.stamp())
-        if record.reader_version != self._agent.version or must_fill_in:
+        if record.reader_version != self._agent.version:
             yield from self._read_anew(displace)
+        elif self._rows.must_fill_in(needs_detail, source.stamp):
+            # An outline's calls are right, so any that the source has lost since are kept.
+            yield from self._read_again(source.read(Checkpoint()), displace)
         elif checkpoint.offset or not has_earlier_content:
             is_new = not checkpoint.offset and self._rows.store.replaces_rows
             yield from self._read_on(source.read(checkpoint), displace, in_outline and is_new)
@@ -60,7 +62,7 @@ class SourceReading:
             file.born = source.created()
 
     def _read_anew(self, displace: Displace) -> Iterator[int]:
-        """For a source that need not have changed, of which more can now be made."""
+        """For a source that need not have changed, whose rows may be wrong. What is read takes their place."""
         checkpoint = self._rows.record.checkpoint
         same_records = bool(checkpoint.offset) and self._source.still_holds(checkpoint)
         yield from self._read_again(self._source.read(Checkpoint()), displace, same_records)

@@ -132,8 +132,7 @@ class TrackedSession:
             return 0
         if stamp is None:
             return None if is_settled and record.file.gone else 0
-        must_fill_in = record.is_outline and (self.needs_detail or stamp != record.checkpoint.stamp)
-        if record.reader_version != self.agent.version or must_fill_in:
+        if record.reader_version != self.agent.version or self._rows.must_fill_in(self.needs_detail, lambda: stamp):
             return stamp.size
         if stamp != record.checkpoint.stamp or record.file.gone:
             unread = stamp.size - record.checkpoint.offset
