@@ -4,10 +4,12 @@ import json
 import re
 import shutil
 from contextlib import closing
+from itertools import islice
 
 import pytest
 
 from costline.agents import AGENT_NAMES
+from costline.chats.all_chats import scan_all_chats
 from costline.chats.filling_in import fill_in_outlines
 from costline.ingest import in_turn, parallel_read, session_set
 from costline.runtime.services import Services
@@ -253,3 +255,15 @@ def test_filling_in_keeps_the_calls_whose_rows_copilot_has_lost(home, in_bulk):
 
     assert not outlines()
     assert totals_faults(report()["total"], totals(chats)) == []
+
+
+@pytest.mark.parametrize("steps", range(1, 5))
+def test_a_scan_that_is_cut_short_leaves_no_outline_with_short_ids(steps, home, in_bulk, saving_at_every_step):
+    chat, other = two_chats(Claude, home)
+    chat.hex_id = lambda _: "1"
+    chat.add_prompt("the largest chat is read first " * 4000).add_call()
+    with closing(Services()) as services, closing(scan_all_chats(services)) as scan:
+        assert len(list(islice(filter(None, scan), steps))) == steps
+
+    assert totals_faults(report()["total"], totals([chat, other])) == []
+    assert str(chat.path) not in outlines()

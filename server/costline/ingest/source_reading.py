@@ -53,8 +53,6 @@ class SourceReading:
         elif checkpoint.offset or not has_earlier_content:
             is_new = not checkpoint.offset and self._rows.store.replaces_rows
             yield from self._read_on(source.read(checkpoint), displace, in_outline and is_new)
-            if record.is_outline and self._reader and self._reader.needs_every_line(record.file.facts):
-                yield from self._read_anew(displace)
         elif checkpoint.stamp is None or checkpoint.stamp != source.stamp():
             yield from self._read_again(source.read(Checkpoint()), displace)
         file = self._rows.record.file
@@ -84,6 +82,10 @@ class SourceReading:
             record = self._rows.record
             is_outline = record.is_outline or (in_outline and record.file.facts.lacks_tool_results)
             self._rows.note_progress(block.checkpoint, is_outline)
+            # This comes before the source's end is noted, so that such an outline is never saved as finished.
+            if is_outline and self._reader and self._reader.needs_every_line(record.file.facts):
+                yield from self._read_anew(displace)
+                return
             yield block.size
 
     def _prepare_to_append(self) -> Iterator[int]:
