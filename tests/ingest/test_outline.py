@@ -12,6 +12,8 @@ from costline.agents import AGENT_NAMES
 from costline.chats.all_chats import scan_all_chats
 from costline.chats.filling_in import fill_in_outlines
 from costline.ingest import in_turn, parallel_read, session_set
+from costline.limits.period_spend import PeriodSpend
+from costline.runtime.jobs import finish
 from costline.runtime.services import Services
 from tests.queries.asking import export, run, why
 from tests.rpc.checks import launch, until
@@ -267,3 +269,15 @@ def test_a_scan_that_is_cut_short_leaves_no_outline_with_short_ids(steps, home, 
 
     assert totals_faults(report()["total"], totals([chat, other])) == []
     assert str(chat.path) not in outlines()
+
+
+def test_a_search_with_a_time_limit_gets_past_an_outline_that_has_grown(home, in_bulk):
+    chats = [Claude(home).start().fill(600_000) for _ in range(2)]
+    report()
+    chats[0].add_call()
+
+    for _ in range(2):
+        with closing(Services(is_brief=True)) as services:
+            finish(PeriodSpend(services).update(["month"], live=None, seconds=0))
+
+    assert outlines() == {str(chats[1].path)}

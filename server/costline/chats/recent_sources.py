@@ -3,8 +3,10 @@
 from functools import partial
 
 from costline.agents import AGENT_NAMES
+from costline.ingest.in_turn import find_unread
 from costline.ingest.saving import commit, save
 from costline.ingest.session_set import SessionSet, update
+from costline.ingest.tracked_session import TrackedSession
 from costline.runtime.jobs import Job
 from costline.runtime.services import Services
 
@@ -31,6 +33,8 @@ def read_recent_sources(services: Services, since: int, in_parallel: bool) -> Jo
     recent = [session for sessions in sets for session in sessions.tracked.values()]
     recent.sort(key=lambda session: modified[session.path], reverse=True)
     try:
+        if not in_parallel:
+            yield from _fill_in_changed_outlines(recent)
         yield from update(recent, in_parallel)
         for sessions in sets:
             yield from sessions.grow(partial(sessions.agent.named, discovery=sessions.discovery))
@@ -39,3 +43,17 @@ def read_recent_sources(services: Services, since: int, in_parallel: bool) -> Jo
         commit(recent)
         raise
     return not any(sessions.discovery.unlisted for sessions in sets)
+
+
+def _fill_in_changed_outlines(sessions: list[TrackedSession]) -> Job[None]:
+    """It reports progress only between sources, since a caller with a time limit can give up at any report.
+
+    Nothing is kept of an outline that is half filled in, so a large one would hold up that caller every time.
+    """
+    backlog = yield from find_unread(session for session in sessions if session.is_outline)
+    done, total = 0, sum(unread.size for unread in backlog)
+    for unread in backlog:
+        for _ in unread.session.update():
+            yield None
+        done += unread.size
+        yield done, total

@@ -81,6 +81,10 @@ class TrackedSession:
         return self._rows.record.listing
 
     @property
+    def is_outline(self) -> bool:
+        return self._rows.record.is_outline
+
+    @property
     def has_records(self) -> bool:
         return bool(self._rows.record.checkpoint.offset)
 
