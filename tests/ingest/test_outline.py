@@ -281,3 +281,25 @@ def test_a_search_with_a_time_limit_gets_past_an_outline_that_has_grown(home, in
             finish(PeriodSpend(services).update(["month"], live=None, seconds=0))
 
     assert outlines() == {str(chats[1].path)}
+
+
+def test_a_chat_deleted_in_outline_has_no_table_of_the_few_tools_that_were_read(home, in_bulk):
+    chat, _ = two_chats(Claude, home)
+    append(chat.path, re.sub(rb'"name":"(Bash|Read|Edit)"', b'"name":"Agent"', chat.call()))
+    report()
+    chat.path.unlink()
+
+    assert look(chat.path)["tools"] == []
+
+
+@pytest.mark.parametrize("kind", [Claude, Pi])
+def test_calls_that_follow_those_kept_from_an_outline_have_their_detail(kind, home, in_bulk):
+    chat, _ = two_chats(kind, home)
+    report()
+    chat.path.write_bytes(b"")
+    chat.add_prompt().add_call()
+
+    found = look(chat.path)
+
+    assert [call["durationMs"] is not None for call in found["calls"]] == [False, False, False, True]
+    assert found["allTools"]["finished"] == 1

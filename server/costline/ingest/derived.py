@@ -11,7 +11,7 @@ from costline.model.rows import Call, Row
 from costline.model.sums import Price, Sums, latest, own_calls
 
 if TYPE_CHECKING:
-    from costline.model.history import History
+    from costline.model.history import History, OutlinedRows
 
 NO_SUMS = Sums()
 
@@ -60,9 +60,9 @@ class _WithoutCopies(Struct, frozen=True):
 class DerivedFigures:
     """It lives in memory only. It follows appended rows, and is thrown away when earlier rows change."""
 
-    def __init__(self, price: Price, knows_tools: bool) -> None:
+    def __init__(self, price: Price, outlined: "OutlinedRows") -> None:
         self.histories: dict[str, History] | None = None  # By stream, once they are loaded.
-        self._price, self._knows_tools = price, knows_tools
+        self._price, self._outlined = price, outlined
         self._without_copies: dict[str, _WithoutCopies] = {}
 
     def copies(self, stream: str) -> Copies:
@@ -108,5 +108,5 @@ class DerivedFigures:
         if stream not in histories:
             from costline.model.history import History
 
-            histories[stream] = History(self._price, self._knows_tools)
+            histories[stream] = History(self._price, self._outlined)
         histories[stream].add(rows)

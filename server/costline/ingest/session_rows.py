@@ -1,6 +1,7 @@
 """All that is known of one source: its record, its rows, and the sums that are kept in step with them."""
 
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 from costline.agents.agent import Agent
 from costline.ingest import accumulate, git_facts
@@ -15,6 +16,9 @@ from costline.model.rows import Row
 from costline.model.sums import Sums
 from costline.runtime.services import Services
 from costline.sources.source import Checkpoint, Stamp
+
+if TYPE_CHECKING:
+    from costline.model.history import OutlinedRows
 
 
 class SessionRows:
@@ -156,9 +160,13 @@ class SessionRows:
         self._drop_derived()
 
     def derived_figures(self) -> DerivedFigures:
-        knows_tools = not self.record.file.facts.lacks_tool_results
-        self.derived = self.derived or DerivedFigures(self._services.table.price, knows_tools)
+        self.derived = self.derived or DerivedFigures(self._services.table.price, self._outlined_rows())
         return self.derived
+
+    def _outlined_rows(self) -> "OutlinedRows":
+        if self.record.is_outline:
+            return "all"
+        return "kept" if self.record.file.facts.lacks_tool_results else "none"
 
     def _drop_derived(self) -> None:
         self.derived = None

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable
 from sys import intern
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from costline.model.mutable_struct import MutableStruct
-from costline.model.rows import Call, Compaction, Effort, Jump, PossibleRepeat, Prompt, Row, Tool
+from costline.model.rows import Call, Compaction, Effort, EndOfKept, Jump, PossibleRepeat, Prompt, Row, Tool
 from costline.model.spend import Spend, spend_of, total
 from costline.model.sums import LastReply, Price, last_reply_of, supersedes
+
+# Which of a source's rows were made in outline. "kept" means those that remain from its earlier content.
+OutlinedRows = Literal["none", "kept", "all"]
 
 
 class Place(Struct, frozen=True, gc=False):
@@ -29,6 +33,11 @@ class Step(MutableStruct):
     after: Place
     ended: int  # Its last tool result, if it has any.
     parts: tuple[int, ...] = ()  # Steps billed as part of this one.
+    is_outline: bool = False  # Its tools' results were passed over, so its start and end are not known.
+
+    @property
+    def duration_ms(self) -> int | None:
+        return self.ended - self.call.began if 0 < self.call.began <= self.ended and not self.is_outline else None
 
     @property
     def spend(self) -> Spend:
@@ -61,8 +70,7 @@ class History:
     It only grows. Steps keep their indexes, and `tip` is the end of the branch that was written last.
     """
 
-    def __init__(self, price: Price, knows_tools: bool = True) -> None:
-        self.knows_tools = knows_tools  # False if its rows were made in outline, and lack the tools' results.
+    def __init__(self, price: Price, outlined: OutlinedRows = "none") -> None:
         self.steps: list[Step] = []
         self.turns = [Turn(None, Spend())]  # Turn 0 holds calls before the first prompt.
         self.tools: dict[str, ToolCount] = {}
@@ -73,6 +81,7 @@ class History:
         self._by_key: dict[str, int] = {}
         self._price = price
         self._is_in_repeat = False
+        self._outlined = outlined
 
     def add(self, rows: Iterable[Row]) -> None:
         self.version += 1
@@ -97,6 +106,9 @@ class History:
                 self.tip = replace(self.tip, effort=row.level)
             elif type(row) is PossibleRepeat:
                 self._is_in_repeat = row.entry in self.places
+            elif type(row) is EndOfKept and self._outlined == "kept":
+                for step in self.steps:
+                    step.is_outline = True
 
     def _add_repeated(self, row: Row) -> None:
         """An entry that is written again adds nothing but better counts, and what follows goes on from its place."""
@@ -123,7 +135,7 @@ class History:
             self._note_revised(step.after.step if call.kind == "part" else index)
         else:
             tip = self.tip
-            step = Step(call, self._price(call), after=tip, ended=call.time)
+            step = Step(call, self._price(call), after=tip, ended=call.time, is_outline=self._outlined == "all")
             self.steps.append(step)
             if call.kind == "reply":
                 self.tip = Place(index, tip.prompt, tip.effort)
@@ -148,7 +160,8 @@ class History:
             if step.call.tools and step.after.prompt == self.tip.prompt and tool.time > step.ended:
                 step.ended = tool.time
                 self._note_revised(self.tip.step)
-        if inherited:
+        # An outline has only the results of a few tools, whose counts would mislead.
+        if inherited or self._outlined == "all":
             return
         count = self.tools.get(tool.name)
         if count is None:

@@ -186,7 +186,7 @@ class Trend:
             usd=spend.usd,
             label=spend.label,
             tools=call.tools,
-            duration_ms=step.ended - call.began if 0 < call.began <= step.ended and history.knows_tools else None,
+            duration_ms=step.duration_ms,
             compaction=step.after.compacted,
             cache_miss=None,
             inherited=call.inherited,
