@@ -1,12 +1,14 @@
 """However a large first read is shared among processes, the figures are those of one process."""
 
 import json
+import signal
+import sys
 import time
 
 import psutil
 import pytest
 
-from costline.ingest import parallel_read, session_set
+from costline.ingest import parallel_read, session_set, worker_process
 from costline.ingest.source_reading import SourceReading
 from tests.queries.asking import output
 from tests.support.homes import AGENTS, totals
@@ -87,3 +89,18 @@ def test_a_command_shares_a_large_scan_and_leaves_its_own_output_alone(home):
             chat.add_prompt("x" * 1_000_000).add_call()
 
     assert totals_faults(json.loads(output(home, "report", "--json"))["total"], totals(chats)) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Workers are forked only on Linux.")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_worker_can_be_stopped_under_a_launcher_that_ignores_the_end_of_children(home):
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # A program inherits this from whatever started it.
+    try:
+        children = set(psutil.Process().children())
+        process = worker_process._forked()
+        with process.requests, process.assignments:
+            assert process.requests.read(1) == b"?"
+            process.kill()
+        assert set(psutil.Process().children()) <= children
+    finally:
+        signal.signal(signal.SIGCHLD, before)

@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import IO, NamedTuple
 
 from costline.ingest import worker
@@ -60,7 +61,9 @@ def _forked() -> WorkerProcess:
     os.close(workers_output)
 
     def kill() -> None:
-        os.kill(process_id, signal.SIGKILL)
-        os.waitpid(process_id, 0)
+        # Under a launcher that ignores SIGCHLD, an ended worker is gone at once.
+        with suppress(ProcessLookupError, ChildProcessError):
+            os.kill(process_id, signal.SIGKILL)
+            os.waitpid(process_id, 0)
 
     return WorkerProcess(os.fdopen(requests, "rb"), os.fdopen(assignments, "wb"), kill)
