@@ -23,7 +23,7 @@ def start_worker(services: Services) -> WorkerProcess:
     """Raises OSError."""
     # A fork saves the 60 ms that a new interpreter takes to start, but must inherit no thread and no open database.
     is_alone = services.is_brief and threading.active_count() == 1
-    if sys.platform == "linux" and is_alone and not SessionDatabase.was_any_opened:
+    if is_alone and not SessionDatabase.was_any_opened:
         services.ledger.close()
         return _forked()
     return _spawned()
@@ -45,7 +45,8 @@ def _spawned() -> WorkerProcess:
 
 
 def _forked() -> WorkerProcess:
-    assert sys.platform == "linux"
+    if sys.platform != "linux":
+        return _spawned()
     (workers_input, assignments), (requests, workers_output) = os.pipe(), os.pipe()
     process_id = os.fork()
     if process_id == 0:
