@@ -21,7 +21,7 @@ class Membership(Struct, frozen=True, gc=False):
 
     part: int | None = None  # None for a call that no summary can stand for.
     is_summary: bool = False
-    parent_chat: str | None = None  # The chat that the part is of, if this machine lacks that chat's file.
+    parent_chat: str | None = None  # The session that the part is of, if this machine lacks that session's file.
     # Set only if this copy of a call is in doubt: the session that may have made it, which can be the one it is in.
     possible_owner: str | None = None
 
@@ -35,6 +35,10 @@ class Parts:
     def of_missing_calls(self, node: Node) -> Membership:
         """For a session whose spend is in no record here."""
         return Membership()
+
+    def name_of_subagent(self, node: Node) -> str | None:
+        """The chat or parent chat that its rows, or its children's, have on a machine without the files above it."""
+        return None
 
 
 def part_named(name: str) -> int:

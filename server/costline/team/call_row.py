@@ -17,6 +17,7 @@ class CallRow(Struct, array_like=True, gc=False):
     part: int | None = None  # See `agents/parts.py`.
     is_summary: bool = False  # It stands for calls that another machine may hold under other ids.
     parent_chat: str | None = None  # For a subagent whose chat this machine lacks.
+    subagent: str | None = None  # What its session would be called on a machine that lacks this chat.
     alias: str | None = None  # Set if other machines may hold the call under another id, such as this one.
     cache_write_1h: int = 0
     searches: int = 0

@@ -57,8 +57,14 @@ def _gap(tree: Tree, node: Node, beside: CallRow, parts: Parts) -> CallRow:
         part=membership.part,
         is_summary=membership.is_summary,
         parent_chat=membership.parent_chat and chat_name(membership.parent_chat),
+        subagent=_subagent_name(node, parts),
         gaps=1,
     )
+
+
+def _subagent_name(node: Node, parts: Parts) -> str | None:
+    name = parts.name_of_subagent(node)
+    return name and chat_name(name)
 
 
 def _rows_of_stream(stream: SessionStream, tree: Tree, node: Node, chat: CallRow, parts: Parts) -> list[CallRow]:
@@ -66,6 +72,7 @@ def _rows_of_stream(stream: SessionStream, tree: Tree, node: Node, chat: CallRow
     if history is None:
         return []
     prefix, by_subagent = call_id_prefix(tree, node.id), node is not tree.root
+    subagent = _subagent_name(node, parts)
     rows: dict[str, CallRow] = {}
     for step in history.steps:
         call, cost = step.call, step.cost
@@ -86,6 +93,7 @@ def _rows_of_stream(stream: SessionStream, tree: Tree, node: Node, chat: CallRow
             membership.part,
             membership.is_summary,
             membership.parent_chat and chat_name(membership.parent_chat),
+            subagent,
             owner and digest(call_id_prefix(tree, owner) + call.key),
             call.cache_write_1h,
             call.searches,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from costline.agents.parts import ANY_PART, Membership, Parts, part_named
 from costline.agents.pi.family import Family
 from costline.agents.pi.legacy import is_counted
-from costline.agents.pi.names import id_in_name, run_of
+from costline.agents.pi.names import id_in_name, kind_of, run_of
 from costline.model.facts import MAIN
 from costline.model.forks import COPIED
 from costline.model.history import History
@@ -24,7 +24,8 @@ class SubagentRuns(Parts):
             self._of_subagents = dict(_parts_of_subagents(nodes))
 
     def of_call(self, node: Node, stream: SessionStream, history: History, call: Call) -> Membership:
-        if stream.name == COPIED or (stream.name == MAIN and not node.is_stand_in):
+        is_own_file = stream.name == MAIN and kind_of(stream.file.path) == "session"
+        if stream.name == COPIED or is_own_file:
             # A fork's source may have copied the call in its turn, and Pi gives new ids to a file of version 1.
             owner = node.id if stream.name == COPIED or is_counted(call.key) else None
             return Membership(self._of_subagents.get(node.id), parent_chat=self._parent_chat, possible_owner=owner)
@@ -34,18 +35,30 @@ class SubagentRuns(Parts):
         part = self._of_subagents.get(node.id)
         return Membership(part, is_summary=part is not None, parent_chat=self._parent_chat)
 
+    def name_of_subagent(self, node: Node) -> str | None:
+        return _name_of_file(node.path) if node.id in self._of_subagents else None
+
+
+def _name_of_file(path: str) -> str | None:
+    return id_in_name(path) or run_of(path)
+
 
 def _missing_parent(root: Node) -> tuple[str, int] | None:
-    """For a subagent that is taken for a chat: the chat that it belongs to, and its part of that."""
+    """For a subagent that is taken for a chat: the highest session that it is known to be of, and its part of that."""
     names = root.path.split(os.sep)
     for depth, folder in enumerate(names[:-1]):
-        # A chat's own folder holds `<run>/run-<n>/` and `forks/<run>/`, and nested subagents lie further down.
+        # A chat's own folder holds `<run>/run-<n>/` and `forks/<run>/`. Nested subagents lie further down, and are
+        # only some of their run.
         if chat := id_in_name(f"{folder}.jsonl"):
-            run = run_of(os.sep.join(names[depth : depth + 4]))
+            run = run_of(root.path) if len(names) == depth + 4 else None
             return chat, part_named(run if ":" in run else f"{run}:0") if run else ANY_PART
     facts = root.titled.facts if root.titled else None
-    if facts and facts.role and facts.parent and (chat := id_in_name(facts.parent)):
-        return chat, part_named(facts.marks[0]) if len(facts.marks) == 1 else ANY_PART
+    if facts and facts.parent and (facts.role or run_of(root.path)) and (parent := _name_of_file(facts.parent)):
+        return parent, part_named(facts.marks[0]) if len(facts.marks) == 1 else ANY_PART
+    for depth in range(3, len(names) + 1):
+        # In a folder of the user's choice, only the outermost run is named in the chat.
+        if names[depth - 1] in ("session", "session.jsonl") and (run := run_of(os.sep.join(names[:depth]))):
+            return run, ANY_PART
     return None
 
 

@@ -9,14 +9,17 @@ UPDATE costline.version SET number = 1;
 ALTER TABLE costline.ledgers ADD state uuid;
 
 -- `parent_chat` is the chat of a subagent that its ledger takes for a chat of its own. An `alias` marks a call that
--- others may hold under another id.
-ALTER TABLE costline.held_calls ADD parent_chat text COLLATE "C", ADD alias uuid;
-ALTER TABLE costline.unmatched ADD parent_chat text COLLATE "C", ADD alias uuid;
+-- others may hold under another id. `subagent` is the `chat` or `parent_chat` that such a ledger would have for this
+-- row's session, or for its children.
+ALTER TABLE costline.held_calls ADD parent_chat text COLLATE "C", ADD subagent text COLLATE "C", ADD alias uuid;
+ALTER TABLE costline.unmatched ADD parent_chat text COLLATE "C", ADD subagent text COLLATE "C", ADD alias uuid;
 CREATE INDEX ON costline.held_calls (parent_chat) WHERE parent_chat IS NOT NULL;
+CREATE INDEX ON costline.held_calls (subagent) WHERE subagent IS NOT NULL;
+CREATE INDEX ON costline.held_calls (coalesce(parent_chat, chat)) WHERE subagent IS NOT NULL;
 CREATE INDEX ON costline.held_calls (alias) WHERE alias IS NOT NULL;
 CREATE INDEX ON costline.held_calls (time) WHERE alias IS NOT NULL;
 CREATE INDEX ON costline.unmatched (parent_chat) WHERE parent_chat IS NOT NULL;
-ANALYZE costline.held_calls (parent_chat, alias);  -- The planner would otherwise expect them in most rows.
+ANALYZE costline.held_calls (parent_chat, subagent, alias);  -- The planner would otherwise expect them in most rows.
 
 -- The ids that different ledgers have for one call, each with the least of them.
 CREATE TABLE costline.twins (id uuid PRIMARY KEY, shared_id uuid NOT NULL);
@@ -50,32 +53,57 @@ SELECT * FROM costline.held_calls WHERE chat = ANY(chats) AND parent_chat IS NUL
 UNION ALL SELECT * FROM costline.held_calls WHERE parent_chat = ANY(chats)
 $$;
 
+-- What one ledger takes for a chat, and another knows to be a subagent of `parent`. There are few.
+CREATE TABLE costline.nested_chats (chat text COLLATE "C", parent text COLLATE "C", PRIMARY KEY (chat, parent));
+CREATE INDEX ON costline.nested_chats (parent);
+
+-- These chats and all that are nested above or below them. Those of one tree have the same `family`.
+CREATE FUNCTION costline.families(chats text[]) RETURNS TABLE (member text, family text) LANGUAGE sql STABLE AS $$
+WITH RECURSIVE reached (member, start) AS (
+    SELECT chat COLLATE "C", chat COLLATE "C" FROM unnest(chats) AS chat
+    UNION SELECT other, start FROM reached JOIN (
+        SELECT chat, parent FROM costline.nested_chats UNION ALL SELECT parent, chat FROM costline.nested_chats
+    ) AS ties (member, other) USING (member)
+)
+SELECT member, min(start) FROM reached GROUP BY member
+$$;
+
 -- Each ledger's account of a part repeats nothing. Nor does account 0, which has all the ledgers' calls and the
 -- summaries that they agree on. The fullest account counts.
 CREATE OR REPLACE FUNCTION costline.find_unmatched(chats text[]) RETURNS TABLE (id uuid, ledger integer, is_gap boolean)
 LANGUAGE sql STABLE AS $$
-WITH sent AS (
+WITH members AS (
+    SELECT member, family, member IN (SELECT chat FROM costline.nested_chats) AS is_nested FROM costline.families(chats)
+), filed AS (
     SELECT
-        coalesce(parent_chat, chat) AS chat, ledger, id AS own_id, coalesce(shared_id, id) AS id, time, part, is_summary,
-        by_subagent OR parent_chat IS NOT NULL AS by_subagent,
+        family AS chat, ledger, id AS own_id, coalesce(shared_id, id) AS id, time, is_summary, by_subagent,
         picodollars AS cost, input + output + cache_read + cache_write AS tokens,
+        CASE WHEN is_nested THEN 0 ELSE part END AS part, is_nested OR parent_chat IS NOT NULL AS is_apart,
+        -- Pieces of a tree that one ledger could not join can repeat each other, so each is an account of its own.
+        dense_rank() OVER (ORDER BY ledger, member) AS holder
+    FROM members CROSS JOIN costline.calls_of(ARRAY[member]) LEFT JOIN costline.twins USING (id)
+), sent AS (
+    SELECT
+        chat, ledger, holder, own_id, id, time, part, is_summary, by_subagent OR is_apart AS by_subagent, cost, tokens,
         -- A subagent without its chat can name its run otherwise than the chat does.
-        part = 0 OR bool_and(parent_chat IS NOT NULL) OVER (PARTITION BY coalesce(parent_chat, chat), part)
-            AND bool_or(parent_chat IS NULL) OVER (PARTITION BY coalesce(parent_chat, chat)) AS is_any_part
-    FROM costline.calls_of(chats) LEFT JOIN costline.twins USING (id)
+        part = 0 OR bool_and(is_apart) OVER (PARTITION BY chat, part) AND bool_or(NOT is_apart) OVER (PARTITION BY chat)
+            AS is_any_part
+    FROM (SELECT *, bool_or(part <> 0) OVER (PARTITION BY own_id) AS is_placed FROM filed) AS copies
+    -- A call of unknown part goes with a copy of it whose part is known.
+    WHERE (is_apart AND part = 0 AND NOT is_summary AND is_placed) IS NOT TRUE
 ), held AS (
     SELECT
-        chat, ledger, own_id, id, time, by_subagent, is_summary, cost, tokens,
+        chat, ledger, holder, own_id, id, time, by_subagent, is_summary, cost, tokens,
         CASE WHEN part IS NOT NULL AND bool_or(is_any_part) OVER (PARTITION BY chat) THEN 0 ELSE part END AS part
     FROM sent
 ), parts AS (
-    SELECT chat, part, array_agg(DISTINCT ledger) AS all_holders FROM held WHERE part IS NOT NULL
+    SELECT chat, part, array_agg(DISTINCT holder) AS all_holders FROM held WHERE part IS NOT NULL
     GROUP BY chat, part HAVING bool_or(is_summary) AND count(DISTINCT ledger) > 1
 ), records AS (
     SELECT
         chat, part, id, is_summary, min(time) AS time, max(cost) AS cost, max(tokens) AS tokens,
-        array_agg(ledger) AS holders, array_agg(own_id) AS own_ids,
-        array_agg(ledger) || CASE WHEN NOT is_summary OR array_agg(ledger) @> all_holders THEN ARRAY[0] END AS accounts
+        array_agg(holder) AS holders, array_agg(ledger) AS ledgers, array_agg(own_id) AS own_ids,
+        array_agg(holder) || CASE WHEN NOT is_summary OR array_agg(holder) @> all_holders THEN '{0}'::bigint[] END AS accounts
     FROM held JOIN parts USING (chat, part)
     -- A summary with other figures stands for other calls, such as those that its ledger lacks.
     GROUP BY chat, part, all_holders, id, is_summary, CASE WHEN is_summary THEN ARRAY[tokens, cost] END
@@ -92,18 +120,18 @@ WITH sent AS (
     SELECT chat, max(time) AS until FROM (
         SELECT chat, min(time) AS time FROM held JOIN parts USING (chat)
         WHERE parts.part = 0 AND NOT by_subagent AND NOT is_summary
-        GROUP BY chat, id, all_holders HAVING array_agg(ledger) @> all_holders
+        GROUP BY chat, id, all_holders HAVING array_agg(holder) @> all_holders
     ) AS calls GROUP BY chat
 ), covered AS (
     -- The ledgers that have no more spend in that history than is counted.
-    SELECT chat, ledger, until FROM judged JOIN shared USING (chat) JOIN parts USING (chat), unnest(all_holders) AS ledger
-    WHERE time <= until GROUP BY chat, ledger, until
-    HAVING round(sum(cost * (counts::int - (ledger = ANY(holders))::int)), -3) >= 0
+    SELECT chat, holder, until FROM judged JOIN shared USING (chat) JOIN parts USING (chat), unnest(all_holders) AS holder
+    WHERE time <= until GROUP BY chat, holder, until
+    HAVING round(sum(cost * (counts::int - (holder = ANY(holders))::int)), -3) >= 0
 )
 -- A part other than 0 is one run of a subagent or a process, so its fullest account lacks nothing that the others have.
-SELECT own_id, holder, part = 0 AND (is_summary AND time <= until) IS NOT TRUE
-FROM judged CROSS JOIN unnest(own_ids, holders) AS copies (own_id, holder)
-LEFT JOIN covered ON (covered.chat, covered.ledger) = (judged.chat, holder)
+SELECT own_id, ledger, part = 0 AND (is_summary AND time <= until) IS NOT TRUE
+FROM judged CROSS JOIN unnest(own_ids, ledgers, holders) AS copies (own_id, ledger, holder)
+LEFT JOIN covered USING (chat, holder)
 WHERE NOT counts
 $$;
 
@@ -146,13 +174,25 @@ BEGIN
         SELECT id FROM costline.held_calls JOIN unnest(ids) AS changed (id) USING (id) WHERE ledger <> changed_ledger
     );
 
-    summarised := ARRAY(
-        SELECT coalesce(parent_chat, chat) FROM costline.calls_of(ARRAY(
+    -- The changed chats' families as they were, and then also as they are.
+    chats := ARRAY(SELECT member FROM costline.families(chats));
+    DELETE FROM costline.nested_chats WHERE parent = ANY(chats);
+    INSERT INTO costline.nested_chats
+    SELECT * FROM (
+        SELECT subagent, coalesce(parent_chat, chat) FROM costline.held_calls WHERE subagent = ANY(chats)
+        UNION SELECT subagent, coalesce(parent_chat, chat) FROM costline.held_calls
+        WHERE subagent IS NOT NULL AND coalesce(parent_chat, chat) = ANY(chats)
+    ) AS ties (subagent, parent)
+    WHERE subagent <> parent AND EXISTS (SELECT FROM costline.calls_of(ARRAY[ties.subagent]));
+    chats := ARRAY(SELECT member FROM costline.families(chats));
+
+    summarised := ARRAY(SELECT member FROM costline.families(ARRAY(
+        SELECT family FROM costline.families(ARRAY(
             SELECT DISTINCT coalesce(parent_chat, chat) FROM costline.held_calls
             WHERE is_summary AND (chat = ANY(chats) OR parent_chat = ANY(chats))
-        )) GROUP BY 1 HAVING min(ledger) < max(ledger)
+        )) CROSS JOIN costline.calls_of(ARRAY[member]) GROUP BY family HAVING min(ledger) < max(ledger)
         UNION SELECT coalesce(parent_chat, chat) FROM costline.unmatched WHERE chat = ANY(chats) OR parent_chat = ANY(chats)
-    );
+    )));
     IF summarised <> '{}' THEN
         DELETE FROM costline.unmatched
         WHERE (chat = ANY(summarised) AND parent_chat IS NULL) OR parent_chat = ANY(summarised);
@@ -200,4 +240,4 @@ BEGIN
     RETURN NULL;
 END $$;
 
-REVOKE ALL ON FUNCTION costline.find_twins, costline.calls_of FROM PUBLIC;
+REVOKE ALL ON FUNCTION costline.find_twins, costline.calls_of, costline.families FROM PUBLIC;
