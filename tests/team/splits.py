@@ -1,6 +1,6 @@
 """Divides a recording's files among machines, and holds the team's total against that of one home with them all.
 
-The two must be equal, or else the team's must be a floor and no more. `Teams.verdict` has two exceptions.
+The two must be equal, or else the team's must be a floor and no more. `Teams.verdict` has one exception.
 To try every recording and case:
 
     python -m tests.team.splits [PART_OF_A_NAME ...]
@@ -152,16 +152,12 @@ class Teams:
     def verdict(self, split):
         """EQUAL, LOWER, or else what is wrong."""
         team, one_home = self.total(split), self._total_of_one_home(*_in_one_home(split))
-        is_floor, most, least = team.label in _FLOORS, one_home, one_home
-        if is_floor and _exceeds(team, one_home):
-            # A home goes by a file that is cut short, even where a fork or a summary shows that it went on.
-            whole = frozenset((path, WHOLE) for holding in split for path, _ in holding)
-            most = self._total_of_one_home(*_in_one_home([*split, whole]))
+        is_floor, least = team.label in _FLOORS, one_home
         if not is_floor and _exceeds(one_home, team):
             totals = (self._total_of_one_home(*_in_one_home(each)) for each in _without_strays(split))
             least = min(one_home, *totals, key=lambda total: total.usd or 0)
-        if _exceeds(team, most):
-            return f"{_described(team)} is more than {_described(most)}"
+        if _exceeds(team, one_home):
+            return f"{_described(team)} is more than {_described(one_home)}"
         if not is_floor and _exceeds(least, team):
             return f"{_described(team)} is less than {_described(least)}"
         if not is_floor and least is one_home and one_home.label in _FLOORS:

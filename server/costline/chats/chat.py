@@ -226,6 +226,8 @@ class Chat:
             if not (must_link or changes.paths):
                 break
             self._version += 1
+            changed_nodes = self._tree.nodes_in(changes.paths) if self._tree else ()
+            must_link = must_link or any(node.is_behind for node in changed_nodes)
             if must_link or changes.must_link:
                 yield from self._link(sessions)
             elif self._tree and self._deduplicator:

@@ -62,6 +62,7 @@ class Node(Struct, eq=False):
     owners: Owners = ()  # Other sessions' streams, whose calls it does not pay for again.
     floor_reason: str | None = None  # Why its figures are a lower bound.
     is_stand_in: bool = False  # Its streams are what other files say of it.
+    is_behind: bool = False  # Other files show more than its own, so it must be linked again when that grows.
     optional: bool = False  # It is a subagent only once it has spent something.
     depth: int = 0
     remark: str | None = None  # Something to say of it that is no reason for a floor.

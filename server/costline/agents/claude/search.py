@@ -35,6 +35,8 @@ class TreeSearch:
         for path in paths:
             yield from self._files_of_session(path, session)
         own = [chat for chat in self._chats if chat.facts.id == session]
+        for chat in own:
+            yield from self._later_forks_of(chat)
         if any(teams.is_teammate(chat.facts) or teams.spawns_of(chat) for chat in own):
             team = self._team_of(session)
             for member in team:
@@ -90,6 +92,17 @@ class TreeSearch:
                 yield from self._files_of_session(path, header.id)
                 if path in self._files:
                     yield from self._relatives(self._files[path])
+
+    def _later_forks_of(self, chat: SessionFile) -> Iterator[str]:
+        """They can hold calls that an older copy of the chat lacks. Few files are newer than a chat that is in use."""
+        active = max((sums.active for sums in chat.sums.values()), default=0)
+        for path in self._chats_in(os.path.dirname(chat.path)):
+            if path != chat.path and self._agent.modified(path) > active:
+                header = self._discovery.header(path)
+                if header and header.forked_from == chat.facts.id:
+                    yield path
+                    if chat.facts.forked_from and not chat.calls():
+                        yield from self._relatives(chat)  # Its own copy of the history may be cut short.
 
     def _team_of(self, session: str | None) -> list[SessionFile]:
         """The chats that are known so far to be in one tree with this session."""

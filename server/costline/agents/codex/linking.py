@@ -79,4 +79,5 @@ class _Bases:
 
 def _source_of(fork: SessionFile) -> Source | None:
     thread = fork.facts.forked_from
-    return Source(thread, os.path.join(os.path.dirname(fork.path), f"rollout-{thread}.jsonl")) if thread else None
+    path = os.path.join(os.path.dirname(fork.path), f"rollout-{thread}.jsonl")
+    return Source(thread, path, copies_keep_times=False) if thread else None

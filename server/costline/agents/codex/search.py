@@ -22,10 +22,15 @@ def related(seed: str, paths: Iterable[str], files: dict[str, SessionFile], disc
         children.setdefault(header.parent, []).append(header.id)
 
     wanted = _with_descendants(ancestry, children)
+    # A fork can hold calls that an older copy of its source lacks.
+    wanted |= {header.id for header in headers.values() if header.forked_from in wanted}
+    sources = {header.forked_from for header in headers.values()}
     for file in files.values():
         facts = file.facts
         if facts.source:
             wanted.add(facts.source)
+        if facts.forked_from and facts.id in sources and not file.calls():
+            wanted.add(facts.forked_from)  # Its copy of the history may be cut short.
         if facts.base:
             wanted.add(facts.base[0])
         if facts.marks:
@@ -51,14 +56,14 @@ def self_contained_thread(seed: str, files: dict[str, SessionFile]) -> str | Non
 
 
 def may_belong_to(thread: str, discovery: Discovery, path: str) -> bool:
-    """Whether a file can be one of a self-contained thread's own, or a subagent's at any depth."""
+    """Whether a file can be one of a self-contained thread's own, a fork's, or a subagent's at any depth."""
     thread_in_name, rollout = ids_in(path)
     if thread == thread_in_name or rollout != thread_in_name:
         return True
     if not is_younger(thread_in_name, thread):
         return False
     header = discovery.header(path)
-    return header is None or header.parent is not None or header.id == thread
+    return header is None or header.parent is not None or thread in (header.id, header.forked_from)
 
 
 def _ancestry(thread: str, files: dict[str, SessionFile]) -> list[str]:
@@ -103,7 +108,7 @@ def _earlier_in_chains(
 def _other_holders_of_history(
     root: str, ids: dict[str, tuple[str, str]], files: dict[str, SessionFile], discovery: Discovery
 ) -> set[str]:
-    """Forks matter only where they have to stand in for a thread that is gone, or to share out its calls."""
+    """Further forks matter only where they stand in for a thread that is gone, or share out its calls."""
     all_facts = [file.facts for file in files.values()]
     sources = {facts.forked_from for facts in all_facts if facts.forked_from}
     known = {thread for thread, _ in ids.values()} | {facts.id for facts in all_facts}

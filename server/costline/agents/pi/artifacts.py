@@ -39,8 +39,8 @@ class TranscriptReader(Reader[Record]):
             self.replies += 1
             if call := reply_of(entry.message, f"{out.facts.id}:{self.replies}", time, self.last_message):
                 out.rows.append(call)
-                if self.replies == 1:
-                    out.relink = True
+                if self.replies == 1 or not call.tools:
+                    out.relink = True  # At the end of a run, the linker compares its total with the summaries.
         elif entry.message.role == "toolResult":
             out.rows.append(tool_of(entry.message, time))
         self.last_message = time

@@ -49,11 +49,9 @@ class Child:
         """The best figures that there are without its own session file."""
         if not self.transcripts:
             return self.metas or self.summaries
-        if all(stream.file.gone for stream in self.transcripts):
-            # The ledger may have seen only the start of the transcript.
-            choices = self.transcripts, self.metas, self.summaries
-            return max(choices, key=lambda copies: token_count(fullest(copies)))
-        return self.transcripts
+        # The transcript can be an older copy, or the ledger may have seen only its start.
+        choices = self.transcripts, self.metas, self.summaries
+        return max(choices, key=lambda copies: token_count(fullest(copies)))
 
     def floor_reason(self) -> str:
         streams = self.fallback()

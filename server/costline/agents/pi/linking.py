@@ -29,6 +29,9 @@ from costline.model.spend import Spend, total
 from costline.model.tree import Lump, Node, SessionStream, best_first, forest
 
 _LACKS_HEADER = "has lost the start of its file, and any calls that were there"
+_BEHIND_SUMMARY = (
+    "has less in its file than was reported of it; the rest comes from a summary, which can leave out calls"
+)
 _RAN_CHILDREN_WITHOUT_FILES = "ran subagents that left no file; what was reported of their spend is in its own figures"
 
 
@@ -36,7 +39,7 @@ def link(files: dict[str, SessionFile]) -> list[Node]:
     family = Family(files)
     nodes = {session: _node_of(session, copies, family) for session, copies in family.sessions.items()}
     runs_by_node = _place_children(family, nodes)
-    _add_usage_entries(family, nodes)
+    _add_usage_entries(family, nodes, runs_by_node)
     _reconcile_with_tintinweb(family, nodes, runs_by_node)
     linked = list(nodes.values())
     without_file = _children_without_file(family, runs_by_node)
@@ -94,6 +97,7 @@ def _place_children(family: Family, nodes: dict[str, Node]) -> dict[str, list[Ch
             runs_by_node.setdefault(node_id, []).append(child)
 
     placed: dict[tuple[str, str | None], str] = {}  # Node ids, by lineage and the link's key.
+    parents = {node.parent for node in nodes.values()}
     for node_id, runs in runs_by_node.items():
         first = runs[0]
         lineage = family.lineage(first.owner)
@@ -102,9 +106,7 @@ def _place_children(family: Family, nodes: dict[str, Node]) -> dict[str, list[Ch
             node = nodes[node_id]
             if node.parent is None and owner != node_id:
                 node.parent = owner
-            # The ledger may have seen only the start of a file that has gone since.
-            if node.gone and _exceeds(_reported(runs), fullest(node.streams)):
-                _use_fallback(node, runs)
+            _complete_from_summaries(node, runs, is_parent=node_id in parents)
         else:
             node = nodes[node_id] = Node(node_id, parent=owner, streams=[], main=None, path="", started=first.started)
             _use_fallback(node, runs)
@@ -112,6 +114,28 @@ def _place_children(family: Family, nodes: dict[str, Node]) -> dict[str, list[Ch
         for run in runs:
             placed[lineage, run.link.key] = node_id
     return runs_by_node
+
+
+def _complete_from_summaries(node: Node, runs: list[Child], is_parent: bool) -> None:
+    """A child's file can be an older copy, or still lack its last lines, or have gone before they were read."""
+    link, reported, held = runs[0].link, _reported(runs), fullest(node.streams)
+    # These figures include nested children. tintinweb's are compared with the whole subtree, later.
+    is_inclusive = is_tintinweb_run(link.run) or bool(link.via)
+    if node.gone:
+        if _exceeds(reported, held) and not (is_inclusive and is_parent):
+            _use_fallback(node, runs)
+    # Dollars alone prove nothing, since the table can price a sum otherwise than its calls.
+    elif not is_inclusive and token_count(reported) > token_count(held):
+        _count_beyond_file(node, _best_summaries(runs))
+
+
+def _count_beyond_file(node: Node, summaries: list[SessionStream]) -> None:
+    _count_excess(node, summaries, overlaps=list(node.streams))
+    node.floor_reason, node.is_behind = node.floor_reason or _BEHIND_SUMMARY, True
+
+
+def _best_summaries(runs: list[Child]) -> list[SessionStream]:
+    return [max(run.fallback(), key=_cost) for run in runs if run.fallback()]
 
 
 def _reported(runs: list[Child]) -> Spend:
@@ -138,7 +162,7 @@ def _replace_streams(node: Node, streams: list[SessionStream]) -> None:
             node.started = buckets[0].first
 
 
-def _add_usage_entries(family: Family, nodes: dict[str, Node]) -> None:
+def _add_usage_entries(family: Family, nodes: dict[str, Node], runs_by_node: dict[str, list[Child]]) -> None:
     """An extension's `usage` entry names no file. It counts unless a child's own file has the same totals.
 
     One that came after a usage file was begun counts only as far as it exceeds those files.
@@ -151,15 +175,23 @@ def _add_usage_entries(family: Family, nodes: dict[str, Node]) -> None:
         with_file = [node for node in children.get(session, ()) if node.id in family.sessions]
         unclaimed = [node for node in with_file if node.id in family.unclaimed]
         others = [node for node in with_file if node.streams and node.id not in family.unclaimed]
-        counted = [token_counts(fullest(node.streams[:1])) for node in others]
-        overlapping = []
+        unmatched = {node: token_counts(fullest(node.streams[:1])) for node in others}
+        entries = []
         for name in sorted(names):
             streams = [SessionStream(file, name) for file in copies if name in file.sums]
             reported = token_counts(fullest(streams[:1]))
-            if reported in counted:
-                counted.remove(reported)
-            elif any(node.started <= reported_at(streams[0]) for node in unclaimed):
+            if same := next((child for child in unmatched if unmatched[child] == reported), None):
+                del unmatched[same]
+            else:
+                entries.append(streams)
+        unnamed = [child for child in unmatched if child.id not in runs_by_node]
+        overlapping = []
+        for streams in entries:
+            if any(node.started <= reported_at(streams[0]) for node in unclaimed):
                 overlapping.append(streams[0])
+            elif behind := next((child for child in unnamed if _may_be_start_of(streams[0], child)), None):
+                unnamed.remove(behind)
+                _count_beyond_file(behind, streams[:1])
             else:
                 nodes[session].streams += streams
         if overlapping:
@@ -171,6 +203,12 @@ def _by_parent(nodes: dict[str, Node]) -> dict[str | None, list[Node]]:
     for node in nodes.values():
         children.setdefault(node.parent, []).append(node)
     return children
+
+
+def _may_be_start_of(entry: SessionStream, child: Node) -> bool:
+    """Whether the child's file can be an older copy of the one that a `usage` entry is the total of."""
+    pairs = zip(token_counts(fullest(child.streams[:1])), token_counts(fullest([entry])), strict=True)
+    return child.started <= reported_at(entry) and all(held <= reported for held, reported in pairs)
 
 
 def _reconcile_with_tintinweb(family: Family, nodes: dict[str, Node], runs_by_node: dict[str, list[Child]]) -> None:
@@ -196,8 +234,7 @@ def _reconcile_with_tintinweb(family: Family, nodes: dict[str, Node], runs_by_no
         if node.is_stand_in:
             _note_missing_tokens(node, runs, reported)
         elif reported.picodollars > spent[node_id].picodollars + ROUNDING:
-            summaries = [max(run.fallback(), key=_cost) for run in runs if run.fallback()]
-            _count_excess(node, summaries, overlaps=_streams_from([node], children))
+            _count_excess(node, _best_summaries(runs), overlaps=_streams_from([node], children))
             spent[node_id].picodollars = reported.picodollars
             node.floor_reason = node.floor_reason or _RAN_CHILDREN_WITHOUT_FILES
     # A subagent is younger than its parent, whose pool can include what is left of the subagent's.
@@ -252,10 +289,11 @@ def _note_missing_tokens(node: Node, runs: list[Child], reported: Spend) -> None
 
 
 def _count_excess(node: Node, reported: list[SessionStream], overlaps: list[SessionStream]) -> None:
-    from costline.agents.pi.remainders import reports_without
+    from costline.agents.pi.remainders import reports_without, summaries_without
 
     node.streams = node.streams + reported
-    node.lumps += (Lump(reported, overlaps, reports_without),)
+    is_pool = any(stream.name == POOLED_USAGE for stream in reported)
+    node.lumps += (Lump(reported, overlaps, reports_without if is_pool else summaries_without),)
 
 
 def _count_pool(parent: Node, children: list[Node], pool: SessionStream, overlaps: list[SessionStream]) -> None:

@@ -1,4 +1,4 @@
-"""What tintinweb's extension reported beyond the calls that are known one by one."""
+"""What an extension reported beyond the calls that are known one by one."""
 
 from msgspec.structs import replace
 
@@ -27,6 +27,15 @@ def reports_without(reports: list[Call], calls: list[Call]) -> list[Call]:
     for report in reversed(reports):
         take_from(report.key, left[report.key])
     return [rest for report in reports if (rest := _reduced_to(report, left[report.key]))]
+
+
+def summaries_without(summaries: list[Call], calls: list[Call]) -> list[Call]:
+    """For summaries that count the same session's calls, and so tell how many are left."""
+    rest = reports_without(summaries, calls)
+    uncounted = sum(summary.count for summary in summaries) - sum(call.count for call in (*calls, *rest))
+    if rest and uncounted > 0:
+        rest[-1].count += uncounted
+    return rest
 
 
 def _reduced_to(report: Call, usage: Usage) -> Call | None:

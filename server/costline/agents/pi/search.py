@@ -38,10 +38,13 @@ class Search:
     def _ancestors(self, sessions: dict[str, SessionFile]) -> Iterator[str]:
         seen = set(sessions)
         known_names = set(map(portable_name, sessions))
+        parents = {portable_name(file.facts.parent) for file in sessions.values() if file.facts.parent}
         for path, file in sessions.items():
             # Every subagent is given a name, so an unnamed fork is the user's and its source can stay unread.
             may_be_subagent = file.facts.role or file.facts.title is not None or run_of(path) or is_usage_file(path)
-            parent = file.facts.parent if may_be_subagent else None
+            # If its copy of the history is cut short, only its source can tell which of its forks' calls are its own.
+            may_be_cut = not file.calls() and portable_name(path) in parents
+            parent = file.facts.parent if may_be_subagent or may_be_cut else None
             # Headers lead up a whole chain in one pass.
             while parent and portable_name(parent) not in known_names:
                 beside = os.path.join(os.path.dirname(path), portable_name(parent))
