@@ -1,6 +1,7 @@
 """Divides a recording's files among machines, and holds the team's total against that of one home with them all.
 
 The two must be equal, or else the team's must be a floor and no more. `Teams.verdict` has one exception.
+One home can count twice too, so it is held against a home with every file whole.
 To try every recording and case:
 
     python -m tests.team.splits [PART_OF_A_NAME ...]
@@ -156,6 +157,11 @@ class Teams:
         if not is_floor and _exceeds(one_home, team):
             totals = (self._total_of_one_home(*_in_one_home(each)) for each in _without_strays(split))
             least = min(one_home, *totals, key=lambda total: total.usd or 0)
+        # A database can lose rows, so an older one may have more.
+        if not any(path.suffix == ".db" for path in self._files.paths):
+            whole = self._total_of_one_home(frozenset((path, WHOLE) for path in self._files.paths))
+            if _exceeds(one_home, whole):
+                return f"one home's {_described(one_home)} is more than {_described(whole)} of the whole files"
         if _exceeds(team, one_home):
             return f"{_described(team)} is more than {_described(one_home)}"
         if not is_floor and _exceeds(least, team):

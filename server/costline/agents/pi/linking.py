@@ -97,7 +97,7 @@ def _place_children(family: Family, nodes: dict[str, Node]) -> dict[str, list[Ch
             runs_by_node.setdefault(node_id, []).append(child)
 
     placed: dict[tuple[str, str | None], str] = {}  # Node ids, by lineage and the link's key.
-    parents = {node.parent for node in nodes.values()}
+    parents = {node.parent for node in nodes.values()} | {child.owner for child in family.children.values()}
     for node_id, runs in runs_by_node.items():
         first = runs[0]
         lineage = family.lineage(first.owner)
@@ -119,13 +119,14 @@ def _place_children(family: Family, nodes: dict[str, Node]) -> dict[str, list[Ch
 def _complete_from_summaries(node: Node, runs: list[Child], is_parent: bool) -> None:
     """A child's file can be an older copy, or still lack its last lines, or have gone before they were read."""
     link, reported, held = runs[0].link, _reported(runs), fullest(node.streams)
-    # These figures include nested children. tintinweb's are compared with the whole subtree, later.
-    is_inclusive = is_tintinweb_run(link.run) or bool(link.via)
-    if node.gone:
-        if _exceeds(reported, held) and not (is_inclusive and is_parent):
-            _use_fallback(node, runs)
+    is_tintinweb = is_tintinweb_run(link.run)  # Its figures are compared with the whole subtree, later.
+    if is_parent and (is_tintinweb or link.via):
+        return  # These can include its own children.
     # Dollars alone prove nothing, since the table can price a sum otherwise than its calls.
-    elif not is_inclusive and token_count(reported) > token_count(held):
+    has_fewer_tokens = reported.output > held.output or token_count(reported) > token_count(held)
+    if node.gone and _exceeds(reported, held):
+        _use_fallback(node, runs)
+    elif has_fewer_tokens and not is_tintinweb:
         _count_beyond_file(node, _best_summaries(runs))
 
 
