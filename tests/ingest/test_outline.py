@@ -15,13 +15,13 @@ from costline.ingest import in_turn, parallel_read, session_set
 from costline.limits.period_spend import PeriodSpend
 from costline.runtime.jobs import finish
 from costline.runtime.services import Services
-from tests.queries.asking import export, run, why
+from tests.queries.asking import export, output, run, why
 from tests.rpc.checks import launch, until
 from tests.support.homes import AGENTS, Claude, Pi, totals
 from tests.support.homes.copilot import Copilot
 from tests.support.homes.real_shaped import RealShapedClaude
 from tests.support.looking import entries, look, report, sessions
-from tests.support.recordings import append, recordings, totals_faults
+from tests.support.recordings import Recording, append, recordings, totals_faults
 from tests.test_cases import CASES, lay_out
 
 OUTLINED = ("pi", "claude", "codex", "copilot", "qwen")
@@ -303,3 +303,22 @@ def test_calls_that_follow_those_kept_from_an_outline_have_their_detail(kind, ho
 
     assert [call["durationMs"] is not None for call in found["calls"]] == [False, False, False, True]
     assert found["allTools"]["finished"] == 1
+
+
+def test_a_forgotten_chat_does_not_come_back_when_its_forks_are_filled_in(home, in_bulk):
+    recording = Recording("claude/fork-session")
+    source_path, *_ = recording.lay_out(home)
+    source, *forks = recording.roots
+    for path in recording.chat_files(home)[1:]:
+        append(
+            path, Claude(home).entry("progress", None, data={"type": "bash_progress"}).replace(b'"message":null,', b"")
+        )
+    report()
+    assert outlines() - {str(source_path)}
+    source_path.unlink()
+    shutil.rmtree(source_path.with_suffix(""), ignore_errors=True)
+    output(home, "forget", source["session_id"], "--yes")
+
+    run(fill_in_outlines, in_parallel=False)
+
+    assert report()["total"]["calls"] == sum(fork["inclusive"]["calls"] for fork in forks)

@@ -30,7 +30,9 @@ def test_why_gives_a_figure_to_the_prompts_that_it_leaves_out(home):
 
 
 def test_a_fork_that_has_only_inherited_calls_says_so(home):
-    _, fork = Recording("pi/user-fork").lay_out(home)[:2]
+    _, fork, *later_forks = Recording("pi/user-fork").lay_out(home)
+    for path in later_forks:
+        path.unlink()  # They would show that the fork went on.
     inherited = sum(call["inherited"] for call in look(fork)["calls"])
     lines = fork.read_bytes().splitlines(keepends=True)
     replies = [number for number, line in enumerate(lines) if b'"role":"assistant"' in line]

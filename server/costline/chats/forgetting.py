@@ -99,10 +99,14 @@ def _sources_of(tree: Tree) -> list[TrackedSession]:
 def _forget_copies_in_forks(services: Services, chats: list[ChatToForget]) -> Job[None]:
     """A fork's copy of a chat's calls would otherwise stand in for that chat, and bring it back."""
     ids = {node.id for chat in chats for node in chat.tree.nodes}
-    found = yield from scan_all_chats(services, sorted({chat.tree.agent.name for chat in chats}))
+    # In full, since filling in an outline later would bring its copies back.
+    found = yield from scan_all_chats(services, sorted({chat.tree.agent.name for chat in chats}), needs_detail=True)
+    every_node = [node for tree in found.trees for node in tree.nodes]
+    # A fork of a fork has the same copies, and they would seem to be calls that its source's file lacks.
+    while further := {node.id for node in every_node if node.copied_from in ids} - ids:
+        ids |= further
     # A file can name its source itself. For old forks, only linking shows it.
-    nodes = [node for tree in found.trees for node in tree.nodes if node.copied_from in ids]
-    linked = {stream.file.path for node in nodes for stream in node.streams}
+    linked = {stream.file.path for node in every_node if node.copied_from in ids for stream in node.streams}
     forks = [
         session
         for sessions in found.sets
