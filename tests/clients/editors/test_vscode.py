@@ -135,7 +135,12 @@ def test_a_picked_chat_takes_a_budget_outlasts_a_reload_and_keeps_its_title_as_t
     expect(window.panel.locator("h1")).to_have_text(HOSTILE)
 
     window.run("Pick a Chat")
-    expect(window.choices.filter(has_text="$1.05")).to_contain_text("pinned")
+    pinned = window.choices.filter(has_text="$1.05")
+    try:
+        expect(pinned).to_be_visible(timeout=10_000)
+    except AssertionError:
+        window.run("Pick a Chat")  # A panel that is still being restored can take the focus, which closes the list.
+    expect(pinned).to_contain_text("pinned")
     window.choose("Follow the newest chat")
     expect(window.item).to_contain_text("$0.30")
     expect(window.item).not_to_contain_class("error-kind")
