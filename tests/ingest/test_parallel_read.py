@@ -97,7 +97,7 @@ def test_a_forked_worker_can_be_stopped_under_a_launcher_that_ignores_the_end_of
     before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # A program inherits this from whatever started it.
     try:
         children = set(psutil.Process().children())
-        process = worker_process._forked()
+        process = worker_process._forked_if_on_linux()
         with process.requests, process.assignments:
             assert process.requests.read(1) == b"?"
             process.kill()

@@ -89,8 +89,9 @@ class Reader(State, Generic[Entry]):
 
     decoder: ClassVar[Decoder[Any]]
     usage_fields: ClassVar[tuple[str, ...]] = ("usage",)  # Words in the names of the fields that hold usage.
-    # For an outline: a pattern for how the lines begin that `pass_over` is offered, and see `find_openings`.
+    # A pattern for the start of a line of tool output. In an outline, each line that matches is offered to `pass_over`.
     tool_output: ClassVar[bytes | None] = None
+    # Some keys, each with how often it occurs in such a line. Another count means that the line must be decoded.
     key_counts: ClassVar[tuple[tuple[bytes, int], ...]] = ()
 
     @classmethod

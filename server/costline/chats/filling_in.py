@@ -28,7 +28,7 @@ def fill_in_outlines(services: Services, *, in_parallel: bool) -> Job[None]:
         now.filled_in_to = outlines_saved
 
     services.ledger.write(note_done)
-    # Or the next hook under a period's cap would have to link all these chats again.
+    # Without this, the next hook under a period's cap would have to link all these chats again.
     yield from update_sums(services, list(books.inventory), reads=True, needs_detail=True)
 
 

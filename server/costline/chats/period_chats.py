@@ -52,9 +52,8 @@ class PeriodChats:
         services, needs_detail = self._services, self._needs_detail
         updates = yield from update_sums(services, agents, reads=True, needs_detail=needs_detail)
         unusable = [agent for agent, update in updates.items() if not self._take(agent, update)]
-        for agent, update in (
-            yield from sum_everything(services, unusable, reads=True, needs_detail=needs_detail)
-        ).items():
+        made_again = yield from sum_everything(services, unusable, reads=True, needs_detail=needs_detail)
+        for agent, update in made_again.items():
             self._take(agent, update)
         if self._from_sums:
             self._note_incomplete_before(history_incomplete_before(services.ledger.books()))

@@ -25,7 +25,7 @@ def start_worker(services: Services) -> WorkerProcess:
     is_alone = services.is_brief and threading.active_count() == 1
     if is_alone and not SessionDatabase.was_any_opened:
         services.ledger.close()
-        return _forked()
+        return _forked_if_on_linux()
     return _spawned()
 
 
@@ -44,7 +44,7 @@ def _spawned() -> WorkerProcess:
     return WorkerProcess(process.stdout, process.stdin, kill)
 
 
-def _forked() -> WorkerProcess:
+def _forked_if_on_linux() -> WorkerProcess:
     if sys.platform != "linux":
         return _spawned()
     (workers_input, assignments), (requests, workers_output) = os.pipe(), os.pipe()
